@@ -1,0 +1,30 @@
+import { isJsonObject } from '../formats/json.js';
+import type { ResourceType } from '../formats/resource.js';
+import type { AdmissionRequest } from './request.js';
+
+export interface Write {
+  readonly operation: string;
+  readonly object?: unknown;
+  readonly oldObject?: unknown;
+  readonly subResource?: string;
+  readonly dryRun?: boolean;
+  readonly uid?: string;
+}
+
+/** The request that the API server would send for this write. */
+export function requestFor({ group, version, kind, plural }: ResourceType, write: Write): AdmissionRequest {
+  const subject = write.object ?? write.oldObject;
+  const { name, namespace } = isJsonObject(subject) && isJsonObject(subject.metadata) ? subject.metadata : {};
+  return {
+    uid: write.uid ?? '',
+    operation: write.operation,
+    kind: { group, version, kind },
+    resource: { group, version, resource: plural },
+    subResource: write.subResource ?? '',
+    name: typeof name === 'string' ? name : '',
+    namespace: typeof namespace === 'string' ? namespace : '',
+    dryRun: write.dryRun ?? false,
+    object: write.object ?? null,
+    oldObject: write.oldObject ?? null,
+  };
+}

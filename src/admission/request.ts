@@ -1,0 +1,83 @@
+import * as z from 'zod';
+import { describeType, isJsonObject } from '../formats/json.js';
+import { decode, DecodeError } from './decode.js';
+
+export const REVIEW_VERSIONS = ['admission.k8s.io/v1', 'admission.k8s.io/v1beta1'] as const;
+export type ReviewVersion = (typeof REVIEW_VERSIONS)[number];
+
+/** Absent and null fields hold Go's zero values. */
+export interface AdmissionRequest {
+  readonly uid: string;
+  readonly operation: string;
+  readonly kind: { readonly group: string; readonly version: string; readonly kind: string };
+  readonly resource: { readonly group: string; readonly version: string; readonly resource: string };
+  readonly subResource: string;
+  readonly name: string;
+  readonly namespace: string;
+  readonly dryRun: boolean;
+  /** As it was sent, unknown fields and all. */
+  readonly object: unknown;
+  readonly oldObject: unknown;
+}
+
+/** What a reply must echo. */
+export interface Envelope {
+  readonly apiVersion: ReviewVersion;
+  readonly uid: string;
+}
+
+const text = z.string().nullish();
+
+const requestSchema = z.object({
+  uid: text,
+  operation: text,
+  kind: z.object({ group: text, version: text, kind: text }).nullish(),
+  resource: z.object({ group: text, version: text, resource: text }).nullish(),
+  subResource: text,
+  requestSubResource: text,
+  name: text,
+  namespace: text,
+  dryRun: z.boolean().nullish(),
+  object: z.unknown().optional(),
+  oldObject: z.unknown().optional(),
+});
+
+/** Never fails, so that even a malformed review gets a reply that the API server can match. */
+export function envelopeOf(review: unknown): Envelope {
+  const { apiVersion, request } = isJsonObject(review) ? review : {};
+  const uid = isJsonObject(request) ? request.uid : undefined;
+  return {
+    apiVersion: REVIEW_VERSIONS.find((known) => known === apiVersion) ?? REVIEW_VERSIONS[0],
+    uid: typeof uid === 'string' ? uid : '',
+  };
+}
+
+export function decodeRequest(review: unknown): AdmissionRequest {
+  if (!isJsonObject(review)) {
+    throw new DecodeError(`the body must be an AdmissionReview object, got ${describeType(review)}`);
+  }
+  if (review.apiVersion && !REVIEW_VERSIONS.some((known) => known === review.apiVersion)) {
+    throw new DecodeError(`apiVersion: expected ${REVIEW_VERSIONS.join(' or ')}`);
+  }
+  if (review.kind && review.kind !== 'AdmissionReview')
+    throw new DecodeError('kind: expected AdmissionReview');
+  if (review.request == null) throw new DecodeError('the AdmissionReview has no "request"');
+
+  const { kind, resource, ...request } = decode(requestSchema, review.request, 'request');
+  return {
+    uid: request.uid ?? '',
+    operation: request.operation ?? '',
+    kind: { group: kind?.group ?? '', version: kind?.version ?? '', kind: kind?.kind ?? '' },
+    resource: {
+      group: resource?.group ?? '',
+      version: resource?.version ?? '',
+      resource: resource?.resource ?? '',
+    },
+    subResource: request.subResource || (request.requestSubResource ?? ''),
+    name: request.name ?? '',
+    namespace: request.namespace ?? '',
+    dryRun: request.dryRun ?? false,
+    object: request.object,
+    oldObject: request.oldObject,
+  };
+}

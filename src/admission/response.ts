@@ -1,0 +1,54 @@
+import { printable } from '../formats/terminal.js';
+import type { Envelope } from './request.js';
+import type { Verdict } from './verdict.js';
+
+/** A denial repeats the caller's text, and must not grow with it. */
+export const MAX_MESSAGE_LENGTH = 16_384;
+// The API server may cut a warning at 256 characters, and drops one that holds a control character.
+const MAX_WARNING_LENGTH = 255;
+
+function truncate(text: string, limit: number): string {
+  return text.length <= limit ? text : `${text.slice(0, limit - 3).replace(/[\ud800-\udbff]$/, '')}...`;
+}
+
+/** The verdict as a caller may be shown it. */
+export function withinLimits(verdict: Verdict): Verdict {
+  const limited = verdict.allowed
+    ? verdict
+    : { ...verdict, message: truncate(verdict.message, MAX_MESSAGE_LENGTH) };
+  if (!verdict.warnings) return limited;
+  const warnings = verdict.warnings.map((text) =>
+    truncate(printable(text.slice(0, MAX_WARNING_LENGTH + 1)), MAX_WARNING_LENGTH),
+  );
+  return { ...limited, warnings };
+}
+
+function responseOf(uid: string, verdict: Verdict): object {
+  const { allowed, warnings } = verdict;
+  if (!verdict.allowed) {
+    const { message, reason, code } = verdict;
+    return {
+      uid,
+      allowed,
+      status: { metadata: {}, status: reason && 'Failure', message, reason, code },
+      warnings,
+    };
+  }
+  const patch = verdict.patch && Buffer.from(JSON.stringify(verdict.patch)).toString('base64');
+  return {
+    uid,
+    allowed,
+    status: { metadata: {}, code: 200 },
+    patch,
+    patchType: patch && 'JSONPatch',
+    warnings,
+  };
+}
+
+/** With no envelope, as when the body was never read, the reply holds only `response`, as the originals' does. */
+export function encodeResponse(verdict: Verdict, envelope?: Envelope): string {
+  const response = responseOf(envelope?.uid ?? '', withinLimits(verdict));
+  return JSON.stringify(
+    envelope ? { kind: 'AdmissionReview', apiVersion: envelope.apiVersion, response } : { response },
+  );
+}

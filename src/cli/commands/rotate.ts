@@ -1,0 +1,5 @@
+import { Command } from 'commander';
+
+export function rotateCommand(): Command {
+  return new Command('rotate');
+}

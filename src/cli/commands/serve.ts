@@ -1,0 +1,125 @@
+import { Command, InvalidArgumentError, Option } from 'commander';
+import type { Family } from '../../webhooks/families.js';
+import type { KubeFedVersion } from '../../webhooks/kubefed/versions.js';
+import type { EmailMatch } from '../../webhooks/users/directory.js';
+import {
+  examples,
+  parseLabelName,
+  parsePort,
+  parseSeconds,
+  shared,
+  type Address,
+  type ClusterFlags,
+  type LogLevel,
+} from '../options.js';
+
+const DAY = 86_400;
+
+/** What both ways of serving take. */
+export interface ListenerFlags extends ClusterFlags {
+  readonly securePort: number;
+  readonly bindAddress?: string;
+  readonly clientCaFile?: string;
+  readonly webhooks: readonly Family[];
+  readonly kubefedVersion?: KubeFedVersion;
+  readonly emailMatch: EmailMatch;
+  readonly logLevel: LogLevel;
+  readonly metricsAddr?: Address;
+  readonly shutdownDelay: number;
+}
+
+export interface ServeFlags extends ListenerFlags {
+  readonly service: string;
+  readonly servicePort: number;
+  readonly url?: string;
+  readonly daemonset?: string;
+  readonly settle: number;
+  readonly certLifetime: number;
+  readonly caLifetime: number;
+  readonly certDir?: string;
+}
+
+function parseBaseUrl(text: string): string {
+  const url = URL.canParse(text) ? new URL(text) : undefined;
+  if (url?.protocol !== 'https:' || url.href !== `${url.origin}/`) {
+    throw new InvalidArgumentError('Expected https://host[:port], with no path, query or user.');
+  }
+  return url.origin;
+}
+
+function registering(flags: string, description: string): Option {
+  return new Option(flags, description).conflicts('certDir');
+}
+
+export function serveCommand(): Command {
+  return new Command('serve')
+    .description('Run in a cluster: keep a CA, register the webhooks and take over from the originals')
+    .addOption(shared.kubeconfig())
+    .addOption(shared.context())
+    .addOption(shared.namespace())
+    .addOption(
+      registering('--service <name>', 'Service through which the API server calls us')
+        .argParser(parseLabelName)
+        .default('ks-admission'),
+    )
+    .addOption(registering('--service-port <port>', "that Service's port").argParser(parsePort).default(443))
+    .addOption(
+      registering('--url <url>', 'URL at which the API server calls us, in place of a Service')
+        .argParser(parseBaseUrl)
+        .conflicts(['service', 'servicePort']),
+    )
+    .addOption(
+      registering(
+        '--daemonset <name>',
+        'register only once every scheduled pod of this DaemonSet is ready',
+      ).argParser(parseLabelName),
+    )
+    .addOption(
+      registering('--settle <seconds>', 'time for a new registration to reach every API server')
+        .argParser(parseSeconds)
+        .default(10),
+    )
+    .addOption(
+      registering('--cert-lifetime <seconds>', 'lifetime of a serving certificate')
+        .argParser(parseSeconds)
+        .default(7 * DAY, '7 days'),
+    )
+    .addOption(
+      registering('--ca-lifetime <seconds>', 'lifetime of a new CA')
+        .argParser(parseSeconds)
+        .default(365 * DAY, '365 days'),
+    )
+    .option(
+      '--cert-dir <dir>',
+      'serve the tls.crt and tls.key that something else keeps here, and register nothing',
+    )
+    .option(
+      '--client-ca-file <file>',
+      'answer reviews only for callers with a client certificate from this CA',
+    )
+    .addOption(shared.securePort())
+    .addOption(shared.bindAddress())
+    .addOption(shared.webhooks())
+    .addOption(shared.kubefedVersion('found out from the cluster'))
+    .addOption(shared.emailMatch())
+    .addOption(shared.logLevel())
+    .addOption(shared.metricsAddr())
+    .option(
+      '--shutdown-delay <seconds>',
+      'keep serving this long after SIGTERM, while traffic moves away',
+      parseSeconds,
+      0,
+    )
+    .addHelpText(
+      'after',
+      examples(
+        'ks-admission serve --namespace ks-admission',
+        'ks-admission serve --url https://127.0.0.1:8443 --bind-address 127.0.0.1 --kubeconfig admin.conf',
+        'ks-admission serve --cert-dir /var/serving-cert --webhooks kubefed',
+      ),
+    )
+    .action(async (flags: ServeFlags) => {
+      if (flags.certDir !== undefined)
+        await (await import('../run/serve-cert-dir.js')).serveCertDir(flags, flags.certDir);
+    });
+}

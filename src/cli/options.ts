@@ -1,0 +1,107 @@
+import { InvalidArgumentError, Option } from 'commander';
+import { FAMILIES, type Family } from '../webhooks/families.js';
+import { parseKubeFedVersion, type KubeFedVersion } from '../webhooks/kubefed/versions.js';
+import { EMAIL_MATCHES } from '../webhooks/users/directory.js';
+
+export const LOG_LEVELS = ['debug', 'info', 'warn', 'error', 'silent'] as const;
+export type LogLevel = (typeof LOG_LEVELS)[number];
+
+export interface Address {
+  /** Every address unless given. */
+  readonly host?: string;
+  readonly port: number;
+}
+
+export interface ClusterFlags {
+  readonly kubeconfig?: string;
+  readonly context?: string;
+  readonly namespace?: string;
+}
+
+export function examples(...lines: string[]): string {
+  return `\nExample${lines.length > 1 ? 's' : ''}:\n${lines.map((line) => `  ${line}`).join('\n')}`;
+}
+
+export function parsePort(text: string): number {
+  if (!/^\d{1,5}$/.test(text) || Number(text) > 65535)
+    throw new InvalidArgumentError('Expected a port, 0 to 65535.');
+  return Number(text);
+}
+
+export function parseSeconds(text: string): number {
+  if (!/^\d{1,10}(\.\d+)?$/.test(text)) throw new InvalidArgumentError('Expected a number of seconds.');
+  return Number(text);
+}
+
+export function parseLabelName(text: string): string {
+  if (!/^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/.test(text)) {
+    throw new InvalidArgumentError("Expected up to 63 lower-case letters, digits and '-'.");
+  }
+  return text;
+}
+
+/** For a flag that may be given several times. */
+export function collect(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
+}
+
+function parseAddress(text: string): Address {
+  const [, host, port] = /^(?:\[?(.*?)\]?:)?(\d+)$/.exec(text) ?? [];
+  if (port === undefined) throw new InvalidArgumentError('Expected [host]:port, such as :8080.');
+  return { host: host || undefined, port: parsePort(port) };
+}
+
+function parseFamilies(text: string): Family[] {
+  const names = text.split(',').map((name) => name.trim());
+  if (names.some((name) => !FAMILIES.some((family) => family === name))) {
+    throw new InvalidArgumentError(`Expected one or more of ${FAMILIES.join(',')}.`);
+  }
+  return FAMILIES.filter((family) => names.includes(family));
+}
+
+function parseVersion(text: string): KubeFedVersion {
+  const version = parseKubeFedVersion(text);
+  if (!version) throw new InvalidArgumentError('Expected a KubeFed version from 0.3 to 0.10, such as 0.8.1.');
+  return version;
+}
+
+/** The flags that several commands share. */
+export const shared = {
+  kubeconfig: (): Option =>
+    new Option(
+      '--kubeconfig <file>',
+      "kubeconfig (default: $KUBECONFIG, ~/.kube/config, else the pod's own account)",
+    ),
+  context: (): Option => new Option('--context <name>', 'kubeconfig context (default: the current one)'),
+  namespace: (): Option =>
+    new Option(
+      '-n, --namespace <name>',
+      "ks-admission's namespace (default: the pod's, else ks-admission)",
+    ).argParser(parseLabelName),
+  securePort: (): Option =>
+    new Option('--secure-port <port>', 'HTTPS port; 0 picks a free one').argParser(parsePort).default(8443),
+  bindAddress: (): Option => new Option('--bind-address <address>', 'address to listen on'),
+  kubefedVersion: (fallback: string): Option =>
+    new Option(
+      '--kubefed-version <version>',
+      `whose rules apply, 0.3 to 0.10 (default: ${fallback})`,
+    ).argParser(parseVersion),
+  webhooks: (): Option =>
+    new Option('--webhooks <families>', `comma-separated, from ${FAMILIES.join(',')}`)
+      .argParser(parseFamilies)
+      .default(FAMILIES, 'all'),
+  emailMatch: (): Option =>
+    new Option(
+      '--email-match <mode>',
+      'whether addresses collide byte for byte, or by mailbox in any letter case',
+    )
+      .choices(EMAIL_MATCHES)
+      .default('exact'),
+  logLevel: (): Option =>
+    new Option('--log-level <level>', 'least level to log').choices(LOG_LEVELS).default('info'),
+  metricsAddr: (): Option =>
+    new Option(
+      '--metrics-addr <address>',
+      'serve Prometheus metrics over plain HTTP at [host]:port',
+    ).argParser(parseAddress),
+};

@@ -1,0 +1,7 @@
+import type { AdmissionRequest } from '../../admission/request.js';
+import { deny, type Verdict } from '../../admission/verdict.js';
+import type { KubeFedVersion } from './versions.js';
+
+export function defaultKubeFedConfig(request: AdmissionRequest, _version: KubeFedVersion): Verdict {
+  return deny(501, `not built yet: ${request.kind.kind}`);
+}
