@@ -1,0 +1,16 @@
+// Runs every property test for longer, with a fresh seed. Usage: npm run fuzz [-- times-the-usual-effort]
+import { spawnSync } from 'node:child_process';
+import { randomInt } from 'node:crypto';
+import { readdirSync } from 'node:fs';
+import { join } from 'node:path';
+
+process.chdir(`${import.meta.dirname}/..`);
+
+const env = { FUZZ_SEED: String(randomInt(2 ** 31)), FUZZ_EFFORT: process.argv[2] ?? '100', ...process.env };
+const files = readdirSync('test', { recursive: true })
+  .filter((name) => name.endsWith('.property.test.ts'))
+  .map((name) => join('test', name));
+
+console.log(`FUZZ_SEED=${env.FUZZ_SEED} FUZZ_EFFORT=${env.FUZZ_EFFORT}`);
+process.exitCode =
+  spawnSync(process.execPath, ['scripts/test.js', ...files], { env, stdio: 'inherit' }).status ?? 1;
