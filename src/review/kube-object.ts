@@ -1,0 +1,25 @@
+import * as z from 'zod';
+import { decode, DecodeError } from '../admission/decode.js';
+import { describeType, isJsonObject } from '../formats/json.js';
+import type { KubeObject } from '../formats/resource.js';
+
+const text = z.string().nullish();
+const textMap = z.record(z.string(), text).nullish();
+
+const objectSchema = z.object({
+  apiVersion: text,
+  kind: text,
+  metadata: z
+    .object({ name: text, generateName: text, namespace: text, labels: textMap, annotations: textMap })
+    .nullish(),
+});
+
+/** Checks what kubectl checks of any object. With only a `generateName`, the name is empty. */
+export function asKubeObject(value: unknown): KubeObject {
+  if (!isJsonObject(value)) throw new DecodeError(`expected a Kubernetes object, got ${describeType(value)}`);
+  const { apiVersion, kind, metadata } = decode(objectSchema, value, 'object');
+  if (!kind) throw new DecodeError('the object has no kind');
+  if (!apiVersion) throw new DecodeError(`the ${kind} has no apiVersion`);
+  if (!metadata?.name && !metadata?.generateName) throw new DecodeError(`the ${kind} has no metadata.name`);
+  return { ...value, metadata: { ...(value.metadata as object), name: metadata.name ?? '' } };
+}
