@@ -1,0 +1,14 @@
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: ks-admission
+  namespace: ks-admission
+  labels:
+    app.kubernetes.io/name: ks-admission
+    ks-admission/guarded: 'true'
+spec:
+  maxUnavailable: 1
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: ks-admission
+      app.kubernetes.io/component: service

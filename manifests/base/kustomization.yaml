@@ -1,0 +1,17 @@
+# The Service form, for Kubernetes 1.21 and later. docs/deploy.md describes every form.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+  - namespace.yaml
+  - rbac.yaml
+  - rbac-webhooks.yaml
+  - priority-class.yaml
+  - service.yaml
+  - deployment.yaml
+  - disruption-budget.yaml
+  - daemonset.yaml
+images:
+  # Set newName to where you pushed the image. Every overlay follows.
+  - name: ks-admission
+    newName: ks-admission
+    newTag: 0.1.0

@@ -1,0 +1,8 @@
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: ks-admission
+  labels:
+    app.kubernetes.io/name: ks-admission
+    ks-admission/guarded: 'true'
+    pod-security.kubernetes.io/enforce: restricted

@@ -1,0 +1,17 @@
+apiVersion: v1
+kind: Service
+metadata:
+  name: ks-admission
+  namespace: ks-admission
+  labels:
+    app.kubernetes.io/name: ks-admission
+    ks-admission/guarded: 'true'
+spec:
+  selector:
+    app.kubernetes.io/name: ks-admission
+    app.kubernetes.io/component: service
+  ports:
+    - name: https
+      port: 443
+      # By name, so that pods on different ports can serve side by side during a rollout.
+      targetPort: https

@@ -1,0 +1,3 @@
+- op: replace
+  path: /apiVersion
+  value: policy/v1beta1

@@ -1,0 +1,7 @@
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: ks-admission
+  namespace: ks-admission
+spec:
+  replicas: 0
