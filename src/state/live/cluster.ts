@@ -7,7 +7,7 @@ import { LiveKubeFedVersion } from './kubefed-version.js';
 import { liveObjects } from './objects.js';
 import type { LiveContext, LivePart } from './part.js';
 import { LiveQuotas } from './quotas.js';
-import { LiveUsers } from './users.js';
+import { LiveUsers } from './users/live-users.js';
 
 export interface LiveSettings {
   readonly emailMatch: EmailMatch;

@@ -1,7 +1,74 @@
+import * as z from 'zod';
+import { decodeObject } from '../../admission/decode.js';
 import type { AdmissionRequest } from '../../admission/request.js';
-import { deny, type Verdict } from '../../admission/verdict.js';
-import type { UserDirectory } from './directory.js';
+import { ADMIT, admitWithWarning, deny, type Verdict } from '../../admission/verdict.js';
+import { parseMailAddress } from '../../formats/mail-address.js';
+import { addressOf } from './address.js';
+import type { AddressWrite, Availability, UserDirectory } from './directory.js';
 
-export function reviewUser(request: AdmissionRequest, _users: UserDirectory): Verdict {
-  return deny(501, `not built yet: ${request.kind.kind}`);
+const text = z.string().nullish();
+
+const userSchema = z.object({
+  metadata: z.object({ name: text, uid: text }).nullish(),
+  spec: z.object({ email: text }).nullish(),
+});
+
+const storedSchema = z.object({ metadata: z.object({ uid: z.string(), resourceVersion: z.string() }) });
+
+// A warning is cut at 255 characters, so the address comes last. None names the other user.
+function admitAndWarnIfShared(user: string, address: string, users: UserDirectory): Verdict {
+  if (!users.isShared(user, address, 'mailbox')) return ADMIT;
+  return users.isShared(user, address, 'exact')
+    ? admitWithWarning(`spec.email: another user has the same address: ${address}`)
+    : admitWithWarning(`spec.email: another user has the same mailbox, written differently: ${address}`);
+}
+
+function verdictOn(availability: Availability, write: AddressWrite, users: UserDirectory): Verdict {
+  const { user, address } = write;
+  switch (availability.is) {
+    case 'free':
+      // The index may still list a user that is known to have given this very address up.
+      return users.match === 'mailbox' || users.isShared(user, address, 'exact')
+        ? ADMIT
+        : admitAndWarnIfShared(user, address, users);
+    case 'taken':
+      return deny(409, `user email: ${address} already exists`);
+    case 'claimed':
+      return deny(
+        409,
+        `user email: ${address} is claimed by a write to another user; ` +
+          `if that write is not stored, retry in ${availability.forSeconds} s`,
+      );
+    case 'unknown':
+      return deny(503, `cannot tell whether the user email is unique, retry shortly: ${availability.cause}`);
+  }
+}
+
+/** What tells this write from every other. Nothing, if the request does not say. */
+function identityOf(request: AdmissionRequest, uid?: string | null): Pick<AddressWrite, 'uid' | 'replaces'> {
+  if (request.operation === 'CREATE') return { uid: uid ?? undefined };
+  const stored = storedSchema.safeParse(request.oldObject).data?.metadata;
+  return { uid: stored?.uid, replaces: stored?.resourceVersion };
+}
+
+export function reviewUser(request: AdmissionRequest, users: UserDirectory): Verdict | Promise<Verdict> {
+  const { metadata, spec } = decodeObject(userSchema, request.object);
+  const address = spec?.email;
+  if (!address) return ADMIT;
+  const user = metadata?.name ?? '';
+  const wellFormed = parseMailAddress(address) !== undefined;
+
+  // Every login is such an update, and so is the removal of a finalizer: it must pass whatever the address is.
+  if (request.operation === 'UPDATE' && addressOf(request.oldObject) === address) {
+    return wellFormed
+      ? admitAndWarnIfShared(user, address, users)
+      : admitWithWarning(`spec.email: not a valid address: ${address}`);
+  }
+  if (!wellFormed) return deny(400, `invalid email address:${address}`);
+
+  const write = { user, address, dryRun: request.dryRun, ...identityOf(request, metadata?.uid) };
+  const availability = users.reserve(write);
+  return availability instanceof Promise
+    ? availability.then((known) => verdictOn(known, write, users))
+    : verdictOn(availability, write, users);
 }
