@@ -6,7 +6,7 @@ import type { EmailMatch } from '../../webhooks/users/directory.js';
 import { LiveKubeFedVersion } from './kubefed-version.js';
 import { liveObjects } from './objects.js';
 import type { LiveContext, LivePart } from './part.js';
-import { LiveQuotas } from './quotas.js';
+import { LiveQuotas } from './quotas/ledger.js';
 import { LiveUsers } from './users/live-users.js';
 
 export interface LiveSettings {

@@ -1,7 +1,84 @@
+import * as z from 'zod';
+import { decode, decodeObject } from '../../admission/decode.js';
 import type { AdmissionRequest } from '../../admission/request.js';
-import { deny, type Verdict } from '../../admission/verdict.js';
+import { ADMIT, deny, type Verdict } from '../../admission/verdict.js';
+import { NAMESPACE } from '../../formats/builtin-resources.js';
+import { messageOf } from '../../formats/errors.js';
+import type { KubeObject } from '../../formats/resource.js';
 import type { ObjectReader } from '../cluster-view.js';
+import { ACCESSOR } from '../resources.js';
+import { selectorSchema, selects, type Subject } from './selector.js';
 
-export function reviewVolumeClaim(request: AdmissionRequest, _objects: ObjectReader): Verdict {
-  return deny(501, `not built yet: ${request.kind.kind}`);
+const WORKSPACE_LABEL = 'kubesphere.io/workspace';
+
+const text = z.string().nullish();
+const claimSchema = z.object({
+  metadata: z.object({ name: text, namespace: text }).nullish(),
+  spec: z.object({ storageClassName: text }).nullish(),
+});
+const rulesSchema = z.object({ namespaceSelector: selectorSchema, workspaceSelector: selectorSchema });
+
+interface Claim {
+  readonly name: string;
+  readonly namespace: string;
+  readonly storageClass: string;
+}
+
+type Rules = z.output<typeof rulesSchema>;
+type Accessor = KubeObject & { spec?: { storageClassName?: unknown } };
+type Namespace = KubeObject & { status?: { phase?: string } };
+
+export function reviewVolumeClaim(
+  request: AdmissionRequest,
+  objects: ObjectReader,
+): Verdict | Promise<Verdict> {
+  if (request.operation !== 'CREATE') return ADMIT;
+  const { metadata, spec } = decodeObject(claimSchema, request.object);
+  if (spec?.storageClassName == null) return ADMIT;
+  const claim = {
+    name: metadata?.name ?? '',
+    namespace: metadata?.namespace || request.namespace,
+    storageClass: spec.storageClassName,
+  };
+  return checkAccess(claim, objects).catch((error) => deny(400, messageOf(error)));
+}
+
+async function checkAccess(claim: Claim, objects: ObjectReader): Promise<Verdict> {
+  const accessors = await rulesFor(claim.storageClass, objects);
+  if (!accessors.length) return ADMIT;
+  const namespace = await readNamespace(claim.namespace, objects);
+  const place = accessors.map((rules) => excludedPlace(rules, namespace)).find(Boolean);
+  if (!place) return ADMIT;
+  // The original's text, with its final space.
+  const refused = `CREATE persistentVolumeClaim ${claim.name} in the ${place} `;
+  return deny(400, `The storageClass: ${claim.storageClass} does not allowed ${refused}`);
+}
+
+async function rulesFor(storageClass: string, objects: ObjectReader): Promise<Rules[]> {
+  const accessors: Accessor[] = await objects.list(ACCESSOR);
+  return accessors
+    .filter(({ spec }) => (spec?.storageClassName ?? '') === storageClass)
+    .map(({ metadata, spec }) => {
+      try {
+        return decode(rulesSchema, spec ?? {}, 'spec');
+      } catch (error) {
+        throw new Error(`Accessor ${metadata.name} cannot be read: ${messageOf(error)}`, { cause: error });
+      }
+    });
+}
+
+async function readNamespace(name: string, objects: ObjectReader): Promise<Subject> {
+  const namespace: Namespace | undefined = await objects.get(NAMESPACE, name);
+  if (!namespace) throw new Error(`namespaces "${name}" not found`);
+  const labels = new Map(Object.entries(namespace.metadata.labels ?? {}));
+  return { name, phase: namespace.status?.phase ?? '', labels };
+}
+
+function excludedPlace(rules: Rules, namespace: Subject): string | undefined {
+  if (!selects(rules.namespaceSelector, namespace)) return `namespace: ${namespace.name}`;
+  const name = namespace.labels.get(WORKSPACE_LABEL);
+  if (name === undefined) return undefined;
+  // The namespace's labels stand for the workspace's, as in the original: existing Accessors may rely on it.
+  const workspace = { name, phase: undefined, labels: namespace.labels };
+  return selects(rules.workspaceSelector, workspace) ? undefined : `workspace: ${name}`;
 }

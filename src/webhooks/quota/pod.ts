@@ -1,0 +1,123 @@
+import * as z from 'zod';
+import { decodeObject } from '../../admission/decode.js';
+import type { AdmissionRequest } from '../../admission/request.js';
+import { ONE, type Quantity } from '../../formats/quantity.js';
+import { amountsSchema, sumOf, type Amounts } from './amounts.js';
+
+/** All that quotas ask about a Pod. */
+export interface PodDemand {
+  readonly name: string;
+  readonly namespace: string;
+  /** By the names that quotas use. */
+  readonly usage: Amounts;
+  /** The cpu and memory names that some container leaves out, sorted. */
+  readonly unstated: readonly string[];
+  readonly terminating: boolean;
+  readonly bestEffort: boolean;
+  readonly priorityClass: string;
+}
+
+const text = z.string().nullish();
+const containersSchema = z
+  .array(z.object({ resources: z.object({ requests: amountsSchema, limits: amountsSchema }).nullish() }))
+  .nullish();
+const podSchema = z.object({
+  metadata: z
+    .object({
+      name: text,
+      generateName: text,
+      deletionTimestamp: text,
+      deletionGracePeriodSeconds: z.number().nullish(),
+    })
+    .nullish(),
+  spec: z
+    .object({
+      containers: containersSchema,
+      initContainers: containersSchema,
+      activeDeadlineSeconds: z.number().nullish(),
+      priorityClassName: text,
+    })
+    .nullish(),
+  status: z.object({ phase: text }).nullish(),
+});
+
+type Pod = z.output<typeof podSchema>;
+type Side = 'requests' | 'limits';
+
+const COMPUTE = ['cpu', 'memory'];
+const LIMITED = [...COMPUTE, 'ephemeral-storage'];
+const MUST_BE_STATED: readonly (readonly [name: string, side: Side, resource: string])[] = [
+  ['cpu', 'requests', 'cpu'],
+  ['limits.cpu', 'limits', 'cpu'],
+  ['limits.memory', 'limits', 'memory'],
+  ['memory', 'requests', 'memory'],
+  ['requests.cpu', 'requests', 'cpu'],
+  ['requests.memory', 'requests', 'memory'],
+];
+
+const isStandard = (resource: string): boolean =>
+  LIMITED.includes(resource) || resource.startsWith('hugepages-');
+const isExtended = (resource: string): boolean =>
+  resource.includes('/') && !resource.includes('kubernetes.io/');
+
+/** Whether a Pod can use what a quota limits under this name. */
+export function isTracked(name: string): boolean {
+  if (name.startsWith('limits.')) return LIMITED.includes(name.slice('limits.'.length));
+  if (!name.startsWith('requests.')) return name === 'pods' || name === 'count/pods' || isStandard(name);
+  const resource = name.slice('requests.'.length);
+  return isStandard(resource) || isExtended(resource);
+}
+
+/** Overhead and sidecars do not count, since the controller that recounts a quota ignores them too. */
+function peakOf({ spec }: Pod, side: Side): Amounts {
+  const peak = sumOf((spec?.containers ?? []).map(({ resources }) => resources?.[side]));
+  for (const { resources } of spec?.initContainers ?? []) {
+    for (const [name, quantity] of resources?.[side] ?? []) {
+      const running = peak.get(name);
+      if (!running || quantity.nanos > running.nanos) peak.set(name, quantity);
+    }
+  }
+  return peak;
+}
+
+function hasEnded({ metadata, status }: Pod): boolean {
+  if (status?.phase === 'Failed' || status?.phase === 'Succeeded') return true;
+  const { deletionTimestamp: deletedAt, deletionGracePeriodSeconds: grace } = metadata ?? {};
+  return deletedAt != null && grace != null && Date.now() > Date.parse(deletedAt) + grace * 1000;
+}
+
+function usageOf(pod: Pod): Amounts {
+  const usage = new Map<string, Quantity>([['count/pods', ONE]]);
+  if (hasEnded(pod)) return usage;
+  usage.set('pods', ONE);
+  for (const [resource, quantity] of peakOf(pod, 'requests')) {
+    if (isStandard(resource)) usage.set(resource, quantity);
+    if (isStandard(resource) || isExtended(resource)) usage.set(`requests.${resource}`, quantity);
+  }
+  for (const [resource, quantity] of peakOf(pod, 'limits')) {
+    if (LIMITED.includes(resource)) usage.set(`limits.${resource}`, quantity);
+  }
+  return usage;
+}
+
+function asksForCompute(amounts: Amounts | undefined): boolean {
+  return COMPUTE.some((resource) => (amounts?.get(resource)?.nanos ?? 0n) > 0n);
+}
+
+export function demandOf(request: AdmissionRequest): PodDemand {
+  const pod = decodeObject(podSchema, request.object);
+  const { metadata, spec } = pod;
+  const stated = [...(spec?.containers ?? []), ...(spec?.initContainers ?? [])].map((each) => each.resources);
+  const unstated = MUST_BE_STATED.filter(([, side, resource]) =>
+    stated.some((resources) => !resources?.[side].has(resource)),
+  );
+  return {
+    name: request.name || metadata?.name || metadata?.generateName || 'Unknown',
+    namespace: request.namespace,
+    usage: usageOf(pod),
+    unstated: unstated.map(([name]) => name),
+    terminating: (spec?.activeDeadlineSeconds ?? -1) >= 0,
+    bestEffort: !stated.some((each) => asksForCompute(each?.requests) || asksForCompute(each?.limits)),
+    priorityClass: spec?.priorityClassName ?? '',
+  };
+}

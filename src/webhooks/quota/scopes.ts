@@ -1,0 +1,67 @@
+import * as z from 'zod';
+import type { PodDemand } from './pod.js';
+
+export interface Scope {
+  readonly name: string;
+  readonly operator: string;
+  readonly values: readonly string[];
+}
+
+const text = z.string().nullish();
+const texts = z.array(z.string()).nullish();
+const expression = z.object({ scopeName: text, operator: text, values: texts });
+
+export const scopesSchema = z
+  .object({
+    scopes: texts,
+    scopeSelector: z.object({ matchExpressions: z.array(expression).nullish() }).nullish(),
+  })
+  .nullish()
+  .transform((spec): Scope[] => [
+    ...(spec?.scopes ?? []).map((name) => ({ name, operator: 'Exists', values: [] })),
+    ...(spec?.scopeSelector?.matchExpressions ?? []).map(({ scopeName, operator, values }) => ({
+      name: scopeName ?? '',
+      operator: operator ?? '',
+      values: values ?? [],
+    })),
+  ]);
+
+function isLabelValue(value: string): boolean {
+  return value.length <= 63 && /^([a-z\d]([\w.-]*[a-z\d])?)?$/i.test(value);
+}
+
+/** Why the expression cannot be evaluated, if it cannot. Only PriorityClass looks at its operator. */
+export function scopeProblem({ name, operator, values }: Scope): string | undefined {
+  if (name !== 'PriorityClass') return undefined;
+  if (operator === 'Exists' || operator === 'DoesNotExist') {
+    return values.length ? `PriorityClass ${operator} takes no values` : undefined;
+  }
+  if (operator !== 'In' && operator !== 'NotIn')
+    return `"${operator}" is not a valid scope selector operator`;
+  if (!values.length) return `PriorityClass ${operator} needs at least one value`;
+  const invalid = values.find((value) => !isLabelValue(value));
+  return invalid && `PriorityClass value "${invalid}" is not a valid label value`;
+}
+
+function priorityClassHolds({ operator, values }: Scope, priorityClass: string): boolean {
+  if (operator === 'Exists') return priorityClass !== '';
+  if (operator === 'DoesNotExist') return priorityClass === '';
+  return (priorityClass !== '' && values.includes(priorityClass)) === (operator === 'In');
+}
+
+export function scopeHolds(scope: Scope, pod: PodDemand): boolean {
+  switch (scope.name) {
+    case 'Terminating':
+      return pod.terminating;
+    case 'NotTerminating':
+      return !pod.terminating;
+    case 'BestEffort':
+      return pod.bestEffort;
+    case 'NotBestEffort':
+      return !pod.bestEffort;
+    case 'PriorityClass':
+      return priorityClassHolds(scope, pod.priorityClass);
+    default:
+      return false;
+  }
+}

@@ -1,0 +1,54 @@
+import * as z from 'zod';
+
+const text = z.string().nullish();
+const listOf = <Item extends z.ZodType>(item: Item): z.ZodOptional<z.ZodNullable<z.ZodArray<Item>>> =>
+  z.array(item).nullish();
+const comparison = { operator: text, values: listOf(z.string()) };
+
+export const selectorSchema = z
+  .object({
+    fieldSelector: listOf(z.object({ fieldExpressions: listOf(z.object({ field: text, ...comparison })) })),
+    labelSelector: listOf(z.object({ matchExpressions: listOf(z.object({ key: text, ...comparison })) })),
+  })
+  .nullish();
+
+type Selector = z.output<typeof selectorSchema>;
+
+/** A namespace or a workspace, as a selector sees it. */
+export interface Subject {
+  readonly name: string;
+  /** Undefined for a workspace, which passes every `Status` expression. */
+  readonly phase: string | undefined;
+  readonly labels: ReadonlyMap<string, string>;
+}
+
+interface Comparison {
+  readonly operator?: string | null;
+  readonly values?: readonly string[] | null;
+}
+
+function holds({ operator, values }: Comparison, value: string | undefined): boolean {
+  if (value === undefined || (operator !== 'In' && operator !== 'NotIn')) return true;
+  return (values ?? []).includes(value) === (operator === 'In');
+}
+
+function anyPasses<Group>(groups: Group[] | null | undefined, passes: (group: Group) => boolean): boolean {
+  return !groups?.length || groups.some(passes);
+}
+
+function fieldOf({ name, phase }: Subject, field: string | null | undefined): string | undefined {
+  if (field === 'Name') return name;
+  return field === 'Status' ? phase : '';
+}
+
+/** In each of the two lists, some group must pass with all its expressions. */
+export function selects(selector: Selector, subject: Subject): boolean {
+  return (
+    anyPasses(selector?.fieldSelector, ({ fieldExpressions }) =>
+      (fieldExpressions ?? []).every((rule) => holds(rule, fieldOf(subject, rule.field))),
+    ) &&
+    anyPasses(selector?.labelSelector, ({ matchExpressions }) =>
+      (matchExpressions ?? []).every((rule) => holds(rule, subject.labels.get(rule.key ?? '') ?? '')),
+    )
+  );
+}
