@@ -10,3 +10,64 @@ export function parseKubeFedVersion(text: string): KubeFedVersion | undefined {
   if (minor === '0.9' && Number(patch) >= 2) return '0.9.2';
   return KUBEFED_VERSIONS.find((version) => version === minor);
 }
+
+/** All that differs between versions. */
+export interface VersionRules {
+  /** Each known gate with its default, in the order in which an error lists them. */
+  readonly gates: Readonly<Record<string, 'Enabled' | 'Disabled'>>;
+  readonly conditionTypes: readonly string[];
+  /** KubeFedCluster has `spec.proxyURL`. */
+  readonly proxyUrl: boolean;
+  /** KubeFedConfig has `syncController.maxConcurrentReconciles` and `statusController`. */
+  readonly concurrency: boolean;
+  /** KubeFedConfig has `controllerDuration.cacheSyncTimeout`. */
+  readonly cacheSyncTimeout: boolean;
+}
+
+const V0_3: VersionRules = {
+  gates: {
+    PushReconciler: 'Enabled',
+    SchedulerPreferences: 'Enabled',
+    CrossClusterServiceDiscovery: 'Enabled',
+    FederatedIngress: 'Enabled',
+  },
+  conditionTypes: ['Ready', 'Offline'],
+  proxyUrl: false,
+  concurrency: false,
+  cacheSyncTimeout: false,
+};
+const V0_5: VersionRules = {
+  ...V0_3,
+  gates: { ...V0_3.gates, CrossClusterServiceDiscovery: 'Disabled', FederatedIngress: 'Disabled' },
+};
+const V0_6: VersionRules = { ...V0_5, gates: { ...V0_5.gates, RawResourceStatusCollection: 'Disabled' } };
+const V0_7: VersionRules = {
+  ...V0_6,
+  gates: {
+    PushReconciler: 'Enabled',
+    RawResourceStatusCollection: 'Disabled',
+    SchedulerPreferences: 'Enabled',
+  },
+  proxyUrl: true,
+};
+const V0_8: VersionRules = { ...V0_7, concurrency: true };
+const V0_9: VersionRules = { ...V0_8, cacheSyncTimeout: true };
+const V0_9_2: VersionRules = { ...V0_9, conditionTypes: [...V0_9.conditionTypes, 'ConfigMalformed'] };
+
+export const VERSION_RULES: Readonly<Record<KubeFedVersion, VersionRules>> = {
+  '0.3': V0_3,
+  '0.4': V0_3,
+  '0.5': V0_5,
+  '0.6': V0_6,
+  '0.7': V0_7,
+  '0.8': V0_8,
+  '0.9': V0_9,
+  '0.9.2': V0_9_2,
+  '0.10': V0_9_2,
+};
+
+/** Builds something from a version's rules on first use, and keeps it. */
+export function perVersion<T>(build: (rules: VersionRules) => T): (version: KubeFedVersion) => T {
+  const built: Partial<Record<KubeFedVersion, T>> = {};
+  return (version) => (built[version] ??= build(VERSION_RULES[version]));
+}

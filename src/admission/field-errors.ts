@@ -1,0 +1,64 @@
+import { quote } from '../formats/go-string.js';
+import { MAX_MESSAGE_LENGTH } from './response.js';
+import { ADMIT, type Verdict } from './verdict.js';
+
+/** Collects what is wrong with an object, in the words of Kubernetes' `field.ErrorList`. */
+export class FieldErrors {
+  // Made on the first error, since most objects have none.
+  private texts?: Set<string>;
+  private length = 0;
+
+  required(field: string): void {
+    this.add(`${field}: Required value`);
+  }
+
+  /** Shows a string in quotes and a number bare. */
+  invalid(field: string, value: string | number | bigint, detail: string): void {
+    this.invalidAs(field, typeof value === 'string' ? quote(value) : String(value), detail);
+  }
+
+  /** As `invalid`, for a value that is already written out. */
+  invalidAs(field: string, shown: string, detail: string): void {
+    this.add(`${field}: Invalid value: ${shown}: ${detail}`);
+  }
+
+  duplicate(field: string, value: string): void {
+    this.add(`${field}: Duplicate value: ${quote(value)}`);
+  }
+
+  /** The value is required, and must be one of `supported`. */
+  checkEnum(field: string, value: string | null | undefined, supported: readonly string[]): void {
+    if (!value) return this.required(field);
+    if (supported.includes(value)) return;
+    this.add(
+      `${field}: Unsupported value: ${quote(value)}: supported values: ${supported.map(quote).join(', ')}`,
+    );
+  }
+
+  /** The value is required, and `faultOf` must find nothing wrong with it. */
+  checkText(
+    field: string,
+    value: string | null | undefined,
+    faultOf: (value: string) => string | undefined,
+  ): void {
+    if (!value) return this.required(field);
+    const fault = faultOf(value);
+    if (fault) this.invalid(field, value, fault);
+  }
+
+  verdict(): Verdict {
+    if (!this.texts) return ADMIT;
+    const joined = [...this.texts].join(', ');
+    const message = this.texts.size > 1 ? `[${joined}]` : joined;
+    return { allowed: false, code: 403, reason: 'Forbidden', message };
+  }
+
+  private add(text: string): void {
+    this.texts ??= new Set();
+    // What lies past the limit would be cut from the reply. A second error still decides the brackets.
+    const full = this.length > MAX_MESSAGE_LENGTH && this.texts.size > 1;
+    if (full || this.texts.has(text)) return;
+    this.texts.add(text);
+    this.length += text.length;
+  }
+}

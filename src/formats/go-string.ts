@@ -1,0 +1,45 @@
+import { GO_PRINTABLE, GO_UNPRINTABLE } from './unicode-13.js';
+
+const NON_ASCII = /[\u0080-\uffff]/;
+const NEEDS_NO_ESCAPE = /^[ !#-[\]-~]*$/;
+const LONE_SURROGATE = /\p{Cs}/gu;
+const ESCAPED = new RegExp(`["\\\\]|${GO_UNPRINTABLE}`, 'gu');
+const CASED = new RegExp(`(?=\\p{Changes_When_Lowercased})${GO_PRINTABLE}`, 'gu');
+
+const SHORT_ESCAPES: Record<string, string> = {
+  '"': '\\"',
+  '\\': '\\\\',
+  '\x07': '\\a',
+  '\b': '\\b',
+  '\f': '\\f',
+  '\n': '\\n',
+  '\r': '\\r',
+  '\t': '\\t',
+  '\v': '\\v',
+};
+
+function numericEscape(char: string): string {
+  const code = char.codePointAt(0) ?? 0;
+  const hex = code.toString(16);
+  if (code < 0x20) return `\\x${hex.padStart(2, '0')}`;
+  return code < 0x10000 ? `\\u${hex.padStart(4, '0')}` : `\\U${hex.padStart(8, '0')}`;
+}
+
+/** As Go 1.16's `%q`. Half a surrogate pair is U+FFFD, which is how Go reads it from JSON. */
+export function quote(text: string): string {
+  if (NEEDS_NO_ESCAPE.test(text)) return `"${text}"`;
+  const wellFormed = text.replace(LONE_SURROGATE, '\ufffd');
+  return `"${wellFormed.replace(ESCAPED, (char) => SHORT_ESCAPES[char] ?? numericEscape(char))}"`;
+}
+
+/** As Go 1.16's `strings.ToLower`: one code point to one, whatever stands beside it. */
+export function simpleLowerCase(text: string): string {
+  if (!NON_ASCII.test(text)) return text.toLowerCase();
+  // U+0130 is the only capital that JavaScript lowers to two code points.
+  return text.replace(CASED, (char) => (char === '\u0130' ? 'i' : char.toLowerCase()));
+}
+
+/** A string that `<` orders as Go orders the original: by UTF-8 bytes, not by UTF-16 units. */
+export function byteOrderKey(text: string): string {
+  return NON_ASCII.test(text) ? Buffer.from(text).toString('latin1') : text;
+}

@@ -1,0 +1,55 @@
+import * as z from 'zod';
+import { DecodeError, decodeObject } from '../../admission/decode.js';
+import { parseDuration } from '../../formats/duration.js';
+import { quote } from '../../formats/go-string.js';
+import { int64, listOf, struct, text } from './field-types.js';
+import { perVersion, type KubeFedVersion } from './versions.js';
+
+const delays = { availableDelay: text, unavailableDelay: text };
+const gate = struct({ name: text, configuration: text });
+
+// Durations are text here, and `decodeDuration` reads each of them once, where its value is needed.
+const newestSpec = z.object({
+  scope: text,
+  controllerDuration: struct({ ...delays, cacheSyncTimeout: text }),
+  leaderElect: struct({ leaseDuration: text, renewDeadline: text, retryPeriod: text, resourceLock: text }),
+  featureGates: listOf(gate),
+  clusterHealthCheck: struct({
+    period: text,
+    failureThreshold: int64,
+    successThreshold: int64,
+    timeout: text,
+  }),
+  syncController: struct({ maxConcurrentReconciles: int64, adoptResources: text }),
+  statusController: struct({ maxConcurrentReconciles: int64 }),
+});
+
+export type ConfigSpec = z.output<typeof newestSpec>;
+export type Gate = z.output<typeof gate>;
+
+const schemaOf = perVersion((rules): z.ZodType<{ spec?: ConfigSpec | null }> => {
+  const timed = rules.cacheSyncTimeout
+    ? newestSpec
+    : newestSpec.extend({ controllerDuration: struct(delays) });
+  const spec = rules.concurrency
+    ? timed
+    : z
+        .object({ ...timed.shape, syncController: struct({ adoptResources: text }) })
+        .omit({ statusController: true });
+  return z.object({ spec: spec.nullish() });
+});
+
+/** The fields of the spec that this version knows. The gates are as they were sent, unknown fields and all. */
+export function decodeConfigSpec(object: unknown, version: KubeFedVersion): ConfigSpec | undefined {
+  return decodeObject(schemaOf(version), object).spec ?? undefined;
+}
+
+/** In nanoseconds. */
+export function decodeDuration(field: string, value: string): bigint {
+  const duration = parseDuration(value);
+  if (duration !== undefined) return duration;
+  throw new DecodeError(
+    `object.${field}: expected a duration such as 90s or 1h30m ` +
+      `(units ns, us, ms, s, m and h; 292 years at most), got ${quote(value)}`,
+  );
+}

@@ -1,0 +1,49 @@
+import { DecodeError } from '../../admission/decode.js';
+import { byteOrderKey } from '../../formats/go-string.js';
+import type { Gate } from './config-schema.js';
+import type { VersionRules } from './versions.js';
+
+// The patch repeats a gate's unknown fields, and JSON.stringify recurses into them.
+const MAX_GATE_DEPTH = 100;
+
+const isContainer = (value: unknown): value is object => typeof value === 'object' && value !== null;
+const sortKey = (gate: Gate): string => byteOrderKey(gate?.name ?? '');
+
+function assertShallow(gates: readonly Gate[]): void {
+  let level: readonly unknown[] = gates;
+  for (let depth = 0; level.length; depth++) {
+    if (depth > MAX_GATE_DEPTH) {
+      throw new DecodeError(`object.spec.featureGates: nested more than ${MAX_GATE_DEPTH} levels deep`);
+    }
+    const below: unknown[] = [];
+    for (const container of level) {
+      for (const value of Object.values(container ?? {})) if (isContainer(value)) below.push(value);
+    }
+    level = below;
+  }
+}
+
+export function missingGates(gates: readonly Gate[], rules: VersionRules): Gate[] {
+  return Object.keys(rules.gates)
+    .filter((name) => !gates.some((gate) => gate?.name === name))
+    .map((name) => ({ name, configuration: rules.gates[name] }));
+}
+
+export function isSorted(gates: readonly Gate[]): boolean {
+  return gates.every((gate, index) => index === 0 || sortKey(gates[index - 1]) <= sortKey(gate));
+}
+
+export function isSpeltOut(gate: Gate): boolean {
+  return gate?.name != null && gate.configuration != null;
+}
+
+/** Sorted by name, with `""` for an absent name or configuration. */
+export function normalGates(gates: readonly Gate[]): Gate[] {
+  assertShallow(gates);
+  return gates
+    .map((gate) => ({ key: sortKey(gate), gate }))
+    .sort((a, b) => (a.key < b.key ? -1 : Number(a.key > b.key)))
+    .map(({ gate }) =>
+      isSpeltOut(gate) ? gate : { ...gate, name: gate?.name ?? '', configuration: gate?.configuration ?? '' },
+    );
+}

@@ -1,0 +1,28 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { requestFor } from '../../src/admission/request-for.js';
+import { namespaced } from '../../src/formats/resource.js';
+import { WEBHOOKS } from '../../src/webhooks/table.js';
+
+const FOLDER = new URL('../../conformance/', import.meta.url);
+
+/** Every case of conformance/, with the name of its file. */
+export const RECORDED_CASES: any[] = readdirSync(FOLDER)
+  .filter((file) => file.endsWith('.jsonl'))
+  .flatMap((file) =>
+    readFileSync(new URL(file, FOLDER), 'utf8')
+      .trim()
+      .split('\n')
+      .map((line) => ({ file, ...JSON.parse(line) })),
+  );
+
+/** The AdmissionReview that the API server would send for a case. */
+export function reviewOf(recorded: any) {
+  const { apiVersion, kind } = recorded.object ?? recorded.oldObject;
+  const plural = WEBHOOKS.find(({ resource }) => resource.kind === kind)?.resource.plural;
+  const type = namespaced(apiVersion, kind, plural ?? `${kind.toLowerCase()}s`);
+  return {
+    apiVersion: `admission.k8s.io/${recorded.reviewVersion ?? 'v1'}`,
+    kind: 'AdmissionReview',
+    request: requestFor(type, { ...recorded, uid: 'a-uid', dryRun: true }),
+  };
+}
