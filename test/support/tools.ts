@@ -17,7 +17,7 @@ export interface Toolset {
 
 const prints = (program: string, args: string[], text: string) =>
   spawnSync(program, args, { encoding: 'utf8' }).stdout?.includes(text) ?? false;
-const minorOf = (version: string) => `v${version.replace(/\d+$/, '')}`;
+const minorOf = (version: string) => `v${version.replace(/\.\d+$/, '')}`;
 
 /** With no version, any that is at hand. */
 export const kubernetes = (version?: string): Toolset => ({
