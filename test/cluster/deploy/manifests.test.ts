@@ -1,0 +1,83 @@
+import t from 'tap';
+import { GUARD_LABEL } from '../../../src/bootstrap/names.js';
+import { DAEMON_SET, DEPLOYMENT, NAMESPACE, POD } from '../../../src/formats/builtin-resources.js';
+import { startCluster, type Cluster } from '../../support/cluster.js';
+import { folderOf, OVERLAYS, render } from '../../support/manifests.js';
+import { kubernetes, needs } from '../../support/tools.js';
+
+const NAME = 'ks-admission';
+
+const dryRunPod = ({ client }: Cluster, { metadata, spec }) =>
+  client.create<any>(
+    POD,
+    { metadata: { ...metadata, name: NAME, namespace: NAME }, spec },
+    { query: { dryRun: 'All' } },
+  );
+
+async function workloads({ client }: Cluster) {
+  const specOf = async (type) => (await client.get<any>(type, NAME, NAME)).spec;
+  const { labels } = (await client.get<any>(NAMESPACE, NAME)).metadata;
+  return { deployment: await specOf(DEPLOYMENT), daemonSet: await specOf(DAEMON_SET), labels };
+}
+
+async function applyEach(t, cluster: Cluster, forms: string[]) {
+  const fresh = new Map<string, Awaited<ReturnType<typeof workloads>>>();
+  for (const form of forms) {
+    await t.test(form, async (t) => {
+      await cluster.kubectl(['-n', NAME, 'delete', 'deployments,daemonsets', '--all', '--wait=false']);
+      const dryRun = await cluster.tryKubectl(['apply', '-k', folderOf(form), '--dry-run=server']);
+      t.match(dryRun, { code: 0 }, 'passes a server-side dry run');
+      const applied = await cluster.tryKubectl(['apply', '-k', folderOf(form)]);
+      t.match(applied, { code: 0 });
+      t.notMatch(applied.stderr, 'PodSecurity');
+      fresh.set(form, await workloads(cluster));
+
+      const objects = await render(cluster, form);
+      for (const { kind, spec } of objects.filter(({ spec }) => spec?.template)) {
+        await t.resolves(dryRunPod(cluster, spec.template), `so does a pod of its ${kind}`);
+      }
+      t.same(
+        objects.filter(({ metadata }) => metadata.labels[GUARD_LABEL] !== 'true'),
+        [],
+        'every object is guarded',
+      );
+      t.notMatch(JSON.stringify(objects.map(({ spec }) => spec)), GUARD_LABEL, 'but no pod');
+      t.notMatch(
+        JSON.stringify(objects),
+        /caBundle|"kind":"(Secret|\w+WebhookConfiguration)"/,
+        'nothing can drift',
+      );
+    });
+  }
+  return fresh;
+}
+
+t.test('Kubernetes 1.20, with its own kubectl', needs(kubernetes('1.20.3')), async (t) => {
+  const cluster = await startCluster(t, { version: '1.20.3', crds: [], namespaces: [NAME] });
+  await applyEach(
+    t,
+    cluster,
+    OVERLAYS.filter((name) => name.endsWith('-1.20')),
+  );
+});
+
+t.test('Kubernetes 1.34', needs(kubernetes('1.34.3')), async (t) => {
+  const cluster = await startCluster(t, { version: '1.34.3', crds: [], namespaces: [NAME] });
+  const fresh = await applyEach(t, cluster, ['base', ...OVERLAYS.filter((name) => !name.endsWith('-1.20'))]);
+
+  await t.test('any form applied over any other equals a fresh install', async (t) => {
+    const [a, b, c, d] = ['base', 'loopback', 'host-network', 'systemd'];
+    // After the first, these steps make each of the twelve moves once.
+    for (const form of [a, b, c, d, a, c, a, d, b, d, c, b, a]) {
+      await cluster.kubectl(['apply', '-k', folderOf(form)]);
+      t.strictSame(await workloads(cluster), fresh.get(form), form);
+    }
+  });
+
+  await t.test('the base enforces the restricted profile', async (t) => {
+    await t.rejects(
+      dryRunPod(cluster, fresh.get('host-network')!.deployment.template),
+      /PodSecurity "restricted/,
+    );
+  });
+});

@@ -1,0 +1,23 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { parseAllDocuments } from 'yaml';
+import { ROOT } from './cleanup.js';
+import type { Cluster } from './cluster.js';
+
+export const OVERLAYS = readdirSync(join(ROOT, 'manifests', 'overlays'));
+
+/** The folder of `base` or of an overlay. */
+export const folderOf = (form: string) => join(ROOT, 'manifests', form === 'base' ? '' : 'overlays', form);
+
+export const parseObjects = (text: string): any[] => parseAllDocuments(text).map((each) => each.toJS());
+
+export const render = async (cluster: Cluster, form: string) =>
+  parseObjects(await cluster.kubectl(['kustomize', folderOf(form)]));
+
+/** The first shell block under a heading of docs/deploy.md, so that tests run what readers copy. */
+export function documentedCommands(heading: string) {
+  const page = readFileSync(join(ROOT, 'docs', 'deploy.md'), 'utf8');
+  const block = page.split(`# ${heading}\n`)[1]?.split('```sh\n')[1]?.split('```')[0];
+  if (!block) throw new Error(`docs/deploy.md has no commands under "${heading}"`);
+  return block;
+}
