@@ -8,6 +8,9 @@ import { watch } from './watch.js';
 
 // Short watches are the heartbeat: each one that ends on time proves that nothing was missed until then.
 const WATCH_SECONDS = 10;
+// A long list is old by the time it ends, so the first heartbeat after one comes early.
+const FIRST_WATCH_SECONDS = 1;
+const MAX_RETRY_AFTER_MS = 10_000;
 const ABSENT_POLL_MS = 2000;
 const BACKOFF_MS = { first: 100, last: 2000 };
 
@@ -50,6 +53,7 @@ export class Mirror<T extends KubeObject = KubeObject> implements CacheStatus {
   private running = false;
   private step = new AbortController();
   private listing = false;
+  private justListed = false;
   private refreshWaiters: (() => void)[] = [];
 
   constructor(
@@ -119,15 +123,16 @@ export class Mirror<T extends KubeObject = KubeObject> implements CacheStatus {
         if (this.step.signal.aborted) continue;
         this.noteFailure(error);
         const retryAfter = error instanceof ApiError ? error.retryAfterMs : undefined;
-        await this.pause(retryAfter ?? backoff * (0.5 + Math.random() / 2));
+        await this.pause(Math.min(retryAfter ?? backoff * (0.5 + Math.random() / 2), MAX_RETRY_AFTER_MS));
         backoff = Math.min(backoff * 2, BACKOFF_MS.last);
       }
     }
   }
 
   private noteFailure(error: unknown): void {
-    // Always list again: after a restore of etcd, a watch from our old version would wait in silence.
-    this.resourceVersion = undefined;
+    // List again: after a restore of etcd, a watch from our old version would wait in silence. But a server
+    // that is only busy is spared the list.
+    if (!hasStatus(error, 429)) this.resourceVersion = undefined;
     if (hasStatus(error, 404, 410)) return;
     const message = messageOf(error);
     if (message !== this.lastError)
@@ -135,12 +140,18 @@ export class Mirror<T extends KubeObject = KubeObject> implements CacheStatus {
     this.lastError = message;
   }
 
+  private noteCurrent(asOf: number): void {
+    if (this.lastError !== undefined) this.options.log.info({ cache: this.name }, 'cache is in sync');
+    this.lastError = undefined;
+    this.currentAsOf = asOf;
+  }
+
   private async pause(ms: number): Promise<void> {
     if (this.running) await sleep(ms, undefined, { signal: this.step.signal }).catch(() => undefined);
   }
 
   private async list(): Promise<void> {
-    const { type, store, log, onChange } = this.options;
+    const { type, store, onChange } = this.options;
     const startedAt = performance.now();
     const waiters = new Set(this.refreshWaiters);
     const copy = store.rebuild();
@@ -157,19 +168,20 @@ export class Mirror<T extends KubeObject = KubeObject> implements CacheStatus {
       this.listing = false;
     }
     copy.commit();
-    if (this.lastError !== undefined) log.info({ cache: this.name }, 'cache is in sync');
     const stillAbsent = this.absent && version === undefined;
     this.absent = version === undefined;
     this.resourceVersion = version;
-    this.currentAsOf = startedAt;
-    this.lastError = undefined;
+    this.justListed = true;
+    this.noteCurrent(startedAt);
     this.refreshWaiters = this.refreshWaiters.filter((waiter) => !waiters.has(waiter));
     for (const done of waiters) done();
     if (!stillAbsent) onChange?.();
   }
 
   private async follow(resourceVersion: string): Promise<'full-term' | 'cut-short'> {
-    const { type, store, onChange, watchSeconds: seconds = WATCH_SECONDS } = this.options;
+    const { type, store, onChange, watchSeconds = WATCH_SECONDS } = this.options;
+    const seconds = this.justListed ? FIRST_WATCH_SECONDS : watchSeconds;
+    this.justListed = false;
     const dueAt = performance.now() + seconds * 1000;
     const options = { ...this.options, resourceVersion, seconds, signal: this.step.signal };
     await watch<T>(this.client, type, options, (event) => {
@@ -180,7 +192,7 @@ export class Mirror<T extends KubeObject = KubeObject> implements CacheStatus {
       onChange?.();
     });
     if (performance.now() < dueAt) return 'cut-short';
-    this.currentAsOf = dueAt;
+    this.noteCurrent(dueAt);
     return 'full-term';
   }
 }

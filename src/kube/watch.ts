@@ -4,6 +4,9 @@ import { ApiError } from './api-error.js';
 import type { KubeClient, Selection } from './client.js';
 import { resourcePath } from './paths.js';
 
+// A watch that outlasts its term by this much is taken for dead.
+const GRACE_MS = 5000;
+
 export interface WatchEvent<T> {
   readonly type: 'ADDED' | 'MODIFIED' | 'DELETED' | 'BOOKMARK';
   readonly object: T;
@@ -16,7 +19,7 @@ interface ErrorEvent {
 
 export interface WatchOptions extends Selection {
   readonly resourceVersion: string;
-  /** When the server is to end the watch. One that outlasts this by half is taken for dead. */
+  /** When the server is to end the watch. */
   readonly seconds: number;
   readonly signal: AbortSignal;
 }
@@ -37,6 +40,7 @@ async function readEvents<T>(
       onEvent(event);
     }
   }
+  if (partial) throw new Error('the watch ended in the middle of an event');
 }
 
 /** One watch request. It resolves when the server ends it in good order. */
@@ -54,7 +58,7 @@ export function watch<T extends KubeObject>(
     labelSelector,
     fieldSelector,
   };
-  const options = { query, signal, timeoutMs: seconds * 1500 };
+  const options = { query, signal, timeoutMs: seconds * 1000 + GRACE_MS };
   return client.exchange('GET', resourcePath(type, { namespace }), options, (body) =>
     readEvents(body, onEvent),
   );

@@ -1,8 +1,7 @@
-import type { KubeObject } from '../../../formats/resource.js';
+import { LEASE } from '../../../formats/builtin-resources.js';
+import { messageOf } from '../../../formats/errors.js';
 import { Mirror, type CacheStatus } from '../../../kube/mirror.js';
 import { USER } from '../../../webhooks/resources.js';
-import { AddressIndex } from '../../../webhooks/users/address-index.js';
-import { addressOf } from '../../../webhooks/users/address.js';
 import {
   FREE,
   TAKEN,
@@ -12,49 +11,80 @@ import {
   type UserDirectory,
 } from '../../../webhooks/users/directory.js';
 import type { LiveContext, LivePart } from '../part.js';
-import { MAX_INDEX_AGE_MS, PATIENCE_MS } from './limits.js';
+import { CLAIM_LABEL, type Lease } from './claim.js';
+import { MONOTONIC_CLOCK, type Clock } from './clock.js';
+import { MAX_WAITING_REVIEWS } from './limits.js';
+import { ReplicaState } from './replica-state.js';
+import { isCurrent, Reservation } from './reservation.js';
+import { Sweeper } from './sweeper.js';
 
+interface Following {
+  readonly state: ReplicaState;
+  readonly users: Mirror;
+  readonly leases: Mirror<Lease>;
+  readonly sweeper: Sweeper;
+}
+
+function follow({ client, log, namespace }: LiveContext, clock: Clock): Following {
+  const sweeper = new Sweeper(() => state.sweep(), log);
+  const state: ReplicaState = new ReplicaState({
+    client,
+    namespace,
+    clock,
+    onUserDeleted: () => sweeper.hurry(),
+  });
+  const users = new Mirror(client, { type: USER, store: state.users, log });
+  const claims = { name: 'e-mail claims', namespace, labelSelector: CLAIM_LABEL };
+  const leases = new Mirror<Lease>(client, { ...claims, type: LEASE, store: state.book, log });
+  leases.start();
+  users.start();
+  return { state, users, leases, sweeper };
+}
+
+const unknown = (cause: string): Availability => ({ is: 'unknown', cause });
+
+/** The users of a real cluster, whose addresses stay unique however many replicas review them. */
 export class LiveUsers implements UserDirectory, LivePart {
-  private index = new AddressIndex();
-  private mirror: Mirror | undefined;
+  private following: Following | undefined;
+  private waiting = 0;
 
   constructor(
     private readonly context: LiveContext,
     readonly match: EmailMatch,
+    private readonly clock = MONOTONIC_CLOCK,
   ) {}
 
   setActive(active: boolean): void {
-    if (active === Boolean(this.mirror)) return;
-    this.mirror?.stop();
-    const store = {
-      rebuild: () => {
-        const next = new AddressIndex();
-        return {
-          add: (user: KubeObject) => next.set(user.metadata.name, addressOf(user)),
-          commit: () => (this.index = next),
-        };
-      },
-      put: (user: KubeObject) => this.index.set(user.metadata.name, addressOf(user)),
-      remove: (user: KubeObject) => this.index.set(user.metadata.name, ''),
-    };
-    const { client, log } = this.context;
-    this.mirror = active ? new Mirror(client, { type: USER, store, log }) : undefined;
-    this.mirror?.start();
+    if (active) {
+      this.following ??= follow(this.context, this.clock);
+    } else if (this.following) {
+      const { users, leases, sweeper } = this.following;
+      for (const part of [users, leases, sweeper]) part.stop();
+      this.following = undefined;
+    }
   }
 
+  /** Not the claims: a replica that cannot list them must stay ready, since logins need none. */
   caches(): CacheStatus[] {
-    return this.mirror ? [this.mirror] : [];
+    return this.following ? [this.following.users] : [];
   }
 
   isShared(user: string, address: string, match: EmailMatch): boolean {
-    return this.index.hasRival(user, address, match);
+    return this.following?.state.users.index.hasRival(user, address, match) ?? false;
   }
 
-  async reserve({ user, address }: AddressWrite): Promise<Availability> {
-    const { mirror } = this;
-    const current = mirror && !mirror.absent && mirror.ageMs <= MAX_INDEX_AGE_MS;
-    if (!current && !(await mirror?.refresh(PATIENCE_MS)))
-      return { is: 'unknown', cause: mirror?.failure ?? 'the index of users is out of date' };
-    return this.isShared(user, address, this.match) ? TAKEN : FREE;
+  reserve(write: AddressWrite): Availability | Promise<Availability> {
+    if (!this.following) return unknown('this replica is not following users');
+    const { state, users } = this.following;
+    if (write.dryRun && isCurrent(users))
+      return this.isShared(write.user, write.address, this.match) ? TAKEN : FREE;
+    if (this.waiting >= MAX_WAITING_REVIEWS) {
+      return unknown(`${MAX_WAITING_REVIEWS} other reviews are waiting for the API server`);
+    }
+    this.waiting++;
+    return new Reservation(state, users, write, this.match)
+      .settle()
+      .catch((error: unknown) => unknown(messageOf(error)))
+      .finally(() => this.waiting--);
   }
 }

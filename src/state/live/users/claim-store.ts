@@ -1,0 +1,55 @@
+import { LEASE } from '../../../formats/builtin-resources.js';
+import { hasStatus } from '../../../kube/api-error.js';
+import type { CallOptions, KubeClient } from '../../../kube/client.js';
+import type { ClaimBook, SeenClaim } from './claim-book.js';
+import { emptyClaim, leaseFor, type Claim, type Hold, type Lease } from './claim.js';
+import { MAX_CLAIMS } from './limits.js';
+
+export type LeaseClient = Pick<KubeClient, 'get' | 'create' | 'update' | 'delete'>;
+
+/** Reads and writes claims, each write a compare-and-swap, and enters what it learns in the book. */
+export class ClaimStore {
+  private creating = 0;
+
+  constructor(
+    private readonly client: LeaseClient,
+    private readonly namespace: string,
+    private readonly book: ClaimBook,
+  ) {}
+
+  async read(name: string, call: CallOptions): Promise<SeenClaim> {
+    const known = this.book.get(name);
+    const lease = await this.client.get<Lease>(LEASE, name, this.namespace, call);
+    if (lease) return this.book.put(lease);
+    if (known) this.book.forget(known);
+    return { ...emptyClaim(name), expiries: [] };
+  }
+
+  /** Gives the claim these holds, or deletes it if there are none. False when it has changed since it was read. */
+  async write(claim: Claim, holds: readonly Hold[], call: CallOptions): Promise<boolean> {
+    const lease = leaseFor({ ...claim, holds }, this.namespace);
+    const isStored = claim.uid !== undefined;
+    try {
+      if (!isStored) await this.create(lease, call);
+      else if (holds.length) this.book.put(await this.client.update(LEASE, lease, call));
+      else await this.client.delete(LEASE, lease, call).then(() => this.book.forget(claim));
+      return true;
+    } catch (error) {
+      // To a create, 404 means that the namespace is missing.
+      if (hasStatus(error, 409) || (isStored && hasStatus(error, 404))) return false;
+      throw error;
+    }
+  }
+
+  private async create(lease: Lease, call: CallOptions): Promise<void> {
+    if (this.book.size + this.creating >= MAX_CLAIMS) {
+      throw new Error(`the limit of ${MAX_CLAIMS} recent claims in namespace ${this.namespace} is reached`);
+    }
+    this.creating++;
+    try {
+      this.book.put(await this.client.create(LEASE, lease, call));
+    } finally {
+      this.creating--;
+    }
+  }
+}
