@@ -11,3 +11,12 @@ export function describeType(value: unknown): string {
   if (Array.isArray(value)) return 'an array';
   return typeof value === 'object' ? 'an object' : `a ${typeof value}`;
 }
+
+export function nestsDeeperThan(value: unknown, limit: number): boolean {
+  const isCollection = (each: unknown): each is JsonObject => typeof each === 'object' && each !== null;
+  let level = [value].filter(isCollection);
+  for (let depth = 0; depth < limit && level.length; depth++) {
+    level = level.flatMap((each) => Object.values(each).filter(isCollection));
+  }
+  return level.length > 0;
+}

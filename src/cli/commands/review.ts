@@ -1,5 +1,49 @@
-import { Command } from 'commander';
+import { Command, Option } from 'commander';
+import type { Family } from '../../webhooks/families.js';
+import { DEFAULT_KUBEFED_VERSION, type KubeFedVersion } from '../../webhooks/kubefed/versions.js';
+import type { EmailMatch } from '../../webhooks/users/directory.js';
+import { collect, examples, parseLabelName, shared } from '../options.js';
+
+const OUTPUTS = ['text', 'yaml', 'json'] as const;
+
+export interface ReviewFlags {
+  readonly filename: readonly string[];
+  readonly existing?: readonly string[];
+  readonly recursive?: boolean;
+  readonly namespace: string;
+  readonly replace?: boolean;
+  readonly output: (typeof OUTPUTS)[number];
+  readonly webhooks: readonly Family[];
+  readonly kubefedVersion?: KubeFedVersion;
+  readonly emailMatch: EmailMatch;
+}
 
 export function reviewCommand(): Command {
-  return new Command('review');
+  return new Command('review')
+    .description('say what the webhooks would do with these manifests, with no cluster and no server')
+    .requiredOption('-f, --filename <path>', 'file, folder or - for standard input; may be repeated', collect)
+    .option('--existing <path>', 'the objects that the cluster already has; may be repeated', collect)
+    .option('-R, --recursive', 'read the folders within folders too')
+    .option('-n, --namespace <name>', 'namespace of objects that name none', parseLabelName, 'default')
+    .option('--replace', 'judge updates as kubectl replace sends them, not as kubectl apply merges them')
+    .addOption(
+      new Option('-o, --output <format>', 'yaml prints the resulting objects, json the verdicts')
+        .choices(OUTPUTS)
+        .default('text'),
+    )
+    .addOption(shared.webhooks())
+    .addOption(shared.kubefedVersion(DEFAULT_KUBEFED_VERSION))
+    .addOption(shared.emailMatch())
+    .addHelpText(
+      'after',
+      examples(
+        'ks-admission review -f manifests/',
+        'helm template my-chart | ks-admission review -f -',
+        'kubectl get users -o yaml | ks-admission review --existing - -f new-users.yaml',
+      ),
+    )
+    .action(async (flags: ReviewFlags) => {
+      const { runReview } = await import('../run/review.js');
+      process.exitCode = await runReview(flags);
+    });
 }

@@ -1,0 +1,147 @@
+import { NAMESPACE, NATIVE_QUOTA, POD, VOLUME_CLAIM } from '../formats/builtin-resources.js';
+import { diffLines } from '../formats/diff.js';
+import type { KubeObject, ResourceType } from '../formats/resource.js';
+import { OfflineCluster, type OfflineSettings } from '../state/offline/cluster.js';
+import { FAMILIES, type Family } from '../webhooks/families.js';
+import { ACCESSOR, WORKSPACE_QUOTA } from '../webhooks/resources.js';
+import { webhooksOf } from '../webhooks/table.js';
+import type { Webhook } from '../webhooks/webhook.js';
+import { admit, patched, type Admission } from './admit.js';
+import {
+  inNamespace,
+  typeOf,
+  withCreateDefaults,
+  withNamespaceDefaults,
+  withStoredStatus,
+  type Resource,
+} from './api-server.js';
+import { applyOver, lastAppliedOf } from './apply-merge.js';
+
+export interface ReviewSettings extends OfflineSettings {
+  readonly webhooks?: readonly Family[];
+  /** For objects that name none. */
+  readonly namespace?: string;
+  /** An update replaces the stored object, and is not merged into it. */
+  readonly replace?: boolean;
+}
+
+export interface Review extends Admission {
+  readonly verdict: 'admitted' | 'denied' | 'skipped';
+  readonly operation: 'CREATE' | 'UPDATE';
+  /** Where it was judged to be; undefined for a cluster-scoped object. */
+  readonly namespace?: string;
+  /** The manifest with the webhooks' defaults. After an update, the merged object. */
+  readonly object: KubeObject;
+  /** What defaulting changed. */
+  readonly diff: readonly string[];
+}
+
+const QUOTA_NOT_COUNTED =
+  'a new quota limits nothing until its controller has written its status; give it in --existing, with that status, to judge Pods by it';
+
+/** Judges writes one after another. Each that is admitted is stored, for the later ones to meet. */
+export class Reviewer {
+  private readonly cluster: OfflineCluster;
+  private readonly webhooks: readonly Webhook[];
+  private readonly lastApplied = new Map<string, KubeObject>();
+  private readonly assumedNamespaces = new Set<string>();
+  private readonly storedTypes = new Set<ResourceType>();
+  private generatedNames = 0;
+
+  constructor(
+    existing: Iterable<KubeObject>,
+    private readonly settings: ReviewSettings = {},
+  ) {
+    this.cluster = new OfflineCluster([], settings);
+    this.webhooks = webhooksOf(settings.webhooks ?? FAMILIES);
+    for (const object of existing) {
+      const type = typeOf(object);
+      if (type) this.store(type, this.placed(type, object));
+    }
+  }
+
+  async review(manifest: KubeObject): Promise<Review> {
+    const type = typeOf(manifest);
+    if (type) return this.write(type, manifest);
+    const untouched = { namespace: manifest.metadata.namespace, object: manifest, patch: [], diff: [] };
+    return { verdict: 'skipped', operation: 'CREATE', warnings: [], ...untouched };
+  }
+
+  private async write(type: ResourceType, manifest: KubeObject): Promise<Review> {
+    const placed = this.placed(type, manifest);
+    const { name, namespace } = placed.metadata;
+    const key = `${type.group}/${type.kind}/${namespace}/${name}`;
+    const stored = await this.stored(type, name, namespace);
+    const operation = stored ? 'UPDATE' : 'CREATE';
+    const written = stored
+      ? this.updated(stored, placed, key)
+      : await withCreateDefaults(type, placed, this.cluster.objects);
+    const object = withStoredStatus(type, written, stored);
+
+    const notes = stored ? [] : await this.prepareCreate(type, namespace);
+    const webhooks = this.webhooks.filter(
+      (each) => each.resource === type && each.operations.includes(operation),
+    );
+    const admission = await admit(webhooks, { operation, object, oldObject: stored }, this.cluster);
+    if (!admission.denial) {
+      this.store(type, patched(object, admission.patch));
+      this.lastApplied.set(key, placed);
+    }
+
+    const shown = stored ? object : withoutEmptyName(manifest);
+    const result = patched(shown, admission.patch);
+    return {
+      ...admission,
+      verdict: admission.denial ? 'denied' : webhooks.length ? 'admitted' : 'skipped',
+      operation,
+      namespace,
+      warnings: [...admission.warnings, ...notes],
+      object: result,
+      diff: result === shown ? [] : diffLines(shown, result),
+    };
+  }
+
+  /** With its namespace, and a name if it has only a `generateName`. */
+  private placed(type: ResourceType, object: KubeObject): Resource {
+    const placed = inNamespace(type, object, this.settings.namespace ?? 'default');
+    if (placed.metadata.name) return placed;
+    const { generateName = '' } = placed.metadata as { generateName?: string };
+    const suffix = (++this.generatedNames).toString(36).padStart(5, '0');
+    return { ...placed, metadata: { ...placed.metadata, name: generateName.slice(0, 58) + suffix } };
+  }
+
+  private async stored(type: ResourceType, name: string, namespace?: string): Promise<Resource | undefined> {
+    if (type === NAMESPACE && this.assumedNamespaces.delete(name)) return undefined;
+    return this.cluster.objects.get(type, name, namespace);
+  }
+
+  private updated(stored: Resource, manifest: Resource, key: string): Resource {
+    if (this.settings.replace) return manifest;
+    return applyOver(stored, manifest, this.lastApplied.get(key) ?? lastAppliedOf(stored));
+  }
+
+  private store(type: ResourceType, object: Resource): void {
+    this.storedTypes.add(type);
+    this.cluster.put(type === NAMESPACE ? withNamespaceDefaults(object) : object);
+  }
+
+  /** Takes a namespace that no file holds to exist. Gives warnings where the files leave the verdict open. */
+  private async prepareCreate(type: ResourceType, namespace?: string): Promise<string[]> {
+    if (type === WORKSPACE_QUOTA || type === NATIVE_QUOTA) return [QUOTA_NOT_COUNTED];
+    if (namespace === undefined) return [];
+    if (!(await this.cluster.objects.get(NAMESPACE, namespace))) {
+      this.assumedNamespaces.add(namespace);
+      this.store(NAMESPACE, { apiVersion: 'v1', kind: 'Namespace', metadata: { name: namespace } });
+    }
+    const labelsMatter =
+      (type === POD && this.storedTypes.has(WORKSPACE_QUOTA)) ||
+      (type === VOLUME_CLAIM && this.storedTypes.has(ACCESSOR));
+    if (!labelsMatter || !this.assumedNamespaces.has(namespace)) return [];
+    return [`namespace ${namespace} is in none of the files, so it counts as belonging to no workspace`];
+  }
+}
+
+function withoutEmptyName(manifest: KubeObject): KubeObject {
+  const { name, ...metadata } = manifest.metadata;
+  return name ? manifest : ({ ...manifest, metadata } as KubeObject);
+}
