@@ -1,5 +1,79 @@
-import { Command } from 'commander';
+import { Command, InvalidArgumentError, Option } from 'commander';
+import type { ExpectedServer } from '../../conformance/compare.js';
+import type { Family } from '../../webhooks/families.js';
+import { DEFAULT_KUBEFED_VERSION, type KubeFedVersion } from '../../webhooks/kubefed/versions.js';
+import { collect, examples, parseSeconds, shared } from '../options.js';
+
+const OUTPUTS = ['summary', 'tap', 'junit'] as const;
+const EXPECTED_SERVERS: readonly ExpectedServer[] = ['ks-admission', 'original'];
+const MAX_TIMEOUT_SECONDS = 3600;
+
+export interface ConformanceFlags {
+  readonly url: URL;
+  readonly caFile?: string;
+  readonly serverName?: string;
+  readonly insecureSkipTlsVerify?: boolean;
+  readonly webhooks: readonly Family[];
+  readonly kubefedVersion?: KubeFedVersion;
+  readonly cases?: readonly string[];
+  readonly expect: ExpectedServer;
+  readonly kubeconfig?: string;
+  readonly context?: string;
+  readonly timeout: number;
+  readonly output: (typeof OUTPUTS)[number];
+  readonly junit?: string;
+}
+
+function parseUrl(text: string): URL {
+  const url = URL.canParse(text) ? new URL(text) : undefined;
+  if (!url || !/^https?:$/.test(url.protocol) || url.search || url.username || url.password) {
+    throw new InvalidArgumentError('Expected a URL such as https://127.0.0.1:8443, with no query or user.');
+  }
+  return url;
+}
+
+function parseTimeout(text: string): number {
+  const seconds = parseSeconds(text);
+  if (seconds > 0 && seconds <= MAX_TIMEOUT_SECONDS) return seconds;
+  throw new InvalidArgumentError(`Expected more than 0 seconds, and at most ${MAX_TIMEOUT_SECONDS}.`);
+}
 
 export function conformanceCommand(): Command {
-  return new Command('conformance');
+  return new Command('conformance')
+    .description('run the recorded cases and the protocol checks against any webhook server')
+    .requiredOption('--url <url>', "the server's address, without a webhook's path", parseUrl)
+    .option('--ca-file <file>', "PEM file of the CA to trust (default: Node's own list)")
+    .option('--server-name <name>', "name that the certificate must have (default: the URL's host)")
+    .addOption(new Option('--insecure-skip-tls-verify', 'accept any certificate').conflicts('caFile'))
+    .addOption(shared.webhooks())
+    .addOption(shared.kubefedVersion(DEFAULT_KUBEFED_VERSION))
+    .option(
+      '--cases <path>',
+      'run only your own cases, from a .jsonl file or folder; may be repeated',
+      collect,
+    )
+    .addOption(
+      new Option('--expect <server>', 'whose answers count where the two differ')
+        .choices(EXPECTED_SERVERS)
+        .default('ks-admission'),
+    )
+    .option(
+      '--kubeconfig <file>',
+      'a disposable cluster that the server reads, to create the state that cases need',
+    )
+    .addOption(shared.context())
+    .option('--timeout <seconds>', 'for each answer, and for the server to see new state', parseTimeout, 10)
+    .addOption(new Option('-o, --output <format>', 'report to print').choices(OUTPUTS).default('summary'))
+    .option('--junit <file>', 'also write the JUnit XML report to this file')
+    .addHelpText(
+      'after',
+      examples(
+        'ks-admission conformance --url https://127.0.0.1:8443 --ca-file certs/ca.crt',
+        'ks-admission conformance --url https://127.0.0.1:8443 --ca-file ca.crt --kubeconfig test.kubeconfig --junit report.xml',
+      ),
+    )
+    .action(async (flags: ConformanceFlags) => {
+      const { runConformance } = await import('../run/conformance.js');
+      process.exitCode = await runConformance(flags);
+    });
 }

@@ -1,0 +1,55 @@
+import type { Check, Outcome } from './check.js';
+import { Mismatch } from './reply.js';
+import { Unavailable } from './state/owned-objects.js';
+import type { Stage } from './state/stage.js';
+import type { Target } from './target.js';
+
+const NEEDS_STATE = 'needs cluster state (--kubeconfig)';
+const MAX_UNANSWERED = 3;
+
+type Result = Pick<Outcome, 'status' | 'reason' | 'diff'>;
+
+export interface RunOptions {
+  readonly target: Target;
+  /** Without one, checks that need cluster state are skipped. */
+  readonly stage?: Stage;
+  readonly signal?: AbortSignal;
+}
+
+/** Gives the outcomes in the order of the checks. Throws when the cluster fails, or on `signal`. */
+export async function runChecks(
+  checks: readonly Check[],
+  { target, stage, signal }: RunOptions,
+): Promise<Outcome[]> {
+  let unanswered = 0;
+
+  async function attempt({ skip, needs, call, verify }: Check): Promise<Result> {
+    if (skip ?? (needs && !stage)) return { status: 'skipped', reason: skip ?? NEEDS_STATE };
+    if (unanswered >= MAX_UNANSWERED)
+      return { status: 'failed', reason: 'not sent: the server has stopped answering' };
+    try {
+      const remark = needs && (await stage?.arrange(needs));
+      const reply = await target.send(call);
+      unanswered = 'fault' in reply && reply.fault !== 'dropped' ? unanswered + 1 : 0;
+      verify(reply);
+      return { status: 'passed', reason: remark };
+    } catch (error) {
+      if (error instanceof Mismatch) return { status: 'failed', reason: error.message, diff: error.diff };
+      if (error instanceof Unavailable)
+        return { status: 'skipped', reason: `needs cluster state: ${error.message}` };
+      throw error;
+    }
+  }
+
+  // Those that need no state run first, so that they meet none.
+  const queue = [...checks.entries()].sort(([, a], [, b]) => Number(!!a.needs) - Number(!!b.needs));
+  const outcomes = new Array<Outcome>(checks.length);
+  for (const [index, check] of queue) {
+    signal?.throwIfAborted();
+    const startedAt = performance.now();
+    const result = await attempt(check);
+    const seconds = (performance.now() - startedAt) / 1000;
+    outcomes[index] = { suite: check.suite, name: check.name, ...result, seconds };
+  }
+  return outcomes;
+}

@@ -1,0 +1,19 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+
+const FIRST_PAUSE_MS = 10;
+const LONGEST_PAUSE_MS = 250;
+
+/** Asks until `isDone`, at least once. False when the time ran out. */
+export async function poll(
+  timeoutMs: number,
+  isDone: () => Promise<boolean>,
+  signal?: AbortSignal,
+): Promise<boolean> {
+  const deadline = performance.now() + timeoutMs;
+  for (let pause = FIRST_PAUSE_MS; ; pause = Math.min(pause * 2, LONGEST_PAUSE_MS)) {
+    signal?.throwIfAborted();
+    if (await isDone()) return true;
+    if (performance.now() >= deadline) return false;
+    await sleep(pause);
+  }
+}
