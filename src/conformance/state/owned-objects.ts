@@ -69,12 +69,15 @@ export class OwnedObjects {
     const metadata = { ...source.metadata, namespace, labels, uid: undefined, resourceVersion: undefined };
     // Noted first, since a create can be stored although its answer is lost.
     this.owned.push(entry);
+    let isStored = false;
     try {
       await this.client.create(type, { ...source, metadata });
+      isStored = true;
       if (source.status !== undefined) await this.writeStatus(entry);
     } catch (error) {
-      if (!(error instanceof ApiError) || error.status === 401) throw error;
-      await this.keepOnly(this.owned.length - 1);
+      if (!(error instanceof ApiError) || error.status >= 500) throw error;
+      if (isStored) await this.remove(entry);
+      this.owned.pop();
       throw refusalOf(source, error);
     }
   }
