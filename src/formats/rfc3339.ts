@@ -4,9 +4,10 @@ export interface Instant {
   readonly nanoseconds: number;
 }
 
-// Go 1.16 is laxer than the RFC: the hour may have one digit, and a zone's numbers have no range and may be signed.
+// Go 1.16 is laxer than the RFC: the hour may have one digit, a fraction needs no seconds before it, and a
+// zone's numbers have no range and may be signed.
 const TIMESTAMP =
-  /^(\d{4})-(\d\d)-(\d\d)T(\d\d?):([0-5]\d):([0-5]\d)(?:\.(\d+))?(?:Z|([+-])([\d+-]\d):([\d+-]\d))$/;
+  /^(\d{4})-(\d\d)-(\d\d)T(\d\d?):([0-5]\d):([0-5]\d|(?=\.))(?:\.(\d+))?(?:Z|([+-])([\d+-]\d):([\d+-]\d))$/;
 const YEAR_ONE_SECONDS = -62_135_596_800;
 
 /** Seconds from 1970 to the start of the day, if there is such a day. */
