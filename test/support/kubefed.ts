@@ -1,0 +1,28 @@
+import jsonPatch from 'fast-json-patch';
+import { judge } from '../../src/admission/judge.js';
+import { requestFor, type Write } from '../../src/admission/request-for.js';
+import { OfflineCluster } from '../../src/state/offline/cluster.js';
+import type { KubeFedVersion } from '../../src/webhooks/kubefed/versions.js';
+import { webhookAt } from '../../src/webhooks/table.js';
+
+function reviewerAt(path: string) {
+  const { review, resource } = webhookAt(path)!;
+  return (object: unknown, kubefedVersion?: KubeFedVersion, write?: Partial<Write>): any =>
+    judge(
+      (request) => review(request, new OfflineCluster([], { kubefedVersion })),
+      requestFor(resource, { operation: 'CREATE', object, ...write }),
+    );
+}
+
+export const validateTypeConfig = reviewerAt('/validate-federatedtypeconfigs');
+export const validateCluster = reviewerAt('/validate-kubefedcluster');
+export const validateConfig = reviewerAt('/validate-kubefedconfig');
+export const defaultConfig = reviewerAt('/default-kubefedconfig');
+
+/** A copy of a KubeFedConfig as it would be stored. Throws if it is denied, or if the patch does not apply. */
+export function defaulted(object: object, version?: KubeFedVersion) {
+  const verdict = defaultConfig(object, version);
+  if (!verdict.allowed) throw new Error(verdict.message);
+  const [copy, patch] = JSON.parse(JSON.stringify([object, verdict.patch ?? []]));
+  return jsonPatch.applyPatch<any>(copy, patch, true).newDocument;
+}
