@@ -13,6 +13,9 @@ const EXPECTED: Record<string, string> = {
   record: 'an object',
 };
 
+// Without it zod collects an issue for every bad item of a list, at about a kilobyte each.
+const FIRST_ISSUE: z.core.ParseContextInternal<z.core.$ZodIssue> = { abortEarly: true };
+
 function describeIssue(issue: z.core.$ZodIssue, root: string): string {
   const field = z.core.toDotPath([root, ...issue.path]);
   if (issue.code !== 'invalid_type') return `${field}: ${issue.message}`;
@@ -26,10 +29,10 @@ export function decode<Schema extends z.ZodType>(
   value: unknown,
   root: string,
 ): z.output<Schema> {
-  const result = schema.safeParse(value);
+  const result = schema.safeParse(value, FIRST_ISSUE);
   if (result.success) return result.data;
   // Parsed again, since reporting the input takes zod off its fast path.
-  const issue = schema.safeParse(value, { reportInput: true }).error?.issues[0];
+  const issue = schema.safeParse(value, { ...FIRST_ISSUE, reportInput: true }).error?.issues[0];
   throw new DecodeError(issue ? describeIssue(issue, root) : `${root}: cannot be read`);
 }
 

@@ -26,10 +26,13 @@ export interface Envelope {
   readonly uid: string;
 }
 
+// A reply repeats it, and must not grow with the request. The API server's are 36 characters long.
+const MAX_UID_LENGTH = 1024;
+
 const text = z.string().nullish();
 
 const requestSchema = z.object({
-  uid: text,
+  uid: z.string().max(MAX_UID_LENGTH, `expected at most ${MAX_UID_LENGTH} characters`).nullish(),
   operation: text,
   kind: z.object({ group: text, version: text, kind: text }).nullish(),
   resource: z.object({ group: text, version: text, resource: text }).nullish(),
@@ -48,7 +51,7 @@ export function envelopeOf(review: unknown): Envelope {
   const uid = isJsonObject(request) ? request.uid : undefined;
   return {
     apiVersion: REVIEW_VERSIONS.find((known) => known === apiVersion) ?? REVIEW_VERSIONS[0],
-    uid: typeof uid === 'string' ? uid : '',
+    uid: typeof uid === 'string' && uid.length <= MAX_UID_LENGTH ? uid : '',
   };
 }
 

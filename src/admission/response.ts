@@ -1,4 +1,5 @@
 import { printable } from '../formats/terminal.js';
+import { truncate } from '../formats/truncate.js';
 import type { Envelope } from './request.js';
 import type { Verdict } from './verdict.js';
 
@@ -6,10 +7,6 @@ import type { Verdict } from './verdict.js';
 export const MAX_MESSAGE_LENGTH = 16_384;
 // The API server may cut a warning at 256 characters, and drops one that holds a control character.
 const MAX_WARNING_LENGTH = 255;
-
-function truncate(text: string, limit: number): string {
-  return text.length <= limit ? text : `${text.slice(0, limit - 3).replace(/[\ud800-\udbff]$/, '')}...`;
-}
 
 /** The verdict as a caller may be shown it. */
 export function withinLimits(verdict: Verdict): Verdict {

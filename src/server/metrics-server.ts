@@ -1,6 +1,10 @@
-import { once } from 'node:events';
 import { createServer, type Server } from 'node:http';
 import type { Registry } from 'prom-client';
+import { listen } from './listen.js';
+
+const FLAGS = { port: '--metrics-addr', host: '--metrics-addr' };
+const MAX_CONNECTIONS = 100;
+const IDLE_MS = 10_000;
 
 export async function serveMetrics(registry: Registry, port: number, host?: string): Promise<Server> {
   const server = createServer((request, response) => {
@@ -13,6 +17,8 @@ export async function serveMetrics(registry: Registry, port: number, host?: stri
       () => response.writeHead(500).end(),
     );
   });
-  await once(server.listen(port, host), 'listening');
+  server.maxConnections = MAX_CONNECTIONS;
+  server.timeout = IDLE_MS;
+  await listen(server, { port, host, flags: FLAGS });
   return server;
 }

@@ -1,4 +1,5 @@
 import { Counter, Gauge, Histogram, Registry } from 'prom-client';
+import { REFUSALS, type Refusal } from './refusals.js';
 import type { ReviewRecord } from './routes.js';
 
 /** Read at each scrape. A value that is undefined is left out. */
@@ -12,15 +13,16 @@ export interface MetricSources {
 export interface Metrics {
   readonly registry: Registry;
   countReview(record: ReviewRecord): void;
+  countRefusal(refusal: Refusal): void;
   countRepair(kind: string): void;
 }
 
+const RESULTS = ['admitted', 'denied', 'error'];
 const LATENCY_BUCKETS = [0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10];
 
 const unixTime = (date: Date | undefined): number | undefined => date && date.getTime() / 1000;
 
-export function createMetrics(sources: MetricSources): Metrics {
-  const registry = new Registry();
+function registerGauges(registry: Registry, sources: MetricSources): void {
   const registers = [registry];
   const gauge = (name: string, help: string, read: () => number | boolean | undefined): Gauge =>
     new Gauge({
@@ -53,6 +55,13 @@ export function createMetrics(sources: MetricSources): Metrics {
       for (const { name, ageMs } of sources.caches()) this.set({ cache: name }, ageMs / 1000);
     },
   });
+}
+
+/** The series of `webhooks` exist from the start, so that `increase()` sees the first error. */
+export function createMetrics(sources: MetricSources, webhooks: readonly string[] = []): Metrics {
+  const registry = new Registry();
+  const registers = [registry];
+  registerGauges(registry, sources);
   const reviews = new Counter({
     name: 'ks_admission_reviews_total',
     help: 'Reviews answered',
@@ -66,12 +75,24 @@ export function createMetrics(sources: MetricSources): Metrics {
     buckets: LATENCY_BUCKETS,
     registers,
   });
+  const refusals = new Counter({
+    name: 'ks_admission_refusals_total',
+    help: 'Calls and connections turned away with an HTTP error',
+    labelNames: ['reason'],
+    registers,
+  });
   const repairs = new Counter({
     name: 'ks_admission_repairs_total',
     help: 'Changes by others that this replica has undone',
     labelNames: ['kind'],
     registers,
   });
+
+  for (const webhook of webhooks) {
+    for (const result of RESULTS) reviews.inc({ webhook, result }, 0);
+    latency.zero({ webhook });
+  }
+  for (const { reason } of Object.values(REFUSALS)) refusals.inc({ reason }, 0);
 
   return {
     registry,
@@ -80,6 +101,7 @@ export function createMetrics(sources: MetricSources): Metrics {
       reviews.inc({ webhook, result });
       latency.observe({ webhook }, seconds);
     },
+    countRefusal: ({ reason }) => refusals.inc({ reason }),
     countRepair: (kind) => repairs.inc({ kind }),
   };
 }

@@ -1,12 +1,22 @@
-import type { AddressInfo } from 'node:net';
-import { fastify } from 'fastify';
+import { constants } from 'node:crypto';
+import { once } from 'node:events';
+import type { ServerOptions as HttpsOptions } from 'node:https';
+import { createServer as createTcpServer } from 'node:net';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
-import { denialFor, judge } from '../admission/judge.js';
-import { decodeRequest, envelopeOf, type AdmissionRequest } from '../admission/request.js';
-import { encodeResponse } from '../admission/response.js';
-import { deny, type Verdict } from '../admission/verdict.js';
+import { messageOf } from '../formats/errors.js';
 import type { KeyPair } from '../formats/key-pair.js';
+import { Connections } from './connections.js';
+import { TIMEOUTS, type Timeouts } from './limits.js';
+import { listen } from './listen.js';
+import type { Refusal } from './refusals.js';
+import { Responder } from './responder.js';
+import { ReviewEndpoint } from './review-endpoint.js';
+import { createRouter } from './router.js';
 import type { ReviewRecord, Route } from './routes.js';
+import { ServerLog } from './server-log.js';
+
+const FLAGS = { port: '--secure-port', host: '--bind-address' };
 
 export interface ServerOptions {
   readonly routes: readonly Route[];
@@ -17,6 +27,8 @@ export interface ServerOptions {
   /** Undefined once ready. */
   readonly unreadyReason?: () => string | undefined;
   readonly onReview?: (record: ReviewRecord) => void;
+  readonly onRefusal?: (refusal: Refusal) => void;
+  readonly timeouts?: Partial<Timeouts>;
 }
 
 export interface WebhookServer {
@@ -28,58 +40,88 @@ export interface WebhookServer {
   close(delayMs?: number): Promise<void>;
 }
 
-export function createServer(options: ServerOptions): WebhookServer {
-  const app = fastify({ https: options.keyPair, bodyLimit: 8 << 20, keepAliveTimeout: 120_000 });
-  let closing = false;
-  app.removeAllContentTypeParsers();
-  app.addContentTypeParser('*', { parseAs: 'string' }, (_request, body, done) => done(null, body));
-  app.addHook('onSend', (_request, reply, _payload, done) => {
-    if (closing) reply.header('connection', 'close');
-    done();
-  });
-  app.get('/healthz', () => 'ok');
-  app.get('/readyz', (_request, reply) => {
-    const reason = closing ? 'shutting down' : options.unreadyReason?.();
-    return reply.code(reason ? 503 : 200).send(reason ?? 'ok');
-  });
-  for (const route of options.routes) {
-    for (const path of route.paths) {
-      app.all(path, async ({ body, headers, url }, reply) => {
-        const startedAt = performance.now();
-        const contentType = headers['content-type'] ?? '';
-        reply.type('application/json');
-        if (!contentType.startsWith('application/json')) {
-          return encodeResponse(deny(400, `contentType=${contentType}, expected application/json`));
-        }
-        const review: unknown = JSON.parse(body as string);
-        let request: AdmissionRequest | undefined;
-        let verdict: Verdict;
-        try {
-          request = decodeRequest(review);
-          verdict = await judge(route.handlerFor(url.split('?')[0] ?? ''), request);
-        } catch (error) {
-          verdict = denialFor(error);
-        }
-        options.onReview?.({
-          webhook: route.id,
-          request,
-          verdict,
-          seconds: (performance.now() - startedAt) / 1000,
-        });
-        return encodeResponse(verdict, envelopeOf(review));
-      });
+function secureContextOf({ cert, key }: KeyPair, clientCa: string | undefined): HttpsOptions {
+  // No session is resumed. It would skip both sides' certificate checks, and the API server never asks for it.
+  return { cert, key, ca: clientCa, minVersion: 'TLSv1.2', secureOptions: constants.SSL_OP_NO_TICKET };
+}
+
+function createApp(
+  options: ServerOptions,
+  timeouts: Timeouts,
+  responder: Responder,
+  log: ServerLog,
+): ReturnType<typeof createRouter> {
+  const needsClientCertificate = options.clientCa !== undefined;
+  const onReview = (record: ReviewRecord): void => {
+    log.review(record);
+    try {
+      options.onReview?.(record);
+    } catch (error) {
+      options.log.error({ cause: messageOf(error) }, 'onReview failed');
     }
+  };
+  const app = createRouter({
+    https: {
+      ...secureContextOf(options.keyPair, options.clientCa),
+      requestCert: needsClientCertificate,
+      // The kubelet's probes have no certificate.
+      rejectUnauthorized: false,
+      handshakeTimeout: timeouts.handshakeMs,
+      connectionsCheckingInterval: Math.ceil(timeouts.requestMs / 30),
+    },
+    routes: options.routes,
+    reviews: new ReviewEndpoint({ responder, needsClientCertificate, onReview }),
+    responder,
+    unreadyReason: () => (responder.closing ? 'shutting down' : options.unreadyReason?.()),
+  });
+  Object.assign(app.server, {
+    keepAliveTimeout: timeouts.idleMs,
+    headersTimeout: timeouts.requestMs,
+    requestTimeout: timeouts.requestMs,
+    // For a caller that never reads its reply.
+    timeout: timeouts.idleMs,
+    // A caller that has finished sending still gets its answer.
+    httpAllowHalfOpen: true,
+  });
+  app.server.on('tlsClientError', (error) => log.handshakeFailure(error));
+  return app;
+}
+
+export function createServer(options: ServerOptions): WebhookServer {
+  const timeouts = { ...TIMEOUTS, ...options.timeouts };
+  const log = new ServerLog(options.log);
+  const responder = new Responder((refusal) => {
+    log.refusal(refusal);
+    options.onRefusal?.(refusal);
+  });
+  const app = createApp(options, timeouts, responder, log);
+  const connections = new Connections(app.server, responder, timeouts);
+  // The port is not the HTTPS server's own, which can neither answer plain HTTP nor stop accepting without
+  // cutting its idle connections.
+  const gate = createTcpServer({ noDelay: true, allowHalfOpen: true }, (tcp) => connections.accept(tcp));
+  let closed: Promise<void> | undefined;
+
+  async function drain(delayMs: number): Promise<void> {
+    responder.closing = true;
+    await sleep(delayMs);
+    const idle = setInterval(() => connections.dismissIdle(), timeouts.lingerMs);
+    const deadline = setTimeout(() => connections.dismissAll(), timeouts.drainMs);
+    await once(gate.close(), 'close');
+    clearInterval(idle);
+    clearTimeout(deadline);
+    app.server.close();
   }
+
   return {
     async listen(port, host) {
-      await app.listen({ port, host: host ?? '0.0.0.0' });
-      return (app.server.address() as AddressInfo).port;
+      await app.ready();
+      const bound = await listen(gate, { port, host, flags: FLAGS });
+      gate.on('error', (error) => options.log.error({ cause: error.message }, 'cannot accept a connection'));
+      // Starts the clock on slow requests.
+      app.server.emit('listening');
+      return bound;
     },
-    setKeyPair: (keyPair) => app.server.setSecureContext(keyPair),
-    async close(delayMs = 0) {
-      closing = true;
-      await new Promise((resolve) => setTimeout(resolve, delayMs));
-      await app.close();
-    },
+    setKeyPair: (keyPair) => app.server.setSecureContext(secureContextOf(keyPair, options.clientCa)),
+    close: (delayMs = 0) => (closed ??= drain(delayMs)),
   };
 }

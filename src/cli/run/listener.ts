@@ -1,7 +1,11 @@
 import { X509Certificate } from 'node:crypto';
 import { readFileSync } from 'node:fs';
+import type { AddressInfo } from 'node:net';
 import type { Logger } from 'pino';
+import { CannotRunError, messageOf } from '../../formats/errors.js';
 import type { KeyPair } from '../../formats/key-pair.js';
+import { parseCertificates } from '../../formats/pem.js';
+import { decodeText } from '../../formats/text-file.js';
 import { serveMetrics } from '../../server/metrics-server.js';
 import { createMetrics, type Metrics, type MetricSources } from '../../server/metrics.js';
 import type { Route } from '../../server/routes.js';
@@ -23,20 +27,42 @@ export interface Listener {
   close(): Promise<void>;
 }
 
+function readClientCa(file: string): string {
+  try {
+    const certificates = parseCertificates(decodeText(readFileSync(file)));
+    if (!certificates.length) throw new Error('it holds no PEM certificate');
+    return certificates.join('');
+  } catch (error) {
+    throw new CannotRunError(
+      `cannot use --client-ca-file ${file}: ${messageOf(error)}. ` +
+        "Name the CA that signed the API server's client certificate.",
+    );
+  }
+}
+
 /** The HTTPS server and the metrics port, as both ways of serving run them. */
 export async function startListener(flags: ListenerFlags, options: ListenerOptions): Promise<Listener> {
+  const { routes, log } = options;
+  const { metricsAddr, clientCaFile } = flags;
   let served = options.keyPair;
-  const metrics = createMetrics({
-    ...options.sources,
-    certificateExpiry: () => new Date(new X509Certificate(served.cert).validTo),
+  const metrics = createMetrics(
+    { ...options.sources, certificateExpiry: () => new Date(new X509Certificate(served.cert).validTo) },
+    routes.map((route) => route.id),
+  );
+  const server = createServer({
+    ...options,
+    clientCa: clientCaFile === undefined ? undefined : readClientCa(clientCaFile),
+    onReview: (record) => metrics.countReview(record),
+    onRefusal: (refusal) => metrics.countRefusal(refusal),
   });
-  const clientCa = flags.clientCaFile && readFileSync(flags.clientCaFile, 'utf8');
-  const server = createServer({ ...options, clientCa, onReview: (record) => metrics.countReview(record) });
-  const port = await server.listen(flags.securePort, flags.bindAddress);
   const metricsServer =
-    flags.metricsAddr &&
-    (await serveMetrics(metrics.registry, flags.metricsAddr.port, flags.metricsAddr.host));
-  options.log.info({ port }, 'listening');
+    metricsAddr && (await serveMetrics(metrics.registry, metricsAddr.port, metricsAddr.host));
+  const closeMetrics = (): void => metricsServer?.close().closeAllConnections();
+  const port = await server.listen(flags.securePort, flags.bindAddress).catch((error: unknown) => {
+    closeMetrics();
+    throw error;
+  });
+  log.info({ port, metricsPort: (metricsServer?.address() as AddressInfo | undefined)?.port }, 'listening');
   return {
     metrics,
     setKeyPair(keyPair) {
@@ -45,7 +71,7 @@ export async function startListener(flags: ListenerFlags, options: ListenerOptio
     },
     async close() {
       await server.close(flags.shutdownDelay * 1000);
-      metricsServer?.close().closeAllConnections();
+      closeMetrics();
     },
   };
 }

@@ -1,0 +1,38 @@
+import { messageOf } from '../formats/errors.js';
+import { DecodeError } from './decode.js';
+
+/** Three bytes of JSON can cost 64 once parsed, so a limit on bytes alone does not bound memory. */
+export const MAX_JSON_VALUES = 400_000;
+const BYTES_PER_VALUE = 64;
+
+const [QUOTE, BACKSLASH, COMMA, OPEN_ARRAY, OPEN_OBJECT] = Buffer.from('"\\,[{');
+
+/** Without parsing. An empty array or object counts twice. */
+export function countValues(json: Uint8Array): number {
+  let count = 1;
+  let inString = false;
+  for (let at = 0; at < json.length; at++) {
+    const byte = json[at];
+    if (byte === QUOTE) inString = !inString;
+    else if (inString) at += Number(byte === BACKSLASH);
+    else if (byte === COMMA || byte === OPEN_ARRAY || byte === OPEN_OBJECT) count++;
+  }
+  return count;
+}
+
+/** Roughly the memory that `parseBody` would leave in use. */
+export function parsedSize(body: Buffer): number {
+  return body.length + Math.min(countValues(body), MAX_JSON_VALUES) * BYTES_PER_VALUE;
+}
+
+export function parseBody(body: Buffer): unknown {
+  if (body.length === 0) throw new DecodeError('the body is empty: expected an AdmissionReview');
+  if (body.length >= MAX_JSON_VALUES && countValues(body) > MAX_JSON_VALUES) {
+    throw new DecodeError(`the body is over the limit of ${MAX_JSON_VALUES} JSON values`);
+  }
+  try {
+    return JSON.parse(body.toString());
+  } catch (error) {
+    throw new DecodeError(`the body is not JSON: ${messageOf(error)}`);
+  }
+}

@@ -1,0 +1,41 @@
+import { once } from 'node:events';
+import type { AddressInfo, Server } from 'node:net';
+import { CannotRunError, messageOf } from '../formats/errors.js';
+
+export interface Binding {
+  readonly port: number;
+  /** With none, every address: IPv6 and IPv4 where the machine has both, else IPv4. */
+  readonly host: string | undefined;
+  /** What the user can change, for the error's advice. */
+  readonly flags: { readonly port: string; readonly host: string };
+}
+
+function explain(error: NodeJS.ErrnoException, { flags }: Binding): string {
+  switch (error.code) {
+    case 'EADDRINUSE':
+      return `the port is already in use. Stop what holds it, or choose another with ${flags.port}.`;
+    case 'EACCES':
+      return `permission denied. A port below 1024 needs CAP_NET_BIND_SERVICE: choose another with ${flags.port}.`;
+    case 'EADDRNOTAVAIL':
+    case 'EAFNOSUPPORT':
+    case 'ENOTFOUND':
+    case 'EAI_AGAIN':
+      return `this machine has no such address. Choose another with ${flags.host}.`;
+    default:
+      return messageOf(error);
+  }
+}
+
+/** Resolves to the port. */
+export async function listen(server: Server, binding: Binding): Promise<number> {
+  const { port, host } = binding;
+  try {
+    await once(server.listen({ port, host }), 'listening');
+  } catch (error) {
+    const where = host === undefined ? `port ${port}` : `${host} port ${port}`;
+    throw new CannotRunError(`cannot listen on ${where}: ${explain(error as Error, binding)}`, {
+      cause: error,
+    });
+  }
+  return (server.address() as AddressInfo).port;
+}

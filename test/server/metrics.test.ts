@@ -1,0 +1,54 @@
+import type { AddressInfo } from 'node:net';
+import t from 'tap';
+import { ADMIT, deny } from '../../src/admission/verdict.js';
+import { serveMetrics } from '../../src/server/metrics-server.js';
+import { createMetrics } from '../../src/server/metrics.js';
+import { REFUSALS } from '../../src/server/refusals.js';
+
+t.test('series exist from the start, and follow their sources', async (t) => {
+  const state: { probe?: boolean } = {};
+  const sources = {
+    caches: () => [{ name: 'users', ageMs: state.probe === undefined ? Infinity : 1500 }],
+    certificateExpiry: () => new Date(7000),
+    probeSucceeded: () => state.probe,
+  };
+  const metrics = createMetrics(sources, ['hook']);
+  const server = await serveMetrics(metrics.registry, 0, '127.0.0.1');
+  t.teardown(() => server.close().closeAllConnections());
+  const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
+  const scrape = async () => {
+    const lines = (await (await fetch(`${url}/metrics`)).text()).split('\n');
+    return Object.fromEntries(lines.map((line) => line.replace(/^ks_admission_/, '').split(' ')));
+  };
+
+  const before = await scrape();
+  t.hasStrict(before, {
+    'reviews_total{webhook="hook",result="error"}': '0',
+    'review_duration_seconds_count{webhook="hook"}': '0',
+    'refusals_total{reason="TooManyRequests"}': '0',
+    'cache_age_seconds{cache="users"}': '+Inf',
+    certificate_expiry_timestamp_seconds: '7',
+  });
+  t.notOk(
+    'probe_success' in before || 'ca_expiry_timestamp_seconds' in before,
+    'what is unknown is left out',
+  );
+
+  state.probe = false;
+  for (const verdict of [ADMIT, ADMIT, deny(403, ''), deny(500, '')]) {
+    metrics.countReview({ webhook: 'hook', request: undefined, verdict, seconds: 0.25 });
+  }
+  metrics.countRefusal(REFUSALS.tooManyBytes);
+  metrics.countRepair('mute');
+  t.hasStrict(await scrape(), {
+    'reviews_total{webhook="hook",result="admitted"}': '2',
+    'reviews_total{webhook="hook",result="denied"}': '1',
+    'reviews_total{webhook="hook",result="error"}': '1',
+    'review_duration_seconds_sum{webhook="hook"}': '1',
+    'refusals_total{reason="TooManyRequests"}': '1',
+    'repairs_total{kind="mute"}': '1',
+    'cache_age_seconds{cache="users"}': '1.5',
+    probe_success: '0',
+  });
+  t.equal((await fetch(url)).status, 404);
+});
