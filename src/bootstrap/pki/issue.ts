@@ -16,6 +16,8 @@ export interface CertificateTerms {
   readonly commonName: string;
   readonly notBefore: Date;
   readonly notAfter: Date;
+  /** The private key to certify, in PEM: RSA for an authority. A new one unless given. */
+  readonly key?: string;
 }
 
 interface Draft extends CertificateTerms {
@@ -67,23 +69,34 @@ function signDraft(draft: Draft): string {
   return pki.certificateToPem(cert).replaceAll('\r\n', '\n');
 }
 
+export async function createAuthorityKey(): Promise<string> {
+  return pemOf((await generate('rsa', { modulusLength: 2048 })).privateKey);
+}
+
+/** P-256: it takes a millisecond to make, and a fraction of RSA's time in each handshake. */
+export async function createServingKey(): Promise<string> {
+  return pemOf((await generate('ec', { namedCurve: 'P-256' })).privateKey);
+}
+
 export async function createAuthority(terms: CertificateTerms): Promise<KeyPair> {
-  const { publicKey, privateKey } = await generate('rsa', { modulusLength: 2048 });
-  const key = pemOf(privateKey);
+  const key = terms.key ?? (await createAuthorityKey());
   const extensions = [
     { name: 'basicConstraints', critical: true, cA: true, pathLenConstraint: 0 },
     { name: 'keyUsage', critical: true, keyCertSign: true, digitalSignature: true },
   ];
   const issuer = [{ name: 'commonName', value: terms.commonName }];
-  return { key, cert: signDraft({ ...terms, publicKey, issuer, issuerKey: key, extensions }) };
+  return {
+    key,
+    cert: signDraft({ ...terms, publicKey: createPublicKey(key), issuer, issuerKey: key, extensions }),
+  };
 }
 
-/** The key is P-256: it takes a millisecond to make, and a fraction of RSA's time in each handshake. */
 export async function issueCertificate(
   authority: KeyPair,
   terms: CertificateTerms & { readonly hosts: readonly string[] },
 ): Promise<KeyPair> {
-  const { publicKey, privateKey } = await generate('ec', { namedCurve: 'P-256' });
+  const key = terms.key ?? (await createServingKey());
+  const publicKey = createPublicKey(key);
   const altNames = terms.hosts.map((host) => (isIP(host) ? { type: 7, ip: host } : { type: 2, value: host }));
   const extensions = [
     { name: 'basicConstraints', critical: true, cA: false },
@@ -93,7 +106,7 @@ export async function issueCertificate(
   ];
   const issuer = pki.certificateFromPem(authority.cert).subject.attributes;
   return {
-    key: pemOf(privateKey),
+    key,
     cert: signDraft({ ...terms, publicKey, issuer, issuerKey: authority.key, extensions }),
   };
 }
