@@ -8,7 +8,11 @@ process.chdir(`${import.meta.dirname}/..`);
 rmSync('dist', { recursive: true, force: true });
 
 await build({
-  entryPoints: { 'ks-admission': 'src/cli/main.ts', index: 'src/index.ts' },
+  entryPoints: {
+    'ks-admission': 'src/cli/main.ts',
+    'hyperfed-webhook': 'src/cli/hyperfed.ts',
+    index: 'src/index.ts',
+  },
   outdir: 'dist',
   bundle: true,
   splitting: true,
@@ -22,7 +26,7 @@ await build({
     js: "import { createRequire as __createRequire } from 'node:module';\nconst require = __createRequire(import.meta.url);",
   },
 });
-chmodSync('dist/ks-admission.js', 0o755);
+for (const program of ['ks-admission', 'hyperfed-webhook']) chmodSync(`dist/${program}.js`, 0o755);
 
 if (process.argv.includes('--types')) {
   const tsc = createRequire(import.meta.url).resolve('typescript/bin/tsc');

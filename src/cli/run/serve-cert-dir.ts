@@ -1,29 +1,35 @@
-import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { KeyPairFiles, type KeyPairPaths } from '../../server/key-pair-files.js';
 import { webhookRoutes } from '../../server/routes.js';
-import { LiveCluster } from '../../state/live/cluster.js';
 import type { ListenerFlags } from '../commands/serve.js';
 import { createLogger } from '../logger.js';
 import { untilStopped } from '../signals.js';
-import { openCluster } from './cluster.js';
+import { followCluster } from './cert-dir-cluster.js';
 import { startListener } from './listener.js';
 
-export async function serveCertDir(flags: ListenerFlags, certDir: string): Promise<void> {
+/** `paths` names files that are not the folder's tls.crt and tls.key. */
+export async function serveCertDir(
+  flags: ListenerFlags,
+  certDir: string,
+  paths: Partial<KeyPairPaths> = {},
+): Promise<void> {
   const log = createLogger(flags.logLevel);
   const stopped = untilStopped();
-  const access = openCluster(flags);
-  const cluster = new LiveCluster({ ...access, log }, flags);
-  cluster.follow(flags.webhooks);
-  const read = (name: string): string => readFileSync(join(certDir, name), 'utf8');
+  const { cert = join(certDir, 'tls.crt'), key = join(certDir, 'tls.key') } = paths;
+  const files = await KeyPairFiles.open({ cert, key }, log);
+  const cluster = await followCluster(flags, log);
   const listener = await startListener(flags, {
-    routes: webhookRoutes(flags.webhooks, cluster),
-    keyPair: { cert: read('tls.crt'), key: read('tls.key') },
+    routes: webhookRoutes(flags.webhooks, cluster.view),
+    keyPair: files.current,
     log,
     unreadyReason: () => cluster.caches().find((cache) => cache.unsyncedReason)?.unsyncedReason,
     sources: { caches: () => cluster.caches() },
   });
-  await stopped;
+  const reloading = new AbortController();
+  void files.follow((keyPair) => listener.setKeyPair(keyPair), reloading.signal);
+
+  log.info({ signal: await stopped }, 'shutting down');
   await listener.close();
-  cluster.follow([]);
-  access.client.close();
+  reloading.abort();
+  cluster.close();
 }

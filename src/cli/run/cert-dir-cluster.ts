@@ -1,0 +1,55 @@
+import type { Logger } from 'pino';
+import { CannotRunError, messageOf } from '../../formats/errors.js';
+import type { CacheStatus } from '../../kube/mirror.js';
+import { OfflineCluster } from '../../state/offline/cluster.js';
+import type { ClusterView } from '../../webhooks/cluster-view.js';
+import type { ListenerFlags } from '../commands/serve.js';
+
+/** What `serve --cert-dir` knows of the cluster. */
+export interface FollowedCluster {
+  readonly view: ClusterView;
+  caches(): CacheStatus[];
+  close(): void;
+}
+
+function noCluster(flags: ListenerFlags): FollowedCluster {
+  return { view: new OfflineCluster([], flags), caches: () => [], close: () => undefined };
+}
+
+async function liveCluster(flags: ListenerFlags, log: Logger): Promise<FollowedCluster> {
+  const { openCluster } = await import('./cluster.js');
+  const { client, namespace } = openCluster(flags);
+  const { LiveCluster } = await import('../../state/live/cluster.js');
+  const view = new LiveCluster({ client, namespace, log }, flags);
+  view.follow(flags.webhooks);
+  return {
+    view,
+    caches: () => view.caches(),
+    close() {
+      view.follow([]);
+      client.close();
+    },
+  };
+}
+
+/** KubeFed's webhooks need the cluster only to learn the version, and do without it if they must. */
+export async function followCluster(flags: ListenerFlags, log: Logger): Promise<FollowedCluster> {
+  const needy = flags.webhooks.filter((family) => family !== 'kubefed');
+  if (!needy.length && flags.kubefedVersion) return noCluster(flags);
+  try {
+    return await liveCluster(flags, log);
+  } catch (error) {
+    if (!(error instanceof CannotRunError)) throw error;
+    if (needy.length) {
+      const advice = 'Only --webhooks kubefed runs without one.';
+      throw new CannotRunError(
+        `${error.message}\nThese webhooks read the cluster: ${needy.join(', ')}. ${advice}`,
+      );
+    }
+    if (flags.kubeconfig !== undefined || flags.context !== undefined) throw error;
+    const cluster = noCluster(flags);
+    const fields = { kubefedVersion: cluster.view.kubefedVersion(), cause: messageOf(error) };
+    log.info(fields, 'cannot ask the cluster for its KubeFed version; using the default');
+    return cluster;
+  }
+}
