@@ -9,13 +9,10 @@ export type CallCause =
   | 'cert-name'
   | 'cert-dates';
 
-export type Cause =
-  | CallCause
-  | 'muted-without-successor'
-  | 'invalid-stored-object'
-  | 'duplicate-email'
-  /** A call failed, with a text that fits none of the above. */
-  | 'unknown';
+/** `unknown` is a failed call whose text fits no other cause. */
+export type EntryCause = CallCause | 'unknown';
+
+export type Cause = EntryCause | 'muted-without-successor' | 'invalid-stored-object' | 'duplicate-email';
 
 /** The likely cause and the cure, in words that hold for any webhook server, ks-admission included. */
 export const EXPLANATIONS: Record<CallCause, string> = {

@@ -13,6 +13,8 @@ export interface FailedCall {
   readonly cause?: CallCause;
   /** What the API server called, where the text says. */
   readonly url?: string;
+  /** The text after that URL. */
+  readonly reason: string;
 }
 
 const REQUEST = /^(?:failed to call webhook: )?Post "?<?(https:\/\/[^\s">]{1,600}?)>?"?: /;
@@ -52,7 +54,8 @@ function firstSignature(text: string): CallCause | undefined {
 export function readFailedCall(detail: string): FailedCall {
   const [request = '', url] = REQUEST.exec(detail) ?? [];
   const reason = detail.slice(request.length);
-  return { url, cause: request && HTTP_REASON.test(reason) ? 'apiserver-proxy' : firstSignature(reason) };
+  const cause = request && HTTP_REASON.test(reason) ? 'apiserver-proxy' : firstSignature(reason);
+  return { cause, url, reason };
 }
 
 /** Takes the API server's whole error text. Undefined unless it reports a failed call with a known cause. */

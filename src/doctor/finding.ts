@@ -1,10 +1,10 @@
-import type { Cause } from '../diagnosis/causes.js';
+import type { Cause, EntryCause } from '../diagnosis/causes.js';
 
 /** `confirmed` was seen; `likely` follows from what was seen; `possible` is one reading of it. */
 export type Certainty = 'confirmed' | 'likely' | 'possible';
 
-export interface Fault {
-  readonly cause: Cause;
+export interface Fault<C extends Cause = EntryCause> {
+  readonly cause: C;
   readonly certainty: Certainty;
   /** What is wrong, in a sentence. */
   readonly summary: string;
@@ -17,7 +17,7 @@ export interface Step {
   readonly command?: string;
 }
 
-export interface Finding extends Fault {
+export interface Finding extends Fault<Cause> {
   /** The entry's name. */
   readonly webhook: string;
   /** Such as `validating/users.iam.kubesphere.io`. A log does not show it. */

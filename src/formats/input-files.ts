@@ -30,7 +30,7 @@ function unreadable(name: string, error: unknown): never {
 }
 
 /** Reads a file, or standard input for `-`. A pipe has no size, so the limit is kept while reading. */
-export async function readInputFile(path: string): Promise<InputFile> {
+export async function readInputFile(path: string, maxBytes = MAX_FILE_BYTES): Promise<InputFile> {
   const name = path === '-' ? '<stdin>' : path;
   const chunks: Buffer[] = [];
   let size = 0;
@@ -39,7 +39,7 @@ export async function readInputFile(path: string): Promise<InputFile> {
       ? process.stdin
       : createReadStream(path)) as AsyncIterable<Buffer>) {
       size += chunk.length;
-      if (size > MAX_FILE_BYTES) throw new Error(`it is over ${MAX_FILE_BYTES / MIB} MiB; split it up`);
+      if (size > maxBytes) throw new Error(`it is over ${maxBytes / MIB} MiB; split it up`);
       chunks.push(chunk);
     }
   } catch (error) {

@@ -1,5 +1,38 @@
-import { Command } from 'commander';
+import { Command, Option } from 'commander';
+import type { KubeFedVersion } from '../../webhooks/kubefed/versions.js';
+import { examples, shared, type ClusterFlags } from '../options.js';
+
+export interface DoctorFlags extends ClusterFlags {
+  readonly all?: boolean;
+  readonly explain?: string;
+  readonly kubefedVersion?: KubeFedVersion;
+  readonly output: 'text' | 'json';
+}
 
 export function doctorCommand(): Command {
-  return new Command('doctor');
+  return new Command('doctor')
+    .description('Find out why a webhook call fails, on any cluster. Changes nothing')
+    .option('--all', "add the Service and caBundle checks for everyone else's webhooks")
+    .addOption(
+      new Option(
+        '--explain <file>',
+        'read errors from a log, or - for standard input; needs no cluster',
+      ).conflicts(['all', 'kubefedVersion']),
+    )
+    .addOption(
+      new Option('-o, --output <format>', 'form of the report').choices(['text', 'json']).default('text'),
+    )
+    .addOption(shared.kubeconfig())
+    .addOption(shared.context())
+    .addOption(shared.namespace())
+    .addOption(shared.kubefedVersion('found out from the cluster'))
+    .addHelpText(
+      'after',
+      examples(
+        'ks-admission doctor',
+        'ks-admission doctor --all --context prod -o json',
+        'kubectl -n kubesphere-system logs deploy/ks-installer | ks-admission doctor --explain -',
+      ),
+    )
+    .action(async (flags: DoctorFlags) => (await import('../run/doctor.js')).doctor(flags));
 }

@@ -94,7 +94,15 @@ function compareCertificate(
   if (!leaf) throw new Error(`${title} has no readable tls.crt`);
   const chain = chainTo(bundle, served, now);
   const faults = [
-    ...(chain ? [] : [mismatch(title, `No CA in the caBundle signed its ${describe(leaf)}.`, bundle)]),
+    ...(chain
+      ? []
+      : [
+          mismatch(
+            title,
+            `No CA in the caBundle signed the Secret's certificate, ${describe(leaf)}.`,
+            bundle,
+          ),
+        ]),
     ...nameFaults(title, leaf, host),
     ...dateFaults(`The certificate in ${title}, or its CA,`, chain ?? [leaf], now),
   ];

@@ -1,0 +1,18 @@
+const RUN_DOCTOR =
+  'names no webhook, but a failing one can cause it. Run ks-admission doctor on the cluster.';
+
+/** Texts that people take for a diagnosis, and that are none. */
+const HINTS: readonly (readonly [RegExp, string])[] = [
+  [/account is not active/, `"account is not active" ${RUN_DOCTOR}`],
+  [/Timeout: request did not complete within/, `"request did not complete within" ${RUN_DOCTOR}`],
+  [
+    /contentType=, expected application\/json/,
+    '"contentType=, expected application/json" is a healthy server\'s answer to a bare curl.',
+  ],
+  [/curl: \(60\) /, "curl does not know the webhook's private CA. That is no fault."],
+  [/Could not resolve host: [\w.-]{1,200}\.svc/, 'A node does not resolve .svc names. That is no fault.'],
+];
+
+export function hintsIn(text: string): string[] {
+  return HINTS.filter(([sign]) => sign.test(text)).map(([, hint]) => hint);
+}

@@ -1,0 +1,215 @@
+// KubeSphere and KubeFed as their charts leave them, on a real API server, for doctor to examine.
+import { once } from 'node:events';
+import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { createServer as createTcpServer, type Socket } from 'node:net';
+import { delimiter, dirname, join } from 'node:path';
+import { DEPLOYMENT, ENDPOINTS, SECRET, SERVICE } from '../../src/formats/builtin-resources.js';
+import type { KeyPair } from '../../src/formats/key-pair.js';
+import { CONFIGURATION_RESOURCE, WEBHOOK_TYPES } from '../../src/formats/webhook-configuration.js';
+import { webhookRoutes } from '../../src/server/routes.js';
+import { createServer } from '../../src/server/server.js';
+import { OfflineCluster } from '../../src/state/offline/cluster.js';
+import { FAMILIES } from '../../src/webhooks/families.js';
+import { KS_CONTROLLER_MANAGER, KUBEFED_WEBHOOK } from '../../src/webhooks/original-servers.js';
+import { WEBHOOKS } from '../../src/webhooks/table.js';
+import type { OriginalServer, Webhook } from '../../src/webhooks/webhook.js';
+import { makeCertificates } from './certificates.js';
+import { tempDir, type Scope } from './cleanup.js';
+import type { Cluster } from './cluster.js';
+import { freePort } from './network.js';
+import { cli, mustRun, PROGRAM } from './process.js';
+import { silentLog } from './server.js';
+import { until } from './wait.js';
+
+export const base64 = (text: string) => Buffer.from(text).toString('base64');
+
+/** Creates the object, or puts it in place of the stored one. */
+export async function put({ client }: Cluster, type: any, object: any) {
+  const stored = await client.get(type, object.metadata.name, object.metadata.namespace);
+  if (!stored) return client.create(type, object);
+  const { resourceVersion } = stored.metadata;
+  return client.update(type, { ...object, metadata: { ...object.metadata, resourceVersion } });
+}
+
+/** An original server: its Service, Endpoints, Secret and Deployment, and a listener that plays its pod. */
+async function installServer(scope: Scope, cluster: Cluster, original: OriginalServer) {
+  const { name, namespace } = original;
+  const host = `${name}.${namespace}.svc`;
+  const port = await freePort();
+  const clusterIP = await cluster.createService(namespace, name, port);
+  const certificates = await makeCertificates([host], `${name}-ca`);
+  const metadata = { name, namespace };
+  let close = async () => {};
+
+  const server = {
+    ...original,
+    ...certificates,
+    host,
+    port,
+    async stop() {
+      await close();
+      close = async () => {};
+    },
+    async start(keyPair: KeyPair = certificates.keyPair, stored: any[] = []) {
+      await server.stop();
+      const routes = webhookRoutes(FAMILIES, new OfflineCluster(stored));
+      const pod = createServer({ routes, keyPair, log: silentLog });
+      await pod.listen(port, clusterIP);
+      close = () => pod.close();
+    },
+    /** Accepts connections, and says nothing. */
+    async hang() {
+      await server.stop();
+      const sockets: Socket[] = [];
+      const listener = createTcpServer((socket) => sockets.push(socket.on('error', () => undefined)));
+      await once(listener.listen(port, clusterIP), 'listening');
+      close = async () => {
+        sockets.forEach((socket) => socket.destroy());
+        await once(listener.close(), 'close');
+      };
+    },
+    writeSecret: ({ cert, key }: KeyPair, ca: KeyPair | undefined) =>
+      put(cluster, SECRET, {
+        metadata: { name: original.certificateSecret, namespace },
+        stringData: { 'tls.crt': cert, 'tls.key': key, 'ca.crt': ca?.cert },
+      }),
+    // Endpoints may not hold loopback addresses. The API server dials the cluster IP, never this one.
+    setReady: (ready: boolean) =>
+      put(cluster, ENDPOINTS, {
+        metadata,
+        subsets: [{ [ready ? 'addresses' : 'notReadyAddresses']: [{ ip: '192.0.2.1' }], ports: [{ port }] }],
+      }),
+    wasRestarted: async () =>
+      Boolean(
+        (await cluster.client.get<any>(DEPLOYMENT, name, namespace)).spec.template.metadata.annotations,
+      ),
+    async reset() {
+      const labels = { app: name };
+      const template = { metadata: { labels }, spec: { containers: [{ name, image: 'original:v0.8.1' }] } };
+      await put(cluster, DEPLOYMENT, { metadata, spec: { selector: { matchLabels: labels }, template } });
+      await put(cluster, SERVICE, { metadata, spec: { clusterIP, ports: [{ port }] } });
+      await server.setReady(true);
+      await server.writeSecret(certificates.keyPair, certificates.ca);
+      await server.start();
+    },
+  };
+  scope.teardown(server.stop);
+  return server;
+}
+
+export type StagedServer = Awaited<ReturnType<typeof installServer>>;
+
+function entryFor({ shipped, path, resource, operations }: Webhook, server: StagedServer) {
+  const { name, namespace, port, caBundle } = server;
+  return {
+    name: shipped.entry,
+    clientConfig: { service: { name, namespace, port, path }, caBundle },
+    rules: [
+      {
+        operations,
+        apiGroups: [resource.group],
+        apiVersions: [resource.version],
+        resources: [resource.plural],
+      },
+    ],
+    failurePolicy: shipped.failurePolicy,
+    timeoutSeconds: 10,
+    sideEffects: 'None',
+    admissionReviewVersions: ['v1', 'v1beta1'],
+  };
+}
+
+/** A folder to run commands in, with `kubectl` and `ks-admission` on the PATH. */
+function workstation(scope: Scope, cluster: Cluster) {
+  const home = tempDir(scope);
+  mkdirSync(join(home, 'bin'));
+  const launcher = `#!/bin/sh\nexec '${process.execPath}' '${PROGRAM}' "$@"\n`;
+  writeFileSync(join(home, 'bin', 'ks-admission'), launcher, { mode: 0o755 });
+  const PATH = [join(home, 'bin'), dirname(cluster.tools.kubectl), process.env.PATH].join(delimiter);
+  return {
+    /** Pastes every command of these findings into a shell. */
+    async runCures(findings: any[]) {
+      for (const command of new Set(findings.flatMap(({ commands }) => commands))) {
+        await mustRun('sh', ['-c', command], { cwd: home, env: { PATH, HOME: home } });
+      }
+    },
+    backups: () =>
+      readdirSync(home)
+        .filter((file) => file.includes('.backup.'))
+        .map((file) => readFileSync(join(home, file), 'utf8')),
+  };
+}
+
+export async function stageOriginals(scope: Scope, cluster: Cluster) {
+  const kubesphere = await installServer(scope, cluster, KS_CONTROLLER_MANAGER);
+  const kubefed = await installServer(scope, cluster, KUBEFED_WEBHOOK);
+  const serverOf = ({ shipped }: Webhook) => (shipped.server === KUBEFED_WEBHOOK ? kubefed : kubesphere);
+
+  const stage = {
+    kubesphere,
+    kubefed,
+    ...workstation(scope, cluster),
+
+    async unregister() {
+      for (const type of Object.values(CONFIGURATION_RESOURCE)) {
+        for (const stored of await cluster.client.list(type)) await cluster.client.delete(type, stored);
+      }
+    },
+
+    /** Writes the charts' configurations. `edit` may change an entry, or give several in its place. */
+    async register(edit: (entry: any, webhook: Webhook) => any = (entry) => entry) {
+      for (const type of WEBHOOK_TYPES) {
+        const ofType = WEBHOOKS.filter((webhook) => webhook.type === type);
+        for (const name of new Set(ofType.map(({ shipped }) => shipped.configuration))) {
+          const webhooks = ofType
+            .filter(({ shipped }) => shipped.configuration === name)
+            .flatMap((webhook) => edit(entryFor(webhook, serverOf(webhook)), webhook));
+          await put(cluster, CONFIGURATION_RESOURCE[type], { metadata: { name }, webhooks });
+        }
+      }
+    },
+
+    async reset() {
+      await stage.unregister();
+      await Promise.all([kubesphere.reset(), kubefed.reset()]);
+      await stage.register();
+    },
+
+    async doctor(args: string[] = [], kubeconfig = cluster.kubeconfig) {
+      const { code, stdout, stderr } = await cli([
+        'doctor',
+        '-o',
+        'json',
+        '--kubeconfig',
+        kubeconfig,
+        ...args,
+      ]);
+      if (code === 2) throw new Error(stderr);
+      const report = JSON.parse(stdout);
+      return {
+        code,
+        stdout,
+        stderr,
+        ...report,
+        causes: [...new Set(report.findings.map(({ cause }: any) => cause))],
+      };
+    },
+
+    /** The API server takes a moment to follow a change, so this waits for a real write to fail as expected. */
+    failureOf: (manifest: object, expected: RegExp, verb = 'create') =>
+      until(`a write to fail with ${expected}`, async () => {
+        const { stderr } = await cluster.tryKubectl(writeArgs(verb), JSON.stringify(manifest));
+        if (!expected.test(stderr)) throw new Error(stderr || 'it passed');
+        return stderr.trim();
+      }),
+
+    admitted: (manifest: object) =>
+      until('a write to pass', () => cluster.kubectl(writeArgs('create'), JSON.stringify(manifest))),
+  };
+  await stage.reset();
+  return stage;
+}
+
+const writeArgs = (verb: string) => [verb, '--dry-run=server', '--validate=false', '-f', '-'];
+
+export type Stage = Awaited<ReturnType<typeof stageOriginals>>;
