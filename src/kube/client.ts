@@ -8,6 +8,8 @@ import type { Transport } from './transport.js';
 
 const DEFAULT_TIMEOUT_MS = 10_000;
 const PAGE_SIZE = 500;
+// The Date header has whole seconds and arrives late, so a smaller difference may be none at all.
+const LEAST_SKEW_MS = 30_000;
 
 export interface CallOptions {
   readonly query?: Query;
@@ -43,7 +45,14 @@ async function readText(response: IncomingMessage): Promise<string> {
 
 /** API calls on plain JSON, so that a read-modify-write keeps the fields that we do not know. */
 export class KubeClient {
+  private skewMs = 0;
+
   constructor(private readonly transport: Transport) {}
+
+  /** The time by the API server's clock, which is the one that judges our certificates. */
+  now(): number {
+    return Date.now() + this.skewMs;
+  }
 
   get address(): string {
     return this.transport.address;
@@ -74,6 +83,8 @@ export class KubeClient {
       };
       const response = await this.transport.send(call);
       const status = response.statusCode ?? 0;
+      const skewMs = Date.parse(response.headers.date ?? '') - Date.now();
+      if (!Number.isNaN(skewMs)) this.skewMs = Math.abs(skewMs) < LEAST_SKEW_MS ? 0 : skewMs;
       if (response.headers.warning) options.onWarning?.(response.headers.warning);
       if (status >= 300) throw apiErrorOf(status, await readText(response), response.headers['retry-after']);
       return await consume(response);

@@ -1,9 +1,28 @@
-import { Command } from 'commander';
+import type { Command } from 'commander';
+import { examples, type ClusterFlags } from '../options.js';
+import { operationCommand, timeoutOption } from './operation.js';
+
+export interface HandBackFlags extends ClusterFlags {
+  readonly dryRun?: boolean;
+}
+
+export interface TakeOverFlags extends HandBackFlags {
+  readonly timeout: number;
+}
+
+const DRY_RUN = ['--dry-run', 'say what would change, and change nothing'] as const;
 
 export function handBackCommand(): Command {
-  return new Command('hand-back');
+  return operationCommand('hand-back', 'Give the webhooks back to the original servers')
+    .option(...DRY_RUN)
+    .addHelpText('after', examples('ks-admission hand-back --dry-run', 'ks-admission hand-back'))
+    .action(async (flags: HandBackFlags) => (await import('../run/operations.js')).runHandBack(flags));
 }
 
 export function takeOverCommand(): Command {
-  return new Command('take-over');
+  return operationCommand('take-over', 'Take the webhooks again, after a hand-back')
+    .option(...DRY_RUN)
+    .addOption(timeoutOption())
+    .addHelpText('after', examples('ks-admission take-over --dry-run', 'ks-admission take-over'))
+    .action(async (flags: TakeOverFlags) => (await import('../run/operations.js')).runTakeOver(flags));
 }

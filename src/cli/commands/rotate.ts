@@ -1,5 +1,19 @@
-import { Command } from 'commander';
+import type { Command } from 'commander';
+import { examples, type ClusterFlags } from '../options.js';
+import { operationCommand, timeoutOption } from './operation.js';
+
+export interface RotateFlags extends ClusterFlags {
+  readonly leaked?: boolean;
+  readonly timeout: number;
+}
 
 export function rotateCommand(): Command {
-  return new Command('rotate');
+  return operationCommand(
+    'rotate',
+    'Replace the CA now, with no failed call, and return once the new one signs',
+  )
+    .option('--leaked', 'the key has leaked: drop the old CAs as soon as every replica has left them')
+    .addOption(timeoutOption())
+    .addHelpText('after', examples('ks-admission rotate', 'ks-admission rotate --leaked'))
+    .action(async (flags: RotateFlags) => (await import('../run/operations.js')).runRotate(flags));
 }

@@ -119,7 +119,7 @@ export function serveCommand(): Command {
       ),
     )
     .action(async (flags: ServeFlags) => {
-      if (flags.certDir !== undefined)
-        await (await import('../run/serve-cert-dir.js')).serveCertDir(flags, flags.certDir);
+      if (flags.certDir === undefined) await (await import('../run/serve.js')).serve(flags);
+      else await (await import('../run/serve-cert-dir.js')).serveCertDir(flags, flags.certDir);
     });
 }

@@ -1,0 +1,54 @@
+import type { ServingCertificate } from './actions.js';
+import type { Configurations } from './configurations.js';
+import type { Peer } from './replicas/announcement.js';
+import type { Target } from './target.js';
+import type { Lifetimes } from './trust/authority.js';
+import type { Intent } from './trust/intent.js';
+import type { CaCertificate } from './trust/keyring.js';
+import type { StoredSecret } from './trust/secret.js';
+
+/** Live reads. The Secret stood still while the rest was read, and the peers were read after the configurations. */
+export interface Snapshot {
+  readonly configurations: Configurations;
+  /** Every CA in our entries' bundles, foreign ones too. */
+  readonly published: readonly CaCertificate[];
+  readonly peers: readonly Peer[];
+  readonly secret: StoredSecret | undefined;
+}
+
+export interface Settings {
+  /** Of its Lease. */
+  readonly name: string;
+  readonly namespace: string;
+  readonly release: string;
+  readonly target: Target;
+  readonly paths: readonly string[];
+  readonly settleMs: number;
+  readonly lifetimes: Lifetimes;
+}
+
+/** How long something has held without a break, as far as this replica has seen. */
+export interface Streak {
+  readonly subject: string;
+  readonly ms: number;
+}
+
+/** All that a plan depends on: the cluster, and what this replica alone knows. */
+export interface Observation extends Snapshot {
+  readonly settings: Settings;
+  readonly serving?: ServingCertificate;
+  /** Both configurations carry the bundle. */
+  readonly publishedStreak?: Streak;
+  /** The probe answers with the token. */
+  readonly probeStreak?: Streak;
+  /** What the Secret said when it was last seen. */
+  readonly lastIntent?: Intent;
+  /** Our caches have not synced, or a pod of our DaemonSet is not ready: real calls would fail. */
+  readonly targetIncomplete: boolean;
+  /** The last plan found the takeover complete, so an unmuted original is someone's change. */
+  readonly tookOver: boolean;
+}
+
+export function hasHeld(streak: Streak | undefined, subject: string | undefined, ms: number): boolean {
+  return streak !== undefined && streak.subject === subject && streak.ms >= ms;
+}

@@ -1,0 +1,87 @@
+import { CannotRunError } from '../../formats/errors.js';
+import { takeSnapshot } from '../gateway.js';
+import type { Snapshot } from '../observation.js';
+import { certificatesOf, EMPTY_KEYRING, type Keyring } from '../trust/keyring.js';
+import { publishedBundle } from '../trust/publication.js';
+import { keyringIn, newerFormatError } from '../trust/secret.js';
+import { changeIntent, followReplicas, runningReplicas, type Operation } from './operation.js';
+
+export interface RotateOptions {
+  readonly leaked: boolean;
+  readonly timeoutMs: number;
+}
+
+/** The lines for the stages that are complete, and whether that is all of them. */
+function progressOf(
+  operation: Operation,
+  snapshot: Snapshot,
+  old: readonly string[],
+  leaked: boolean,
+): { lines: string[]; done: boolean } {
+  const keyring = keyringIn(snapshot.secret) ?? EMPTY_KEYRING;
+  const fresh = [keyring.signing, keyring.next].find((ca) => ca && !old.includes(ca.id));
+  if (!fresh || snapshot.secret?.intent.rotate) return { lines: [], done: false };
+
+  const published = publishedBundle(snapshot) !== undefined;
+  const signs = fresh === keyring.signing;
+  const replicas = runningReplicas(operation, snapshot);
+  const served = signs && replicas.length > 0 && replicas.every(({ ca }) => ca === fresh.id);
+  const oldGone = published && !certificatesOf(keyring).some(({ id }) => old.includes(id));
+  const stages: (readonly [boolean, string])[] = [
+    [true, `created     CA ${fresh.id} is in the Secret`],
+    [published || signs, 'published   it is in every caBundle; waiting for the API servers to settle'],
+    [signs, `signing     CA ${fresh.id} now signs`],
+    [served, 'served      every replica serves a certificate from it'],
+    leaked
+      ? [served && oldGone, 'dropped     the leaked CA is out of every caBundle']
+      : [served, retirement(keyring)],
+  ];
+  return {
+    lines: stages.filter(([reached]) => reached).map(([, line]) => line),
+    done: stages.every(([reached]) => reached),
+  };
+}
+
+function retirement({ retiring }: Keyring): string {
+  const last = retiring.at(-1);
+  return last
+    ? `retiring    CA ${last.id} stays trusted until ${new Date(last.retireAt).toISOString()}`
+    : 'retired     the old CA has left the bundle';
+}
+
+/** Asks the replicas for a rotation, and follows it. */
+export async function rotate(operation: Operation, { leaked, timeoutMs }: RotateOptions): Promise<void> {
+  const { gateway, namespace, say } = operation;
+  const first = await takeSnapshot(gateway);
+  if (first.secret?.content.state === 'newer')
+    throw new CannotRunError(newerFormatError(namespace, first.secret.content.format));
+  if (!runningReplicas(operation, first).length) {
+    throw new CannotRunError(
+      `no replica is running in namespace ${namespace}, and it takes one to rotate. Start ks-admission, or name its namespace with --namespace.`,
+    );
+  }
+
+  const before = await changeIntent(operation, (intent) => ({
+    ...intent,
+    rotate: leaked ? 'leaked' : (intent.rotate ?? 'now'),
+  }));
+  const keyring = keyringIn(before) ?? EMPTY_KEYRING;
+  // A rotation that is under way will do, unless its key may have leaked too.
+  const old = certificatesOf(keyring)
+    .filter((ca) => leaked || ca !== keyring.next)
+    .map(({ id }) => id);
+  say(`requested   a successor to CA ${keyring.signing?.id ?? '(none)'}`);
+
+  const said = new Set<string>();
+  await followReplicas(operation, timeoutMs, (snapshot) => {
+    const { lines, done } = progressOf(operation, snapshot, old, leaked);
+    const deserted = !done && !runningReplicas(operation, snapshot).length;
+    for (const line of deserted
+      ? [...lines, 'waiting     no replica is running; the next to start goes on']
+      : lines) {
+      if (!said.has(line)) say(line);
+      said.add(line);
+    }
+    return done;
+  });
+}

@@ -1,0 +1,92 @@
+import type { Logger } from 'pino';
+import { classifyCallError } from '../../diagnosis/classify.js';
+import type { Streak } from '../observation.js';
+import type { ProbeResult } from '../probe.js';
+import { Alarm } from './alarm.js';
+
+const AT_REST_MS = 30_000;
+const RETRY_MS = { first: 50, last: 2000 };
+// A fresh registration takes a moment to reach the API server, and a fresh pod to reach the Service.
+const COMPLAIN_AFTER_MS = 1000;
+const COMPLAIN_EVERY_MS = 60_000;
+
+export interface ProberOptions {
+  readonly send: () => Promise<ProbeResult>;
+  readonly settleMs: number;
+  readonly log: Logger;
+  /** Called at the first answer, and when the answers have lasted for the settle time. */
+  readonly onProgress: () => void;
+}
+
+/** Probes beside the main loop, since a probe that times out must not hold up a repair. */
+export class Prober {
+  streak: Streak | undefined;
+  /** Undefined while there is nothing to probe. */
+  succeeded: boolean | undefined;
+
+  private readonly alarm = new Alarm();
+  private token: string | undefined;
+  private answeredSince = 0;
+  private failingSince: number | undefined;
+  private complaint: { readonly text: string; readonly at: number } | undefined;
+
+  constructor(private readonly options: ProberOptions) {}
+
+  expect(token: string | undefined): void {
+    if (token === this.token) return;
+    this.token = token;
+    this.streak = this.failingSince = undefined;
+    if (token === undefined) this.succeeded = undefined;
+    this.alarm.ring();
+  }
+
+  async run(stop: AbortSignal): Promise<void> {
+    stop.addEventListener('abort', this.alarm.ring);
+    while (!stop.aborted) {
+      const { token } = this;
+      const sentAt = performance.now();
+      const result = token === undefined ? undefined : await this.options.send();
+      if (!result || token !== this.token || stop.aborted) await this.alarm.sleep(AT_REST_MS);
+      else if (result.outcome === 'answered' && result.token === token)
+        await this.alarm.sleep(this.answered(token, sentAt));
+      else await this.alarm.sleep(this.failed(result));
+    }
+  }
+
+  /** Gives the time until the next probe, as `failed` does. */
+  private answered(token: string, sentAt: number): number {
+    const { settleMs, onProgress, log } = this.options;
+    const before = this.streak?.ms;
+    if (before === undefined) this.answeredSince = performance.now();
+    if (this.complaint) log.info('the probe is answered');
+    const ms = Math.max(0, sentAt - this.answeredSince);
+    this.streak = { subject: token, ms };
+    this.succeeded = true;
+    this.failingSince = this.complaint = undefined;
+    if (before === undefined || (before < settleMs && ms >= settleMs)) onProgress();
+    return ms >= settleMs ? AT_REST_MS : Math.min(settleMs / 5, settleMs - ms + 1, 1000);
+  }
+
+  private failed(result: ProbeResult): number {
+    const now = performance.now();
+    const failingFor = now - (this.failingSince ??= now);
+    this.streak = undefined;
+    if (result.outcome === 'failed' || failingFor >= COMPLAIN_AFTER_MS) this.succeeded = false;
+    if (failingFor >= COMPLAIN_AFTER_MS) this.complain(result, now);
+    return Math.min(RETRY_MS.first + failingFor / 2, RETRY_MS.last);
+  }
+
+  private complain(result: ProbeResult, now: number): void {
+    const error =
+      result.outcome === 'failed' ? result.error : 'the API server has not taken up our latest registration';
+    const likely = classifyCallError(error);
+    // By cause where there is one, since an error's text can hold the time or a port.
+    const text = likely?.cause ?? error;
+    if (text === this.complaint?.text && now - this.complaint.at < COMPLAIN_EVERY_MS) return;
+    this.complaint = { text, at: now };
+    this.options.log.warn(
+      { error, cause: likely?.cause, advice: likely?.explanation },
+      'the probe fails; no takeover, move or rotation goes on until it is answered',
+    );
+  }
+}

@@ -1,0 +1,32 @@
+import type { Handler } from '../../admission/judge.js';
+import { ADMIT, deny } from '../../admission/verdict.js';
+import { shellWord } from '../../formats/terminal.js';
+import type { Rule } from '../../formats/webhook-configuration.js';
+
+export const GUARD_PATH = '/guard';
+
+// Named one by one: Endpoints and the like inherit the label, and their controllers must be free to delete them.
+const GUARDED: Record<string, string[]> = {
+  '': ['namespaces', 'serviceaccounts', 'services'],
+  apps: ['daemonsets', 'deployments'],
+  policy: ['poddisruptionbudgets'],
+  'rbac.authorization.k8s.io': ['clusterrolebindings', 'clusterroles', 'rolebindings', 'roles'],
+  'scheduling.k8s.io': ['priorityclasses'],
+};
+
+export const GUARD_RULES: Rule[] = Object.entries(GUARDED).map(([group, resources]) => ({
+  operations: ['DELETE'],
+  apiGroups: [group],
+  apiVersions: ['*'],
+  resources,
+  scope: '*',
+}));
+
+export function guardHandler(namespace: string): Handler {
+  const refusal = deny(
+    403,
+    "ks-admission answers this cluster's KubeSphere and KubeFed webhooks, and deleting it now would lock every " +
+      `user out. Run "ks-admission hand-back --namespace ${shellWord(namespace)}" first.`,
+  );
+  return (request) => (request.operation === 'DELETE' ? refusal : ADMIT);
+}

@@ -1,0 +1,101 @@
+import { isDeepStrictEqual } from 'node:util';
+import {
+  CONFIGURATION_RESOURCE,
+  type WebhookConfiguration,
+  type WebhookEntry,
+  type WebhookType,
+} from '../../formats/webhook-configuration.js';
+import type { ConfigurationChange, Report } from '../actions.js';
+import { BUNDLE_ANNOTATION, carriesBundle } from '../configurations.js';
+import { digest } from '../digest.js';
+import { CONFIGURATION_NAME, OWNER_ANNOTATION } from '../names.js';
+import { entriesOf, type Registration } from './entries.js';
+
+/** A digest of the entries that we wrote. It tells an edit by others from a change of our own mind. */
+const ENTRIES_ANNOTATION = 'ks-admission/entries';
+
+export const titleOf = (type: WebhookType, name = CONFIGURATION_NAME): string =>
+  `${CONFIGURATION_RESOURCE[type].kind} ${name}`;
+
+function rewritten(
+  current: WebhookConfiguration | undefined,
+  webhooks: WebhookEntry[],
+  annotations: Record<string, string>,
+): WebhookConfiguration {
+  const metadata = current?.metadata ?? { name: CONFIGURATION_NAME };
+  return {
+    ...current,
+    metadata: { ...metadata, annotations: { ...metadata.annotations, ...annotations } },
+    webhooks,
+  };
+}
+
+function repairOf(type: WebhookType, what: 'ca-bundle' | 'entry' | 'configuration'): Report {
+  const message = {
+    'ca-bundle': `restored the caBundle of ${titleOf(type)}`,
+    entry: `undid an edit of ${titleOf(type)}`,
+    configuration: `recreated ${titleOf(type)}, which had been deleted`,
+  }[what];
+  return { reason: 'Repaired', message, repair: what };
+}
+
+function reportOn(
+  type: WebhookType,
+  current: WebhookConfiguration | undefined,
+  wanted: WebhookConfiguration,
+  { caBundle, target }: Registration,
+): Report {
+  const written = current?.metadata.annotations?.[ENTRIES_ANNOTATION];
+  if (!current && target !== undefined) return repairOf(type, 'configuration');
+  if (current && (written === undefined || written === wanted.metadata.annotations?.[ENTRIES_ANNOTATION])) {
+    const bundlesHold = (current.webhooks ?? []).every(
+      ({ clientConfig }) => clientConfig.caBundle === caBundle,
+    );
+    return repairOf(type, bundlesHold ? 'entry' : 'ca-bundle');
+  }
+  const names = wanted.webhooks?.map(({ name }) => name).join(', ') || 'no entries';
+  return {
+    reason: 'Registered',
+    message: `wrote ${titleOf(type)} with bundle ${digest(caBundle)}: ${names}`,
+  };
+}
+
+/** Writes one of our configurations whole, entries and bundle together, unless it is as it should be. */
+export function planRegistration(
+  type: WebhookType,
+  current: WebhookConfiguration | undefined,
+  registration: Registration,
+): ConfigurationChange[] {
+  const entries = entriesOf(registration, type);
+  const configuration = rewritten(current, entries, {
+    [OWNER_ANNOTATION]: registration.namespace,
+    [BUNDLE_ANNOTATION]: digest(registration.caBundle),
+    [ENTRIES_ANNOTATION]: digest(JSON.stringify(entries)),
+  });
+  if (current && isDeepStrictEqual({ webhooks: [], ...current }, configuration)) return [];
+  return [
+    { kind: 'write', type, configuration, report: reportOn(type, current, configuration, registration) },
+  ];
+}
+
+/** For when the entries are not ours to decide: only their bundle is kept right. */
+export function planBundle(
+  type: WebhookType,
+  current: WebhookConfiguration,
+  caBundle: string,
+): ConfigurationChange[] {
+  if (carriesBundle(current, caBundle)) return [];
+  const entries = (current.webhooks ?? []).map((entry) => ({
+    ...entry,
+    clientConfig: { ...entry.clientConfig, caBundle },
+  }));
+  const configuration = rewritten(current, entries, { [BUNDLE_ANNOTATION]: digest(caBundle) });
+  const wasEdited = current.metadata.annotations?.[BUNDLE_ANNOTATION] === digest(caBundle);
+  const published = {
+    reason: 'Registered',
+    message: `wrote ${titleOf(type)} with bundle ${digest(caBundle)}`,
+  };
+  return [
+    { kind: 'write', type, configuration, report: wasEdited ? repairOf(type, 'ca-bundle') : published },
+  ];
+}

@@ -1,0 +1,68 @@
+/** Certificates start this long before they are made, for API servers whose clocks are behind. */
+export const BACKDATE_MS = 86_400_000;
+
+export interface Validity {
+  readonly notBefore: number;
+  readonly notAfter: number;
+}
+
+export interface CaCertificate extends Validity {
+  readonly id: string;
+  readonly cert: string;
+}
+
+export interface Authority extends CaCertificate {
+  readonly key: string;
+  /** The longest life of a certificate that it signs, whatever a replica's own flags say. */
+  readonly certificateMs: number;
+}
+
+export interface RetiringCa extends CaCertificate {
+  /** When the last certificate that it signed has expired. */
+  readonly retireAt: number;
+}
+
+/** Every CA that belongs in the bundle, and what each may do. */
+export interface Keyring {
+  /** Absent at the first start and after a loss, until `next` is published. */
+  readonly signing?: Authority;
+  /** In the bundle, but not yet known to be trusted by every API server. */
+  readonly next?: Authority;
+  readonly retiring: readonly RetiringCa[];
+  /** The signing key has leaked, so its CA gets no grace once it is replaced. */
+  readonly leaked: boolean;
+}
+
+export const EMPTY_KEYRING: Keyring = { retiring: [], leaked: false };
+
+export type Stage = 'publishing' | 'retiring' | 'stable';
+
+export function stageOf({ next, retiring }: Keyring): Stage {
+  if (next) return 'publishing';
+  return retiring.length ? 'retiring' : 'stable';
+}
+
+/** Oldest first, so that a promotion leaves the bundle as it is. */
+export function certificatesOf({ retiring, signing, next }: Keyring): CaCertificate[] {
+  return [...retiring, signing, next].filter((ca) => ca !== undefined);
+}
+
+export function pemOf(keyring: Keyring): string {
+  return certificatesOf(keyring)
+    .map(({ cert }) => cert)
+    .join('');
+}
+
+export function caBundleOf(keyring: Keyring): string {
+  return Buffer.from(pemOf(keyring)).toString('base64');
+}
+
+export function isValid({ notBefore, notAfter }: Validity, now: number): boolean {
+  return notBefore <= now && now < notAfter;
+}
+
+/** How much of its life a CA has used. Outside its validity, all of it. */
+export function lifeUsed(ca: Validity, now: number): number {
+  const madeAt = ca.notBefore + BACKDATE_MS;
+  return isValid(ca, now) ? (now - madeAt) / (ca.notAfter - madeAt) : 1;
+}

@@ -1,0 +1,60 @@
+import type { Report, StoreSecret } from '../actions.js';
+import { registeredTarget } from '../configurations.js';
+import { SECRET_NAME } from '../names.js';
+import type { Observation } from '../observation.js';
+import { certificatesOf, EMPTY_KEYRING, isValid, type Keyring, type RetiringCa } from './keyring.js';
+import { keyringIn } from './secret.js';
+
+/** CAs that the keyring lacks, though a replica may be serving a certificate of theirs. */
+function orphansOf(observed: Observation, keyring: Keyring, now: number): RetiringCa[] {
+  const { published, serving, peers, settings } = observed;
+  const known = new Set(certificatesOf(keyring).map(({ id }) => id));
+  // With a signing CA the Secret is the truth, and the rest is foreign. The exception is a CA that is both
+  // published and in use, as when the Secret was restored from an old backup.
+  const candidates = keyring.signing
+    ? published.filter(({ id }) => peers.some(({ ca }) => ca === id))
+    : [...published, ...(serving ? [serving.ca] : [])];
+  const retireAt = keyring.signing ? now : now + settings.lifetimes.certificateMs;
+  return [...new Map(candidates.map((ca) => [ca.id, ca])).values()]
+    .filter((ca) => !known.has(ca.id) && isValid(ca, now))
+    .map(({ id, cert, notBefore, notAfter }) => ({ id, cert, notBefore, notAfter, retireAt }));
+}
+
+function lossReport({ secret, published, serving }: Observation): Report {
+  if (!published.length && !serving)
+    return { reason: 'CaCreated', message: `stored a new CA in Secret ${SECRET_NAME}` };
+  const problem =
+    secret?.content.state === 'corrupt' ? `was corrupt (${secret.content.problem})` : 'was gone';
+  const message = `Secret ${SECRET_NAME} ${problem}: made a new CA, and kept trusting those in use`;
+  return { reason: 'SecretRecovered', message, repair: 'secret' };
+}
+
+/** Makes the Secret account for every CA in use. Until it does, no bundle may be written from it. */
+export function planRecovery(observed: Observation, now: number): StoreSecret | undefined {
+  const { secret, lastIntent } = observed;
+  const keyring = keyringIn(secret);
+  if (!secret || !keyring) {
+    const remembered = { standDown: lastIntent?.standDown ?? false, target: lastIntent?.target };
+    // The entries are fresher than our memory: `planTarget` takes the target from them.
+    const intent =
+      secret?.intent ??
+      (registeredTarget(observed.configurations) ? { standDown: remembered.standDown } : remembered);
+    const retiring = orphansOf(observed, EMPTY_KEYRING, now);
+    return {
+      kind: 'store',
+      keyring: { ...EMPTY_KEYRING, retiring },
+      mint: true,
+      intent,
+      report: lossReport(observed),
+    };
+  }
+  const orphans = orphansOf(observed, keyring, now);
+  if (!orphans.length) return undefined;
+  const message = `kept CA ${orphans.map(({ id }) => id).join(', ')}, which the Secret lacked but replicas may use`;
+  return {
+    kind: 'store',
+    keyring: { ...keyring, retiring: [...orphans, ...keyring.retiring] },
+    intent: secret.intent,
+    report: { reason: 'SecretRecovered', message, repair: 'secret' },
+  };
+}

@@ -1,0 +1,128 @@
+import { createPrivateKey, X509Certificate } from 'node:crypto';
+import * as z from 'zod';
+import type { KubeObject } from '../../formats/resource.js';
+import { SECRET_BUNDLE_KEY, SECRET_NAME } from '../names.js';
+import { describeCa } from './authority.js';
+import { intentOf, type Intent } from './intent.js';
+import { pemOf, stageOf, type Authority, type Keyring } from './keyring.js';
+
+export const SECRET_FORMAT = 1;
+const FORMAT_KEY = 'format';
+const KEYRING_KEY = 'keyring.json';
+const STAGE_KEY = 'stage';
+
+export interface Secret extends KubeObject {
+  data?: Record<string, string>;
+}
+
+export type SecretContent =
+  /** `tidy` is false when a key that only restates the keyring disagrees with it. */
+  | { readonly state: 'intact'; readonly keyring: Keyring; readonly tidy: boolean }
+  | { readonly state: 'corrupt'; readonly problem: string }
+  | { readonly state: 'newer'; readonly format: number };
+
+export interface StoredSecret {
+  readonly object: Secret;
+  readonly intent: Intent;
+  readonly content: SecretContent;
+}
+
+const authoritySchema = z.object({
+  cert: z.string(),
+  key: z.string(),
+  certificateSeconds: z.number().positive(),
+});
+const keyringSchema = z.object({
+  signing: authoritySchema.optional(),
+  next: authoritySchema.optional(),
+  retiring: z.array(z.object({ cert: z.string(), retireAt: z.iso.datetime() })),
+  leaked: z.boolean(),
+});
+type StoredAuthority = z.infer<typeof authoritySchema>;
+
+const fromBase64 = (text = ''): string => Buffer.from(text, 'base64').toString();
+const toBase64 = (text: string): string => Buffer.from(text).toString('base64');
+
+function readAuthority({ cert, key, certificateSeconds }: StoredAuthority): Authority {
+  const certificate = new X509Certificate(cert);
+  const privateKey = createPrivateKey(key);
+  const canSign =
+    certificate.ca && privateKey.asymmetricKeyType === 'rsa' && certificate.checkPrivateKey(privateKey);
+  if (!canSign) throw new Error('not an RSA CA with its own key');
+  return { ...describeCa(certificate), key, certificateMs: certificateSeconds * 1000 };
+}
+
+function readKeyring(json: string): Keyring {
+  const { signing, next, retiring, leaked } = keyringSchema.parse(JSON.parse(json));
+  return {
+    signing: signing && readAuthority(signing),
+    next: next && readAuthority(next),
+    retiring: retiring.map(({ cert, retireAt }) => ({
+      ...describeCa(new X509Certificate(cert)),
+      retireAt: Date.parse(retireAt),
+    })),
+    leaked,
+  };
+}
+
+function restatements(keyring: Keyring): Record<string, string> {
+  return {
+    [FORMAT_KEY]: toBase64(String(SECRET_FORMAT)),
+    [STAGE_KEY]: toBase64(stageOf(keyring)),
+    [SECRET_BUNDLE_KEY]: toBase64(pemOf(keyring)),
+  };
+}
+
+function contentOf({ data = {} }: Secret): SecretContent {
+  const format = Number(fromBase64(data[FORMAT_KEY]));
+  if (Number.isInteger(format) && format > SECRET_FORMAT) return { state: 'newer', format };
+  if (!data[KEYRING_KEY]) return { state: 'corrupt', problem: `it has no ${KEYRING_KEY}` };
+  try {
+    const keyring = readKeyring(fromBase64(data[KEYRING_KEY]));
+    const tidy = Object.entries(restatements(keyring)).every(([key, value]) => data[key] === value);
+    return { state: 'intact', keyring, tidy };
+  } catch {
+    // The parser's own message could quote a key.
+    return { state: 'corrupt', problem: `its ${KEYRING_KEY} does not hold CAs with their keys` };
+  }
+}
+
+export function readSecret(object: Secret): StoredSecret {
+  return { object, intent: intentOf(object), content: contentOf(object) };
+}
+
+export function keyringIn(secret: StoredSecret | undefined): Keyring | undefined {
+  return secret?.content.state === 'intact' ? secret.content.keyring : undefined;
+}
+
+export function newerFormatError(namespace: string, format: number): string {
+  return (
+    `Secret ${namespace}/${SECRET_NAME} has format ${format}, and this release knows only ${SECRET_FORMAT}, so it ` +
+    'is left alone. Run the release that wrote it, or delete the Secret to start again with a new CA.'
+  );
+}
+
+export function blankSecret(namespace: string): Secret {
+  return { metadata: { name: SECRET_NAME, namespace } };
+}
+
+export function withKeyring(secret: Secret, keyring: Keyring): Secret {
+  const store = ({ cert, key, certificateMs }: Authority): StoredAuthority => ({
+    cert,
+    key,
+    certificateSeconds: certificateMs / 1000,
+  });
+  const stored: z.infer<typeof keyringSchema> = {
+    signing: keyring.signing && store(keyring.signing),
+    next: keyring.next && store(keyring.next),
+    retiring: keyring.retiring.map(({ cert, retireAt }) => ({
+      cert,
+      retireAt: new Date(retireAt).toISOString(),
+    })),
+    leaked: keyring.leaked,
+  };
+  return {
+    ...secret,
+    data: { ...secret.data, ...restatements(keyring), [KEYRING_KEY]: toBase64(JSON.stringify(stored)) },
+  };
+}

@@ -1,0 +1,32 @@
+import type { Serve } from '../actions.js';
+import { everyEntryTrusts, ourEntries } from '../configurations.js';
+import type { Observation } from '../observation.js';
+import { BACKDATE_MS, isValid, type Authority, type Keyring } from './keyring.js';
+
+function issuerFor(
+  { configurations, serving, peers, settings }: Observation,
+  keyring: Keyring,
+  now: number,
+): Authority | undefined {
+  // Our Lease comes first: it is what keeps a CA from being dropped while we start to use it.
+  if (!serving && !peers.some(({ lease }) => lease.metadata.name === settings.name)) return undefined;
+  const issuer = keyring.signing ?? (ourEntries(configurations).length ? undefined : keyring.next);
+  if (!issuer || !isValid(issuer, now)) return undefined;
+  const presentOneWorks = serving && isValid(serving, now) && everyEntryTrusts(configurations, serving.ca);
+  return presentOneWorks && !everyEntryTrusts(configurations, issuer) ? undefined : issuer;
+}
+
+/** A new serving certificate, when the signer has changed or the present one is halfway through its life. */
+export function planServing(observed: Observation, keyring: Keyring, now: number): Serve | undefined {
+  const { serving, settings } = observed;
+  const ca = issuerFor(observed, keyring, now);
+  if (!ca || (serving?.ca.id === ca.id && isValid(serving, now) && now < serving.renewAt)) return undefined;
+  const lifetime = Math.min(settings.lifetimes.certificateMs, ca.certificateMs);
+  return {
+    kind: 'serve',
+    ca,
+    notBefore: Math.max(now - BACKDATE_MS, ca.notBefore),
+    notAfter: Math.min(now + lifetime, ca.notAfter),
+    renewAt: now + lifetime / 2,
+  };
+}
