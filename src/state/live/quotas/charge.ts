@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { DecodeError } from '../../../admission/decode.js';
 import { ADMIT, deny, type Verdict } from '../../../admission/verdict.js';
 import { messageOf } from '../../../formats/errors.js';
 import type { KubeObject } from '../../../formats/resource.js';
@@ -18,7 +19,11 @@ const MAX_REST_MS = 200;
 
 /** The API server said that it did not do it. After any other failure, a write may have landed. */
 const isRefusal = (error: unknown): boolean => error instanceof ApiError && error.status < 500;
-const isPassing = (error: unknown): boolean => !isRefusal(error) || hasStatus(error, 404, 409, 429);
+
+function isWorthRetrying(error: unknown): boolean {
+  if (error instanceof DecodeError) return false;
+  return !isRefusal(error) || hasStatus(error, 404, 409, 429);
+}
 
 /** Charges one batch of Pods to the same workspace quotas, and answers each of them. */
 export class BatchCharge {
@@ -43,7 +48,7 @@ export class BatchCharge {
         // A replica that went straight on to its next batch would beat the others to every write.
         await sleep(Math.random() * Math.min(2 * (performance.now() - startedAt), MAX_REST_MS));
       } catch (error) {
-        if (isPassing(error)) await this.backOff(error);
+        if (isWorthRetrying(error)) await this.backOff(error);
         else this.answer(deny(hasStatus(error, 403) ? 403 : 500, messageOf(error)));
       }
     }
