@@ -6,6 +6,9 @@ const LONE_SURROGATE = /\p{Cs}/gu;
 const ESCAPED = new RegExp(`["\\\\]|${GO_UNPRINTABLE}`, 'gu');
 const CASED = new RegExp(`(?=\\p{Changes_When_Lowercased})${GO_PRINTABLE}`, 'gu');
 
+// No reply has room for more, and escaping megabytes would take seconds.
+const MAX_QUOTED_LENGTH = 20_000;
+
 const SHORT_ESCAPES: Record<string, string> = {
   '"': '\\"',
   '\\': '\\\\',
@@ -25,8 +28,9 @@ function numericEscape(char: string): string {
   return code < 0x10000 ? `\\u${hex.padStart(4, '0')}` : `\\U${hex.padStart(8, '0')}`;
 }
 
-/** As Go 1.16's `%q`. Half a surrogate pair is U+FFFD, which is how Go reads it from JSON. */
+/** As Go 1.16's `%q`, but a huge text is cut. Half a surrogate pair is U+FFFD, which is how Go reads it from JSON. */
 export function quote(text: string): string {
+  if (text.length > MAX_QUOTED_LENGTH) return `${quote(text.slice(0, MAX_QUOTED_LENGTH))}...`;
   if (NEEDS_NO_ESCAPE.test(text)) return `"${text}"`;
   const wellFormed = text.replace(LONE_SURROGATE, '\ufffd');
   return `"${wellFormed.replace(ESCAPED, (char) => SHORT_ESCAPES[char] ?? numericEscape(char))}"`;

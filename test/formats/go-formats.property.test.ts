@@ -1,5 +1,6 @@
 import fc from 'fast-check';
 import t from 'tap';
+import { MAX_MESSAGE_LENGTH } from '../../src/admission/response.js';
 import { isBase64 } from '../../src/formats/base64.js';
 import { labelFault, subdomainFault } from '../../src/formats/dns-name.js';
 import { formatDuration, parseDuration } from '../../src/formats/duration.js';
@@ -96,4 +97,10 @@ t.test('every parser gets through a megabyte', async (t) => {
   for (const [name, answerTo] of Object.entries(OUR_ANSWER)) {
     t.doesNotThrow(() => texts.forEach((text) => answerTo(text)), name);
   }
+});
+
+t.test('a huge text is quoted only in part, but further than a reply shows', async (t) => {
+  const quoted = quote('a'.repeat(2 ** 20));
+  t.match(quoted, /^"a+"\.\.\.$/);
+  t.ok(quoted.indexOf('"', 1) > MAX_MESSAGE_LENGTH);
 });
