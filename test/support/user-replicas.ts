@@ -50,14 +50,14 @@ export async function setUpReplicas(scope: Scope, cluster: Cluster) {
   writeFileSync(join(certDir, 'tls.key'), keyPair.key);
 
   /** `link` is its way to the API server. */
-  async function startReplica(scope: Scope, { args = [] as string[], apiPort = cluster.port } = {}) {
-    const link = await startTcpProxy(scope, [apiPort]);
+  async function startReplica(scope: Scope) {
+    const link = await startTcpProxy(scope, [cluster.port]);
     const port = await freePort();
     const kubeconfig = cluster.kubeconfigFor({ token, server: `https://127.0.0.1:${link.port}` });
     const flags = [`--cert-dir=${certDir}`, `--kubeconfig=${kubeconfig}`, `--secure-port=${port}`];
     const process = startCli(
       scope,
-      ['serve', '--webhooks=users', '--bind-address=127.0.0.1', ...flags, ...args],
+      ['serve', '--webhooks=users', '--bind-address=127.0.0.1', ...flags],
       {
         env: { NODE_OPTIONS: '--max-old-space-size=128' },
       },
@@ -94,7 +94,5 @@ export async function setUpReplicas(scope: Scope, cluster: Cluster) {
     await cluster.client.create(VALIDATING_CONFIGURATION, configuration);
   }
 
-  return { keyPair, caBundle, token, grant, revoke, startReplica, entryFor, register };
+  return { keyPair, grant, revoke, startReplica, entryFor, register };
 }
-
-export type Replica = Awaited<ReturnType<Awaited<ReturnType<typeof setUpReplicas>>['startReplica']>>;
