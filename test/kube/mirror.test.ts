@@ -20,7 +20,12 @@ function callFor(url: string, response: ServerResponse) {
   return {
     query: Object.fromEntries(new URL(url, 'http://127.0.0.1').searchParams),
     page: (names: string[], metadata: object = {}) =>
-      response.end(JSON.stringify({ items: names.map((name) => object(name)), metadata: { resourceVersion: '5', ...metadata } })),
+      response.end(
+        JSON.stringify({
+          items: names.map((name) => object(name)),
+          metadata: { resourceVersion: '5', ...metadata },
+        }),
+      ),
     event: (type: string, object: object) => response.write(`${JSON.stringify({ type, object })}\n`),
     refuse: (status: number) => response.writeHead(status).end(`refused with ${status}`),
     end: () => response.end(),

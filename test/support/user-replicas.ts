@@ -55,13 +55,9 @@ export async function setUpReplicas(scope: Scope, cluster: Cluster) {
     const port = await freePort();
     const kubeconfig = cluster.kubeconfigFor({ token, server: `https://127.0.0.1:${link.port}` });
     const flags = [`--cert-dir=${certDir}`, `--kubeconfig=${kubeconfig}`, `--secure-port=${port}`];
-    const process = startCli(
-      scope,
-      ['serve', '--webhooks=users', '--bind-address=127.0.0.1', ...flags],
-      {
-        env: { NODE_OPTIONS: '--max-old-space-size=128' },
-      },
-    );
+    const process = startCli(scope, ['serve', '--webhooks=users', '--bind-address=127.0.0.1', ...flags], {
+      env: { NODE_OPTIONS: '--max-old-space-size=128' },
+    });
     const url = `https://127.0.0.1:${port}`;
     const status = async (path: string) => (await request(url + path, { ca: ca.cert })).status;
     await until('the replica to listen', async () => (await status('/healthz')) === 200);

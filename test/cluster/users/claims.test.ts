@@ -1,6 +1,6 @@
 import t from 'tap';
 import { LEASE } from '../../../src/formats/builtin-resources.js';
-import { CLAIM_LIFETIME_MS, MAX_CLAIMS, MAX_WAITING_REVIEWS } from '../../../src/state/live/users/limits.js';
+import { CLAIM_LIFETIME_MS } from '../../../src/state/live/users/limits.js';
 import { LiveUsers } from '../../../src/state/live/users/live-users.js';
 import { USER } from '../../../src/webhooks/resources.js';
 import { startCluster } from '../../support/cluster.js';
@@ -9,7 +9,15 @@ import { kubernetes, needs } from '../../support/tools.js';
 import { listClaims, NAMESPACE } from '../../support/user-replicas.js';
 import { sleep, until } from '../../support/wait.js';
 
-const write = (user: string, address = `${user}@example.com`) => ({ user, address, uid: `${user}-1`, dryRun: false });
+const SLOW = { timeout: 300_000 };
+const BOUNDS = { maxClaims: 100, maxWaiting: 20 };
+
+const write = (user: string, address = `${user}@example.com`) => ({
+  user,
+  address,
+  uid: `${user}-1`,
+  dryRun: false,
+});
 
 t.test('claims in a real cluster', needs(kubernetes()), async (t) => {
   const cluster = await startCluster(t, { crds: [USER] });
@@ -19,51 +27,61 @@ t.test('claims in a real cluster', needs(kubernetes()), async (t) => {
   const clock = { now: () => now, sleep: (ms: number) => sleep(ms).then(() => void (now += ms)) };
 
   async function startUsers(t: any, namespace = NAMESPACE) {
-    const users = new LiveUsers({ client, namespace, log: silentLog }, 'exact', clock);
+    const users = new LiveUsers({ client, namespace, log: silentLog }, 'exact', { clock, ...BOUNDS });
     users.setActive(true);
     t.teardown(() => users.setActive(false));
     await until('the index', () => !users.caches()[0].unsyncedReason);
     return users;
   }
 
-  await t.test('a missing namespace is named', async (t) => {
+  await t.test('a missing namespace is named', SLOW, async (t) => {
     const users = await startUsers(t, 'nowhere');
     t.match(await users.reserve(write('ann')), { is: 'unknown', cause: /namespaces "nowhere" not found/ });
   });
 
-  await t.test('a dry run is answered on the spot, and the reviews that wait are bounded', async (t) => {
-    const users = await startUsers(t, 'nowhere');
-    const waiting = Array.from({ length: MAX_WAITING_REVIEWS }, (_, index) => users.reserve(write('ann', `${index}@x`)));
-    t.match(users.reserve(write('bob')), { is: 'unknown', cause: /other reviews are waiting/ });
-    t.strictSame(users.reserve({ ...write('bob'), dryRun: true }), { is: 'free' });
-    await Promise.all(waiting);
-    t.match(await users.reserve(write('bob')), { cause: /nowhere/ }, 'and make room again');
-  });
+  await t.test(
+    'a dry run is answered on the spot, and the reviews that wait are bounded',
+    SLOW,
+    async (t) => {
+      const users = await startUsers(t, 'nowhere');
+      const waiting = Array.from({ length: BOUNDS.maxWaiting }, (_, index) =>
+        users.reserve(write('ann', `${index}@x`)),
+      );
+      t.match(users.reserve(write('bob')), { is: 'unknown', cause: /other reviews are waiting/ });
+      t.strictSame(users.reserve({ ...write('bob'), dryRun: true }), { is: 'free' });
+      await Promise.all(waiting);
+      t.match(await users.reserve(write('bob')), { cause: /nowhere/ }, 'and make room again');
+    },
+  );
 
-  await t.test('leftover claims are cleaned up by the next replica, and no other Lease is', async (t) => {
-    await client.create(LEASE, { metadata: { name: 'heartbeat', namespace: NAMESPACE } });
-    const first = await startUsers(t);
-    await first.reserve(write('ann'));
-    first.setActive(false);
+  await t.test(
+    'leftover claims are cleaned up by the next replica, and no other Lease is',
+    SLOW,
+    async (t) => {
+      await client.create(LEASE, { metadata: { name: 'heartbeat', namespace: NAMESPACE } });
+      const first = await startUsers(t);
+      await first.reserve(write('ann'));
+      first.setActive(false);
 
-    const second = await startUsers(t);
-    t.match(await second.reserve(write('bob', 'ann@example.com')), { is: 'claimed' });
-    now += CLAIM_LIFETIME_MS;
-    await until('the clean-up', async () => !(await listClaims(cluster)).length);
-    t.match(await second.reserve(write('bob', 'ann@example.com')), { is: 'free' });
-    t.ok(await client.get(LEASE, 'heartbeat', NAMESPACE));
-  });
+      const second = await startUsers(t);
+      t.match(await second.reserve(write('bob', 'ann@example.com')), { is: 'claimed' });
+      now += CLAIM_LIFETIME_MS;
+      await until('the clean-up', async () => !(await listClaims(cluster)).length);
+      t.match(await second.reserve(write('bob', 'ann@example.com')), { is: 'free' });
+      t.ok(await client.get(LEASE, 'heartbeat', NAMESPACE));
+    },
+  );
 
-  await t.test('their number is bounded', { timeout: 800_000 }, async (t) => {
+  await t.test('their number is bounded', SLOW, async (t) => {
     await cluster.createNamespace('flooded');
     const users = await startUsers(t, 'flooded');
     let next = 0;
     const flood = async () => {
-      while (next < MAX_CLAIMS + 100) await users.reserve(write(`user-${next++}`));
+      while (next < BOUNDS.maxClaims + 100) await users.reserve(write(`user-${next++}`));
     };
     await Promise.all(Array.from({ length: 16 }, flood));
-    t.equal((await client.list(LEASE, { namespace: 'flooded' })).length, MAX_CLAIMS);
-    t.match(await users.reserve(write('late')), { is: 'unknown', cause: /limit of 10000 recent claims/ });
+    t.equal((await client.list(LEASE, { namespace: 'flooded' })).length, BOUNDS.maxClaims);
+    t.match(await users.reserve(write('late')), { is: 'unknown', cause: /limit of 100 recent claims/ });
     t.match(await users.reserve(write('user-0')), { is: 'free' }, 'a retry needs no new claim');
 
     now += CLAIM_LIFETIME_MS;

@@ -15,10 +15,21 @@ import { until } from '../../support/wait.js';
 
 const SLOW = { timeout: 300_000 };
 
-const creation = (email: string, dryRun = false) => ({ operation: 'CREATE', object: user('newcomer', email), dryRun });
+const creation = (email: string, dryRun = false) => ({
+  operation: 'CREATE',
+  object: user('newcomer', email),
+  dryRun,
+});
 const fresh = (dryRun = false) => creation(`${randomUUID()}@example.com`, dryRun);
-const login = { operation: 'UPDATE', object: user('kim', 'kim@example.com'), oldObject: user('kim', 'kim@example.com') };
-const refusal = (cause: RegExp) => ({ allowed: false, status: { code: 503, message: new RegExp(`retry shortly: .*${cause.source}`) } });
+const login = {
+  operation: 'UPDATE',
+  object: user('kim', 'kim@example.com'),
+  oldObject: user('kim', 'kim@example.com'),
+};
+const refusal = (cause: RegExp) => ({
+  allowed: false,
+  status: { code: 503, message: new RegExp(`retry shortly: .*${cause.source}`) },
+});
 
 t.test('the user webhook through faults of the API server', needs(kubernetes()), async (t) => {
   const cluster = await startCluster(t, { crds: [USER] });
@@ -33,8 +44,10 @@ t.test('the user webhook through faults of the API server', needs(kubernetes()),
 
   // No webhook is registered, so these users have no claim, and only the index can know of them.
   const store = (name: string) => client.create(USER, user(name, `${name}@example.com`));
-  const codeFor = async (name: string) => (await replica.review(creation(`${name}@example.com`, true))).status.code;
-  const indexSays = (name: string, code: number) => until(`${code} for ${name}`, async () => (await codeFor(name)) === code);
+  const codeFor = async (name: string) =>
+    (await replica.review(creation(`${name}@example.com`, true))).status.code;
+  const indexSays = (name: string, code: number) =>
+    until(`${code} for ${name}`, async () => (await codeFor(name)) === code);
 
   async function keepsServing(t: any) {
     t.match(await replica.review(login), { allowed: true }, 'a login passes');
@@ -45,7 +58,10 @@ t.test('the user webhook through faults of the API server', needs(kubernetes()),
     const name = randomUUID();
     await until('a write', () => store(name));
     await t.resolves(indexSays(name, 409), 'the index follows again');
-    await t.resolves(until('an admission', async () => (await replica.review(fresh())).allowed), 'addresses can be claimed again');
+    await t.resolves(
+      until('an admission', async () => (await replica.review(fresh())).allowed),
+      'addresses can be claimed again',
+    );
   }
 
   await t.test('a CRD that is installed later, deleted and installed again', SLOW, async (t) => {
@@ -124,7 +140,11 @@ t.test('the user webhook through faults of the API server', needs(kubernetes()),
     await cluster.restartApiServer();
     await until('users', () => client.get(USER, 'joiner'));
     const options = { resourceVersion: resumesFrom!, seconds: 5, signal: new AbortController().signal };
-    await t.rejects(watch(client, USER, options, () => undefined), { status: 410 }, 'its watch cannot be resumed');
+    await t.rejects(
+      watch(client, USER, options, () => undefined),
+      { status: 410 },
+      'its watch cannot be resumed',
+    );
     throttling = false;
     await indexSays('joiner', 409);
     t.equal(await codeFor('leaver'), 200, 'what it missed is made up for');
@@ -132,11 +152,17 @@ t.test('the user webhook through faults of the API server', needs(kubernetes()),
 
   await t.test('revoked permissions', SLOW, async (t) => {
     await revoke('leases');
-    const denied = await until('a denial', () => replica.review(fresh()).then((answer) => !answer.allowed && answer));
+    const denied = await until('a denial', () =>
+      replica.review(fresh()).then((answer) => !answer.allowed && answer),
+    );
     t.match(denied, refusal(/cannot create resource "leases"/));
 
     await revoke('users');
-    const stale = await until('an old index', () => replica.review(fresh(true)).then((answer) => !answer.allowed && answer), 120_000);
+    const stale = await until(
+      'an old index',
+      () => replica.review(fresh(true)).then((answer) => !answer.allowed && answer),
+      120_000,
+    );
     t.match(stale, refusal(/the index of users is \d+ s old: .*cannot list resource "users"/));
     await keepsServing(t);
 

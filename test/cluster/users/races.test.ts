@@ -99,7 +99,7 @@ t.test('unique addresses through two replicas', needs(kubernetes()), async (t) =
     ),
   );
 
-  await t.test('what a review costs', async (t) => {
+  await t.test('what a review costs', SLOW, async (t) => {
     // All but the mirrors' own lists and watches.
     const calls = () =>
       readFileSync(join(dir, 'audit'), 'utf8')
@@ -163,7 +163,7 @@ t.test('unique addresses through two replicas', needs(kubernetes()), async (t) =
     );
   });
 
-  await t.test('a write that is never stored keeps others out, but not its own retry', async (t) => {
+  await t.test('a write that is never stored keeps others out, but not its own retry', SLOW, async (t) => {
     await t.rejects(create('refused', 'refused@example.com', 0, { other: 'refuse' }), /other.example.com/);
     await until('its claim', () => hasClaim('refused@example.com'));
     await t.rejects(
@@ -173,7 +173,7 @@ t.test('unique addresses through two replicas', needs(kubernetes()), async (t) =
     await t.resolves(create('refused', 'refused@example.com', 1));
   });
 
-  await t.test('both entries of an upgraded cluster admit one write', async (t) => {
+  await t.test('both entries of an upgraded cluster admit one write', SLOW, async (t) => {
     for (const turn of range(10))
       await create(`twice-${turn}`, `twice-${turn}@example.com`, 0, { legacy: 'yes' });
     const generated = {
@@ -185,7 +185,7 @@ t.test('unique addresses through two replicas', needs(kubernetes()), async (t) =
     t.same(await holdersOf('twice-'), Array(11).fill(1));
   });
 
-  await t.test('spellings of one mailbox are all admitted, with a warning', async (t) => {
+  await t.test('spellings of one mailbox are all admitted, with a warning', SLOW, async (t) => {
     const spellings = ['Kim@example.com', 'kim@example.com', 'Kim <kim@example.com>'];
     await Promise.all(spellings.map((email, index) => create(`kim-${index}`, email, index)));
     let warning = '';

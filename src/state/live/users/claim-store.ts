@@ -3,18 +3,18 @@ import { hasStatus } from '../../../kube/api-error.js';
 import type { CallOptions, KubeClient } from '../../../kube/client.js';
 import type { ClaimBook, SeenClaim } from './claim-book.js';
 import { emptyClaim, leaseFor, type Claim, type Hold, type Lease } from './claim.js';
-import { MAX_CLAIMS } from './limits.js';
 
 export type LeaseClient = Pick<KubeClient, 'get' | 'create' | 'update' | 'delete'>;
 
 /** Reads and writes claims, each write a compare-and-swap, and enters what it learns in the book. */
 export class ClaimStore {
-  private creating = 0;
+  private readonly creating = new Set<Lease>();
 
   constructor(
     private readonly client: LeaseClient,
     private readonly namespace: string,
     private readonly book: ClaimBook,
+    private readonly maxClaims: number,
   ) {}
 
   async read(name: string, call: CallOptions): Promise<SeenClaim> {
@@ -42,14 +42,18 @@ export class ClaimStore {
   }
 
   private async create(lease: Lease, call: CallOptions): Promise<void> {
-    if (this.book.size + this.creating >= MAX_CLAIMS) {
-      throw new Error(`the limit of ${MAX_CLAIMS} recent claims in namespace ${this.namespace} is reached`);
+    // The watch may bring a new claim before the answer to its creation does.
+    const unseen = [...this.creating].filter(({ metadata }) => !this.book.get(metadata.name));
+    if (this.book.size + unseen.length >= this.maxClaims) {
+      throw new Error(
+        `the limit of ${this.maxClaims} recent claims in namespace ${this.namespace} is reached`,
+      );
     }
-    this.creating++;
+    this.creating.add(lease);
     try {
       this.book.put(await this.client.create(LEASE, lease, call));
     } finally {
-      this.creating--;
+      this.creating.delete(lease);
     }
   }
 }

@@ -14,7 +14,7 @@ export const CLAIM_LIFETIME_MS = WRITE_WINDOW_MS + MAX_INDEX_AGE_MS + MARGIN_MS;
 export const MAX_CLAIMS = 10_000;
 export const MAX_HOLDS_PER_CLAIM = 32;
 export const MAX_HOLDS_PER_USER = 8;
-export const MAX_WAITING_REVIEWS = 512;
+export const MAX_WAITING_REVIEWS = 256;
 
 /** No API call of a review goes on past this, which fits the shortest webhook timeout in use, 10 s. */
 export const REVIEW_BUDGET_MS = 8000;

@@ -12,11 +12,13 @@ import {
 } from '../../../webhooks/users/directory.js';
 import type { LiveContext, LivePart } from '../part.js';
 import { CLAIM_LABEL, type Lease } from './claim.js';
-import { MONOTONIC_CLOCK, type Clock } from './clock.js';
-import { MAX_WAITING_REVIEWS } from './limits.js';
+import { MONOTONIC_CLOCK } from './clock.js';
+import { MAX_CLAIMS, MAX_WAITING_REVIEWS } from './limits.js';
 import { ReplicaState } from './replica-state.js';
 import { isCurrent, Reservation } from './reservation.js';
 import { Sweeper } from './sweeper.js';
+
+const DEFAULTS = { clock: MONOTONIC_CLOCK, maxClaims: MAX_CLAIMS, maxWaiting: MAX_WAITING_REVIEWS };
 
 interface Following {
   readonly state: ReplicaState;
@@ -25,12 +27,13 @@ interface Following {
   readonly sweeper: Sweeper;
 }
 
-function follow({ client, log, namespace }: LiveContext, clock: Clock): Following {
+function follow({ client, log, namespace }: LiveContext, { clock, maxClaims }: typeof DEFAULTS): Following {
   const sweeper = new Sweeper(() => state.sweep(), log);
   const state: ReplicaState = new ReplicaState({
     client,
     namespace,
     clock,
+    maxClaims,
     onUserDeleted: () => sweeper.hurry(),
   });
   const users = new Mirror(client, { type: USER, store: state.users, log });
@@ -51,12 +54,12 @@ export class LiveUsers implements UserDirectory, LivePart {
   constructor(
     private readonly context: LiveContext,
     readonly match: EmailMatch,
-    private readonly clock = MONOTONIC_CLOCK,
+    private readonly settings = DEFAULTS,
   ) {}
 
   setActive(active: boolean): void {
     if (active) {
-      this.following ??= follow(this.context, this.clock);
+      this.following ??= follow(this.context, this.settings);
     } else if (this.following) {
       const { users, leases, sweeper } = this.following;
       for (const part of [users, leases, sweeper]) part.stop();
@@ -78,8 +81,8 @@ export class LiveUsers implements UserDirectory, LivePart {
     const { state, users } = this.following;
     if (write.dryRun && isCurrent(users))
       return this.isShared(write.user, write.address, this.match) ? TAKEN : FREE;
-    if (this.waiting >= MAX_WAITING_REVIEWS) {
-      return unknown(`${MAX_WAITING_REVIEWS} other reviews are waiting for the API server`);
+    if (this.waiting >= this.settings.maxWaiting) {
+      return unknown(`${this.waiting} other reviews are waiting for the API server`);
     }
     this.waiting++;
     return new Reservation(state, users, write, this.match)

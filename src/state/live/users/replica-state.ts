@@ -12,6 +12,7 @@ export interface Surroundings {
   readonly client: ApiCalls;
   readonly namespace: string;
   readonly clock: Clock;
+  readonly maxClaims: number;
   readonly onUserDeleted: () => void;
 }
 
@@ -23,11 +24,11 @@ export class ReplicaState {
   readonly claims: ClaimStore;
   readonly users: UserCache;
 
-  constructor({ client, namespace, clock, onUserDeleted }: Surroundings) {
+  constructor({ client, namespace, clock, maxClaims, onUserDeleted }: Surroundings) {
     this.client = client;
     this.clock = clock;
     this.book = new ClaimBook(clock);
-    this.claims = new ClaimStore(client, namespace, this.book);
+    this.claims = new ClaimStore(client, namespace, this.book, maxClaims);
     this.users = new UserCache(this.book, onUserDeleted);
   }
 

@@ -116,7 +116,13 @@ export class ModelReplica {
   ) {
     const { client, time } = cluster;
     const clock = { now: () => time.now + clockOffsetMs, sleep: (ms: number) => time.sleep(ms) };
-    this.state = new ReplicaState({ client, namespace: 'ns', clock, onUserDeleted: () => undefined });
+    this.state = new ReplicaState({
+      client,
+      namespace: 'ns',
+      clock,
+      maxClaims: 100,
+      onUserDeleted: () => undefined,
+    });
     this.list();
   }
 
