@@ -1,4 +1,6 @@
-import * as z from 'zod';
+import type * as z from 'zod';
+// Not z.core, which would keep all of zod's locales in the bundle.
+import { toDotPath } from 'zod/v4/core';
 import { describeType } from '../formats/json.js';
 
 /** Input that cannot be read at all. It becomes a denial with code 400. */
@@ -17,7 +19,7 @@ const EXPECTED: Record<string, string> = {
 const FIRST_ISSUE: z.core.ParseContextInternal<z.core.$ZodIssue> = { abortEarly: true };
 
 function describeIssue(issue: z.core.$ZodIssue, root: string): string {
-  const field = z.core.toDotPath([root, ...issue.path]);
+  const field = toDotPath([root, ...issue.path]);
   if (issue.code !== 'invalid_type') return `${field}: ${issue.message}`;
   const expected = EXPECTED[issue.expected] ?? `a ${issue.expected}`;
   return `${field}: expected ${expected}, got ${describeType(issue.input)}`;

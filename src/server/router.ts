@@ -27,11 +27,17 @@ function raw(handle: (request: IncomingMessage, response: ServerResponse) => voi
   };
 }
 
+/** In place of Fastify's compilers, which would load Ajv. */
+function noSchemas(): never {
+  throw new Error('routes have no schemas: each webhook decodes its own object');
+}
+
 export function createRouter(options: RouterOptions): FastifyInstance<Server> {
   const { responder, reviews } = options;
   const app = fastify({
     https: options.https,
     exposeHeadRoutes: false,
+    schemaController: { compilersFactory: { buildValidator: noSchemas, buildSerializer: noSchemas } },
     routerOptions: { querystringParser: () => ({}) },
     frameworkErrors: (_error, _request, reply) => responder.refuse(reply.raw, REFUSALS.badUrl),
     // Connections answers these.
