@@ -1,5 +1,14 @@
 import { randomBytes } from 'node:crypto';
-import { existsSync, linkSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import {
+  existsSync,
+  linkSync,
+  lstatSync,
+  mkdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs';
 import { join } from 'node:path';
 import { CannotRunError, messageOf } from '../formats/errors.js';
 import { decodeText } from '../formats/text-file.js';
@@ -60,11 +69,14 @@ export class CertFolder implements CertStore {
   }
 
   private readFile(file: CertFile): string | undefined {
+    const path = join(this.name, file);
     try {
-      return decodeText(readFileSync(join(this.name, file)));
+      return decodeText(readFileSync(path));
     } catch (error) {
-      if (codeOf(error) === 'ENOENT') return undefined;
-      throw this.unusable(error);
+      if (codeOf(error) !== 'ENOENT') throw this.unusable(error);
+      const isLink = lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink();
+      if (isLink) throw this.unusable(`${path} is a broken link`);
+      return undefined;
     }
   }
 

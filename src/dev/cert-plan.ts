@@ -17,6 +17,14 @@ export type CertStep =
   | { readonly action: 'refuse' }
   | { readonly action: 'write' | 'set-aside'; readonly file: CertFile };
 
+export interface CertNeeds {
+  readonly hosts: readonly string[];
+  readonly now: number;
+  /** Whether the folder may be changed. */
+  readonly ours: boolean;
+}
+
+const hasOurKey = (files: CertFiles): boolean => files['ca.key']?.startsWith(MAKER) ?? false;
 const certificateIn = (pem = ''): X509Certificate | undefined => parseCertificates(pem)[0];
 const isOurs = (cert?: X509Certificate): boolean => cert?.issuer.startsWith(`CN=${MAKER}`) ?? false;
 const covers = (cert: X509Certificate, host: string): boolean =>
@@ -32,14 +40,21 @@ function keyIn(pem = ''): KeyObject | undefined {
   }
 }
 
+/** It is empty, or `dev` has been at work in it. */
+export function isOurFolder(files: CertFiles): boolean {
+  const texts = Object.values<string | undefined>(files);
+  return (
+    texts.every((text) => text === undefined) || hasOurKey(files) || texts.map(certificateIn).some(isOurs)
+  );
+}
+
 /**
  * The next change that the folder needs. A key is never replaced while a certificate depends on it, and
  * certificates are renewed on the same keys. So the files agree after every step, whoever takes it.
  */
-export function nextStep(files: CertFiles, hosts: readonly string[], now: number): CertStep {
+export function nextStep(files: CertFiles, { hosts, now, ours }: CertNeeds): CertStep {
   const [caKey, key] = [keyIn(files['ca.key']), keyIn(files['tls.key'])];
   const [ca, cert] = [certificateIn(files['ca.crt']), certificateIn(files['tls.crt'])];
-  const ours = files['ca.key']?.startsWith(MAKER) || isOurs(ca) || isOurs(cert);
   const horizon = ours ? now + RENEW_WITHIN_MS : now;
   const isCurrent = (it: X509Certificate): boolean => isValid(it, now, horizon);
   const isChain = ca && cert?.checkIssued(ca) && cert.verify(ca.publicKey);
@@ -54,15 +69,14 @@ export function nextStep(files: CertFiles, hosts: readonly string[], now: number
   ) {
     return { action: 'serve' };
   }
-  const present = CERT_FILES.filter((file) => files[file] !== undefined);
-  if (!ours && present.length) return { action: 'refuse' };
+  if (!ours) return { action: 'refuse' };
 
   /** Writes the file, once those in the way are gone. */
   const write = (file: CertFile, ...inTheWay: (CertFile | false)[]): CertStep => {
-    const obstacle = inTheWay.find((name) => name && present.includes(name));
+    const obstacle = inTheWay.find((name) => name && files[name] !== undefined);
     return obstacle ? { action: 'set-aside', file: obstacle } : { action: 'write', file };
   };
-  if (caKey?.asymmetricKeyType !== 'rsa') return write('ca.key', 'tls.crt', 'ca.crt', 'ca.key');
+  if (!caKey || !hasOurKey(files)) return write('ca.key', 'tls.crt', 'ca.crt', 'ca.key');
   const strayCert = !(isOurs(cert) && cert?.verify(createPublicKey(caKey))) && 'tls.crt';
   if (!ca || !isOurs(ca) || !ca.checkPrivateKey(caKey)) return write('ca.crt', strayCert, 'ca.crt');
   if (!isCurrent(ca)) return write('ca.crt');

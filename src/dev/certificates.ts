@@ -7,7 +7,15 @@ import {
 } from '../bootstrap/pki/issue.js';
 import { CannotRunError } from '../formats/errors.js';
 import type { KeyPair } from '../formats/key-pair.js';
-import { CERT_FILES, DAY_MS, MAKER, nextStep, type CertFile, type CertFiles } from './cert-plan.js';
+import {
+  CERT_FILES,
+  DAY_MS,
+  isOurFolder,
+  MAKER,
+  nextStep,
+  type CertFile,
+  type CertFiles,
+} from './cert-plan.js';
 
 const CA_DAYS = 3650;
 const CERTIFICATE_DAYS = 365;
@@ -79,10 +87,11 @@ export async function ensureCertificates(
   hosts: readonly string[],
   now = Date.now(),
 ): Promise<DevCertificates> {
+  const needs = { hosts, now, ours: isOurFolder(store.read()) };
   for (let steps = 0; steps < MAX_STEPS; steps++) {
     const files = store.read();
     const text = (file: CertFile): string => files[file] ?? '';
-    const step = nextStep(files, hosts, now);
+    const step = nextStep(files, needs);
     if (step.action === 'serve')
       return { ca: text('ca.crt'), keyPair: { cert: text('tls.crt'), key: text('tls.key') } };
     if (step.action === 'refuse') throw notOurs(store, files, hosts);
@@ -90,7 +99,7 @@ export async function ensureCertificates(
     else store.write(step.file, await make(step.file, files, hosts, now));
   }
   throw new CannotRunError(
-    `cannot make a certificate for ${hosts.join(', ')} in ${store.name}. Check --bind-address, and look for broken links there.`,
+    `cannot make a certificate for ${hosts.join(', ')} in ${store.name}. Check --bind-address.`,
   );
 }
 

@@ -8,6 +8,8 @@ export const MAX_ARRIVING_BYTES = 20 * MIB;
 /** Of the reviews that wait for the cluster, as estimated once parsed. Only small ones may use the reserve. */
 export const MAX_WAITING_BYTES = 36 * MIB;
 export const WAITING_RESERVE_BYTES = 8 * MIB;
+/** Of large replies, such as a patch that lists every feature gate, which their callers do not read. */
+export const MAX_UNSENT_BYTES = 16 * MIB;
 export const SMALL_BODY_BYTES = 64 * 1024;
 
 /** An API server keeps 25 idle connections, and has 200 writes in flight by default. */

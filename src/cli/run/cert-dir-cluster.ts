@@ -5,26 +5,40 @@ import { OfflineCluster } from '../../state/offline/cluster.js';
 import type { ClusterView } from '../../webhooks/cluster-view.js';
 import type { ListenerFlags } from '../commands/serve.js';
 
+const VERSION_WAIT_MS = 5000;
+
 /** What `serve --cert-dir` knows of the cluster. */
 export interface FollowedCluster {
   readonly view: ClusterView;
   caches(): CacheStatus[];
+  unreadyReason(): string | undefined;
   close(): void;
 }
 
 function noCluster(flags: ListenerFlags): FollowedCluster {
-  return { view: new OfflineCluster([], flags), caches: () => [], close: () => undefined };
+  return {
+    view: new OfflineCluster([], flags),
+    caches: () => [],
+    unreadyReason: () => undefined,
+    close: () => undefined,
+  };
 }
 
-async function liveCluster(flags: ListenerFlags, log: Logger): Promise<FollowedCluster> {
+/** Readiness waits for the caches, for `waitMs` at most. */
+async function liveCluster(flags: ListenerFlags, log: Logger, waitMs: number): Promise<FollowedCluster> {
   const { openCluster } = await import('./cluster.js');
   const { client, namespace } = openCluster(flags);
   const { LiveCluster } = await import('../../state/live/cluster.js');
   const view = new LiveCluster({ client, namespace, log }, flags);
   view.follow(flags.webhooks);
+  const waitUntil = performance.now() + waitMs;
   return {
     view,
     caches: () => view.caches(),
+    unreadyReason: () =>
+      performance.now() < waitUntil
+        ? view.caches().find((cache) => cache.unsyncedReason)?.unsyncedReason
+        : undefined,
     close() {
       view.follow([]);
       client.close();
@@ -37,7 +51,7 @@ export async function followCluster(flags: ListenerFlags, log: Logger): Promise<
   const needy = flags.webhooks.filter((family) => family !== 'kubefed');
   if (!needy.length && flags.kubefedVersion) return noCluster(flags);
   try {
-    return await liveCluster(flags, log);
+    return await liveCluster(flags, log, needy.length ? Infinity : VERSION_WAIT_MS);
   } catch (error) {
     if (!(error instanceof CannotRunError)) throw error;
     if (needy.length) {

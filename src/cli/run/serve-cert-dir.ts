@@ -22,7 +22,7 @@ export async function serveCertDir(
     routes: webhookRoutes(flags.webhooks, cluster.view),
     keyPair: files.current,
     log,
-    unreadyReason: () => cluster.caches().find((cache) => cache.unsyncedReason)?.unsyncedReason,
+    unreadyReason: () => cluster.unreadyReason(),
     sources: { caches: () => cluster.caches() },
   });
   const reloading = new AbortController();
