@@ -6,7 +6,7 @@ import type { Observation, Snapshot } from './observation.js';
 import { planTakeover } from './takeover/plan.js';
 import { planTarget } from './takeover/target-choice.js';
 import { caBundleOf, certificatesOf, EMPTY_KEYRING } from './trust/keyring.js';
-import { planRecovery } from './trust/recovery.js';
+import { awaitsSurvivor, planRecovery } from './trust/recovery.js';
 import { planRotation } from './trust/rotation.js';
 import { keyringIn, newerFormatError } from './trust/secret.js';
 import { planServing } from './trust/serving.js';
@@ -39,6 +39,7 @@ export function plan(observed: Observation, now: number): Action[] {
 
   const { intent, content } = observed.secret;
   const { keyring } = content;
+  if (awaitsSurvivor(observed, keyring)) return [];
   const report = {
     reason: 'Repaired',
     message: `undid an edit of Secret ${SECRET_NAME}`,

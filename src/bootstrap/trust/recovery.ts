@@ -13,10 +13,10 @@ function orphansOf(observed: Observation, keyring: Keyring, now: number): Retiri
   // published and in use, as when the Secret was restored from an old backup.
   const candidates = keyring.signing
     ? published.filter(({ id }) => peers.some(({ ca }) => ca === id))
-    : [...published, ...(serving ? [serving.ca] : [])];
+    : [...published.filter((ca) => isValid(ca, now)), ...(serving ? [serving.ca] : [])];
   const retireAt = keyring.signing ? now : now + settings.lifetimes.certificateMs;
   return [...new Map(candidates.map((ca) => [ca.id, ca])).values()]
-    .filter((ca) => !known.has(ca.id) && isValid(ca, now))
+    .filter((ca) => !known.has(ca.id))
     .map(({ id, cert, notBefore, notAfter }) => ({ id, cert, notBefore, notAfter, retireAt }));
 }
 
@@ -57,4 +57,13 @@ export function planRecovery(observed: Observation, now: number): StoreSecret | 
     intent: secret.intent,
     report: { reason: 'SecretRecovered', message, repair: 'secret' },
   };
+}
+
+/**
+ * After a loss, some replica serves from a CA that only it still knows. It adds that CA at its next pass, or
+ * else its Lease lapses. A bundle written before then would cut it off.
+ */
+export function awaitsSurvivor({ peers, published }: Observation, keyring: Keyring): boolean {
+  const known = [...certificatesOf(keyring), ...published].map(({ id }) => id);
+  return !keyring.signing && peers.some(({ ca }) => ca !== undefined && !known.includes(ca));
 }

@@ -1,8 +1,9 @@
 import type { StoreSecret } from '../actions.js';
 import { hasHeld, type Observation } from '../observation.js';
 import type { Intent } from './intent.js';
-import { certificatesOf, isValid, lifeUsed, type Authority, type Keyring } from './keyring.js';
+import { lifeUsed, type Authority, type Keyring } from './keyring.js';
 import { expectedToken, publishedBundle } from './publication.js';
+import { anyoneServes } from './serving.js';
 
 const ROTATE_AT_LIFE = 2 / 3;
 /** From here on a probe that something blocks no longer holds the rotation up. */
@@ -53,12 +54,6 @@ function retired(
     notAfter,
     retireAt: Math.min(now + certificateMs * RETIREMENT_MARGIN, notAfter),
   };
-}
-
-/** Whether some replica may be answering calls that a hasty change of signer could break. */
-function anyoneServes({ peers }: Observation, keyring: Keyring, now: number): boolean {
-  const harmless = certificatesOf(keyring).filter((ca) => ca === keyring.next || !isValid(ca, now));
-  return peers.some(({ ca }) => ca !== undefined && !harmless.some(({ id }) => id === ca));
 }
 
 /** Publish before use. */

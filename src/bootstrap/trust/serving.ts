@@ -1,18 +1,23 @@
 import type { Serve } from '../actions.js';
 import { everyEntryTrusts, ourEntries } from '../configurations.js';
 import type { Observation } from '../observation.js';
-import { BACKDATE_MS, isValid, type Authority, type Keyring } from './keyring.js';
+import { BACKDATE_MS, certificatesOf, isValid, type Authority, type Keyring } from './keyring.js';
 
-function issuerFor(
-  { configurations, serving, peers, settings }: Observation,
-  keyring: Keyring,
-  now: number,
-): Authority | undefined {
+/** Whether some replica may be answering calls that a hasty change of signer could break. */
+export function anyoneServes({ peers }: Observation, keyring: Keyring, now: number): boolean {
+  const harmless = certificatesOf(keyring).filter((ca) => ca === keyring.next || !isValid(ca, now));
+  return peers.some(({ ca }) => ca !== undefined && !harmless.some(({ id }) => id === ca));
+}
+
+function issuerFor(observed: Observation, keyring: Keyring, now: number): Authority | undefined {
+  const { configurations, serving, peers, settings } = observed;
   // Our Lease comes first: it is what keeps a CA from being dropped while we start to use it.
   if (!serving && !peers.some(({ lease }) => lease.metadata.name === settings.name)) return undefined;
-  const issuer = keyring.signing ?? (ourEntries(configurations).length ? undefined : keyring.next);
+  const hasCertificate = serving !== undefined && isValid(serving, now);
+  const nothingAtStake = !hasCertificate && !ourEntries(configurations).length && !anyoneServes(observed, keyring, now);
+  const issuer = keyring.signing ?? (nothingAtStake ? keyring.next : undefined);
   if (!issuer || !isValid(issuer, now)) return undefined;
-  const presentOneWorks = serving && isValid(serving, now) && everyEntryTrusts(configurations, serving.ca);
+  const presentOneWorks = hasCertificate && everyEntryTrusts(configurations, serving.ca);
   return presentOneWorks && !everyEntryTrusts(configurations, issuer) ? undefined : issuer;
 }
 

@@ -1,0 +1,252 @@
+// One seeded run: faults and steps in a random order, the invariant after each, and convergence at the end.
+import assert from 'node:assert/strict';
+import { ourConfiguration, ourEntries, registeredTarget } from '../../../src/bootstrap/configurations.js';
+import { stageOf } from '../../../src/bootstrap/trust/keyring.js';
+import { isMuted, unmuted } from '../../../src/formats/mute.js';
+import { pathOf, WEBHOOK_TYPES } from '../../../src/formats/webhook-configuration.js';
+import { webhookNamed } from '../../support/originals.js';
+import { ModelReplica, type Mutation } from './replica.js';
+import { HOUR, LIFETIMES, SETTLE_MS, Store } from './store.js';
+
+const TARGETS = ['service/ks-admission:443', 'https://127.0.0.1:8443'];
+const PATHS = ['user-email', 'kubefed-config-defaults'].map((id) => webhookNamed(id).path);
+
+/**
+ * `ordinary`: every fault, but one administrator's blow at a time. `stuck`: no blows, and the API server that
+ * answers the probe lags without bound. `havoc`: blows on top of each other, so only convergence is promised.
+ */
+const WEATHERS = ['ordinary', 'ordinary', 'ordinary', 'stuck', 'havoc'] as const;
+
+export class World {
+  readonly store = new Store();
+  readonly trace: string[] = [];
+  readonly counts: Record<string, number> = {};
+  private replicas: ModelReplica[] = [];
+  private started = 0;
+  private readonly weather: (typeof WEATHERS)[number];
+  private readonly mostReplicas: number;
+  /** The old CA may go at once: after a leak, a loss, or a clock that ran ahead. */
+  private graceWaived = false;
+
+  constructor(
+    private seed: number,
+    private readonly mutation: Mutation = {},
+  ) {
+    this.weather = this.pick(WEATHERS);
+    this.mostReplicas = this.pick([1, 2, 2, 3, 3]);
+    this.store.onEviction = (name) => this.replicas.filter(({ flags }) => flags.name === name).forEach((replica) => (replica.evicted = true));
+    this.store.onPromotion = () => {
+      this.count('promotions');
+      // With nobody ready every call is failing already, and a lagging API server makes that no worse.
+      if (!this.replicas.some(({ ready }) => ready)) this.catchUpAll();
+    };
+  }
+
+  private random() {
+    this.seed = (this.seed + 0x9e3779b9) | 0;
+    const mixed = Math.imul(this.seed ^ (this.seed >>> 16), 0x21f0aaad);
+    const again = Math.imul(mixed ^ (mixed >>> 15), 0x735a2d97);
+    return ((again ^ (again >>> 15)) >>> 0) / 2 ** 32;
+  }
+
+  private pick<T>(items: readonly T[]): T {
+    return items[Math.floor(this.random() * items.length)];
+  }
+
+  private count(what: string) {
+    this.counts[what] = (this.counts[what] ?? 0) + 1;
+  }
+
+  private catchUpAll() {
+    this.store.backlogs.forEach((_, server) => this.store.catchUp(server));
+  }
+
+  private startReplica() {
+    const flags = {
+      name: `replica-${this.started++}`,
+      target: this.random() < 0.8 ? TARGETS[0] : TARGETS[1],
+      paths: this.random() < 0.8 ? PATHS : PATHS.slice(0, 1),
+      release: this.random() < 0.8 ? '1' : '2',
+    };
+    this.replicas.push(new ModelReplica(this.store, flags, this.mutation));
+  }
+
+  private passTime(ms: number) {
+    const { store } = this;
+    store.uptime += ms;
+    store.now += ms;
+    // The assumption behind --settle.
+    for (const server of this.weather === 'stuck' ? [1] : [0, 1]) store.catchUp(server, store.uptime - SETTLE_MS);
+    for (const replica of this.replicas) replica.probe(this.replicas);
+  }
+
+  private setIntent(change: object) {
+    const { secret } = this.store;
+    if (secret) this.store.putSecret({ ...secret.intent, ...change }, secret.content);
+  }
+
+  private spoil(change: (entry) => object) {
+    const type = this.pick(WEBHOOK_TYPES);
+    const ours = ourConfiguration(this.store.configurations, type);
+    if (ours) this.store.spoilt.add(this.store.putConfiguration(type, 'ks-admission', { ...ours, webhooks: ours.webhooks!.map(change) }));
+  }
+
+  private get healed() {
+    const { keyring, configurations, spoilt, deleted } = this.store;
+    return keyring?.signing && !deleted.size && WEBHOOK_TYPES.every((type) => !spoilt.has(ourConfiguration(configurations, type)!));
+  }
+
+  private readonly faults: Record<string, () => unknown> = {
+    crash: () => this.replicas.splice(Math.floor(this.random() * this.replicas.length), 1),
+    rotate: () => this.setIntent({ rotate: this.store.secret?.intent.rotate ?? 'now' }),
+    leak: () => {
+      this.graceWaived = true;
+      this.setIntent({ rotate: 'leaked' });
+    },
+    'forced upgrade': () => {
+      const type = this.pick(WEBHOOK_TYPES);
+      const original = this.store.configurations[type].find(({ metadata }) => metadata.name !== 'ks-admission');
+      this.store.putConfiguration(type, original.metadata.name, { ...original, webhooks: original.webhooks.map(unmuted) });
+    },
+  };
+
+  private readonly blows: Record<string, () => unknown> = {
+    'clock ahead': () => (this.store.now += this.pick([5, 15, 25, 700, 950, 5000]) * HOUR),
+    'clock back': () => {
+      this.graceWaived = true;
+      this.store.now -= this.pick([5, 5, 100]) * HOUR;
+    },
+    'secret deleted': () => {
+      this.graceWaived = true;
+      this.store.secret = undefined;
+    },
+    'secret corrupt': () => {
+      this.graceWaived = true;
+      this.store.putSecret(this.store.secret?.intent ?? { standDown: false }, { state: 'corrupt', problem: 'garbage' });
+    },
+    'bundle emptied': () => this.spoil((entry) => ({ ...entry, clientConfig: { ...entry.clientConfig, caBundle: undefined } })),
+    'foreign CA': () => {
+      const { cert } = this.store.mint(this.store.now);
+      this.spoil((entry) => ({ ...entry, clientConfig: { ...entry.clientConfig, caBundle: btoa(atob(entry.clientConfig.caBundle ?? '') + cert) } }));
+    },
+    'configuration deleted': () => {
+      const type = this.pick(WEBHOOK_TYPES);
+      this.store.putConfiguration(type, 'ks-admission');
+      this.store.deleted.add(type);
+    },
+    'hand-back or take-over': () => this.setIntent({ standDown: !this.store.secret?.intent.standDown, target: undefined }),
+  };
+
+  private checkInvariant() {
+    if (this.weather === 'havoc') return;
+    const { store } = this;
+    const states = [store.configurations, ...store.backlogs.map(([{ configurations }]) => configurations)];
+    const live = new Set(states.flatMap((state) => WEBHOOK_TYPES.map((type) => ourConfiguration(state, type))));
+    // The probe is a validating entry. For the mutating ones there is only the settle time.
+    if (this.weather === 'stuck') live.delete(ourConfiguration(states[1], 'mutating'));
+    for (const { ready, evicted, reconciler, flags } of this.replicas) {
+      if (!ready || (evicted && this.graceWaived)) continue;
+      const { ca } = reconciler.serving!;
+      assert(ca.notBefore <= store.now && store.now < ca.notAfter, `${flags.name} serves from ${ca.id}, which is out of date`);
+      for (const configuration of live) {
+        if (!configuration || store.spoilt.has(configuration)) continue;
+        for (const { name, clientConfig } of configuration.webhooks!) {
+          const bundle = atob(clientConfig.caBundle!);
+          assert(bundle.includes(ca.cert), `invariant broken: ${flags.name} serves from ${ca.id}, but ${name} trusts ${bundle}`);
+          this.count('checks');
+        }
+      }
+    }
+  }
+
+  private async advance(replica: ModelReplica, steps: number) {
+    for (let step = 0; step < steps; step++) {
+      await replica.step();
+      this.checkInvariant();
+    }
+  }
+
+  private async randomEvent() {
+    const dice = this.random();
+    if (!this.replicas.length || (dice < 0.06 && this.replicas.length < this.mostReplicas)) {
+      this.startReplica();
+      return 'start';
+    }
+    if (dice < 0.7) {
+      const replica = this.pick(this.replicas);
+      const steps = this.pick([1, 1, 2, 3, 8, 20]);
+      this.trace.push(`${replica.flags.name} takes ${steps} steps`);
+      await this.advance(replica, steps);
+      return 'steps';
+    }
+    if (dice < 0.86) {
+      this.passTime(this.pick([100, 1000, 3000, 6000, 12_000]));
+      return 'time';
+    }
+    if (dice < 0.92) {
+      const backlog = this.pick(this.store.backlogs);
+      backlog.splice(0, Math.floor(this.random() * backlog.length));
+      return 'an API server catches up';
+    }
+    const mayStrike = this.weather === 'havoc' || (this.weather === 'ordinary' && this.healed);
+    const [name, happen] = this.pick(Object.entries(dice < 0.965 || !mayStrike ? this.faults : this.blows));
+    happen();
+    return name;
+  }
+
+  /** Fair turns with no faults, until nothing but Leases has been written for a while. */
+  private async settle() {
+    for (let round = 0, quiet = 0; quiet < 4; round++) {
+      assert(round < 80, 'the replicas never stop writing');
+      const before = this.store.writes;
+      for (const replica of this.replicas) {
+        const { passes } = replica;
+        while (replica.passes === passes) await this.advance(replica, 1);
+      }
+      this.catchUpAll();
+      this.passTime(9000);
+      const calm = this.store.writes === before && this.store.leases.length === this.replicas.length;
+      quiet = calm ? quiet + 1 : 0;
+    }
+  }
+
+  private checkConvergence() {
+    const { configurations, keyring, secret, leases } = this.store;
+    assert(this.replicas.every(({ ready }) => ready), 'a replica is not ready');
+    assert.equal(stageOf(keyring!), 'stable');
+    for (const { reconciler } of this.replicas) assert.equal(reconciler.serving!.ca.id, keyring!.signing!.id);
+    const entries = ourEntries(configurations);
+    for (const { clientConfig } of entries) assert.equal(atob(clientConfig.caBundle!), keyring!.signing!.cert);
+
+    const announcements = leases.map(({ metadata }) => ({ name: metadata.name, ...JSON.parse(metadata.annotations['ks-admission/announcement']) }));
+    const { target } = announcements.sort((a, b) => a.startedAt - b.startedAt || (a.name < b.name ? -1 : 1)).at(-1);
+    assert.equal(registeredTarget(configurations), secret.intent.standDown ? undefined : target);
+    const behind = this.replicas.filter(({ flags }) => flags.target === target);
+    for (const type of WEBHOOK_TYPES) {
+      const [original] = configurations[type].find(({ metadata }) => metadata.name !== 'ks-admission').webhooks;
+      const ours = !secret.intent.standDown && behind.every(({ flags }) => flags.paths.includes(pathOf(original)));
+      assert.equal(isMuted(original), ours, `the mute of ${original.name}`);
+      assert.equal(entries.some((entry) => pathOf(entry) === pathOf(original) && !isMuted(entry)), ours);
+    }
+  }
+
+  async run(events: number) {
+    this.trace.push(`${this.weather} weather`);
+    for (let event = 0; event < events; event++) {
+      const what = await this.randomEvent();
+      this.count(what);
+      if (what !== 'steps') this.trace.push(what);
+      this.checkInvariant();
+    }
+    this.trace.push('settling');
+    if (!this.replicas.length) this.startReplica();
+    await this.settle();
+    // Far enough for the retiring CAs to leave. That may bring the next rotation due.
+    for (let wait = 0; this.store.keyring!.retiring.length; wait++) {
+      assert(wait < 100, 'a retiring CA never leaves');
+      this.store.now += LIFETIMES.certificateMs * 1.2;
+      await this.settle();
+    }
+    this.checkConvergence();
+  }
+}
