@@ -1,0 +1,147 @@
+import t from 'tap';
+import { isMuted } from '../../../src/formats/mute.js';
+import { CONFIGURATION_RESOURCE } from '../../../src/formats/webhook-configuration.js';
+import { resourcePath } from '../../../src/kube/paths.js';
+import { watch } from '../../../src/kube/watch.js';
+import { WEBHOOKS } from '../../../src/webhooks/table.js';
+import { startCluster, type Cluster } from '../../support/cluster.js';
+import { installOriginals } from '../../support/originals-chart.js';
+import { deploy } from '../../support/pods.js';
+import { assertFlawless, sampleWrites } from '../../support/steady-writes.js';
+import { helm, kubernetes, needs } from '../../support/tools.js';
+import { until } from '../../support/wait.js';
+
+const ORIGINALS = new Set(WEBHOOKS.map(({ shipped }) => shipped.configuration));
+
+/** Fills a map with the milliseconds from the event in which an original lost its mute to the one that has it back. */
+async function timeMutes(scope, { client }: Cluster) {
+  const lostAt = new Map<string, number>();
+  const gaps = new Map<string, number>();
+  const controller = new AbortController();
+  scope.teardown(() => controller.abort());
+  for (const type of Object.values(CONFIGURATION_RESOURCE)) {
+    const { resourceVersion } = (await client.request<any>('GET', resourcePath(type))).metadata;
+    watch<any>(client, type, { resourceVersion, seconds: 300, signal: controller.signal }, ({ object }) => {
+      const { name } = object.metadata;
+      if (!ORIGINALS.has(name) || gaps.has(name)) return;
+      if (!object.webhooks.every(isMuted)) lostAt.set(name, lostAt.get(name) ?? performance.now());
+      else if (lostAt.has(name)) gaps.set(name, performance.now() - lostAt.get(name)!);
+    }).catch(() => undefined);
+  }
+  return gaps;
+}
+
+t.test('a cluster whose installer reruns', needs(kubernetes('1.23.6'), helm('3.9.0')), async (t) => {
+  const cluster = await startCluster(t, {
+    version: '1.23.6',
+    namespaces: ['kubesphere-system', 'kube-federation-system'],
+  });
+  const writes = await sampleWrites(cluster);
+  const originals = await installOriginals(t, cluster, '3.9.0');
+  const pods = await deploy(t, cluster, 'base');
+
+  await t.test('fails after an upgrade, and the takeover cures it', async (t) => {
+    await originals.upgrade();
+    await until('the failure', async () => (await writes.valid()).every((outcome) => outcome !== 'admitted'));
+    for (const outcome of await writes.valid()) t.match(outcome, 'certificate signed by unknown authority');
+
+    await pods.sync();
+    await pods.untilRegistered('service');
+    await until('the mutes', originals.allMuted);
+    await t.resolves(writes.untilJudged(), 'valid objects are admitted and invalid ones denied');
+  });
+
+  await t.test('ten upgrades disturb no write', async (t) => {
+    const stop = writes.keepWriting(t);
+    const bundles = new Set();
+    for (let round = 0; round < 10; round++) {
+      await originals.upgrade();
+      bundles.add((await originals.entries())[0].clientConfig.caBundle);
+    }
+    assertFlawless(t, await stop());
+    t.equal(bundles.size, 10, 'each upgrade minted a CA');
+  });
+
+  await t.test('the mute is back within a second of a forced upgrade', async (t) => {
+    const gaps = await timeMutes(t, cluster);
+    await originals.upgrade('--force');
+    await until('every mute to go and come back', () => gaps.size === ORIGINALS.size);
+    for (const [name, gap] of gaps) t.ok(gap < 1000, `${name} in ${Math.round(gap)} ms`);
+    await writes.untilJudged();
+  });
+
+  await t.test('a rolling update disturbs no write', async (t) => {
+    const stop = writes.keepWriting(t);
+    await pods.rollOut();
+    assertFlawless(t, await stop());
+  });
+
+  await t.test('a move to the loopback form and back, in two steps each, disturbs no write', async (t) => {
+    const stop = writes.keepWriting(t);
+    for (const [form, from, to, running] of [
+      ['loopback', 'service', 'loopback', { replicas: 0, daemons: 1 }],
+      ['base', 'loopback', 'service', { replicas: 2, daemons: 0 }],
+    ] as const) {
+      await pods.apply(form, '-l', `app.kubernetes.io/component!=${from}`);
+      await pods.sync();
+      t.same(pods.running(), { replicas: 2, daemons: 1 }, 'both forms run');
+      await pods.untilRegistered(to);
+      await pods.apply(form);
+      await pods.sync();
+      t.same(pods.running(), running, `only the ${to} form runs`);
+      t.same(await writes.invalid(), ['denied', 'denied']);
+    }
+    assertFlawless(t, await stop());
+  });
+
+  await t.test('a move in one apply fails writes for a while, but admits nothing invalid', async (t) => {
+    const stop = writes.keepWriting(t);
+    await pods.apply('loopback');
+    await pods.sync();
+    await pods.untilRegistered('loopback');
+    await writes.untilJudged();
+    await pods.apply('base');
+    await pods.sync();
+    await pods.untilRegistered('service');
+    await writes.untilJudged();
+    t.equal((await stop()).invalidAdmitted, 0);
+  });
+
+  await t.test('invalid objects are still refused after every replica has been killed', async (t) => {
+    const stop = writes.keepWriting(t);
+    await pods.killReplicas();
+    await pods.sync();
+    await writes.untilJudged();
+    t.equal((await stop()).invalidAdmitted, 0);
+    t.ok(await originals.allMuted(), 'and not by the originals');
+  });
+
+  await t.test('the manifests allowed every call that the server made', async (t) => {
+    t.same(
+      pods.logs().filter((line) => /is forbidden/.test(JSON.stringify(line))),
+      [],
+    );
+  });
+});
+
+t.test('Helm 4', needs(kubernetes('1.34.3'), helm('4.2.0')), async (t) => {
+  const cluster = await startCluster(t, { version: '1.34.3' });
+  const writes = await sampleWrites(cluster);
+  const originals = await installOriginals(t, cluster, '4.2.0');
+  const pods = await deploy(t, cluster, 'base');
+  await writes.untilJudged();
+
+  const stop = writes.keepWriting(t);
+  await pods.sync();
+  await until('the mutes', originals.allMuted);
+  const refusal = await originals.upgrade().catch(({ message }) => message);
+  t.match(
+    refusal,
+    /conflict.*objectSelector/,
+    'server-side apply conflicts where the chart sets the selector',
+  );
+  t.notMatch(refusal, 'core.kubefed.io', 'and only there');
+  await originals.upgrade('--server-side=false');
+  t.ok(await originals.allMuted(), 'a client-side upgrade keeps the mutes');
+  assertFlawless(t, await stop());
+});
