@@ -34,15 +34,6 @@ export function withStoredStatus(type: ResourceType, object: Resource, stored?: 
   return result;
 }
 
-export function withNamespaceDefaults(namespace: Resource): Resource {
-  const { name, labels, deletionTimestamp } = namespace.metadata;
-  return {
-    ...namespace,
-    metadata: { ...namespace.metadata, labels: { ...labels, 'kubernetes.io/metadata.name': name } },
-    status: { phase: deletionTimestamp ? 'Terminating' : 'Active', ...(namespace.status as object) },
-  };
-}
-
 function withRequests(container: unknown): unknown {
   if (!isJsonObject(container) || !isJsonObject(container.resources)) return container;
   const { limits, requests } = container.resources;

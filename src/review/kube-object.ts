@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { decode, DecodeError } from '../admission/decode.js';
+import { messageOf } from '../formats/errors.js';
 import { describeType, isJsonObject } from '../formats/json.js';
 import type { KubeObject } from '../formats/resource.js';
 
@@ -22,4 +23,13 @@ export function asKubeObject(value: unknown): KubeObject {
   if (!apiVersion) throw new DecodeError(`the ${kind} has no apiVersion`);
   if (!metadata?.name && !metadata?.generateName) throw new DecodeError(`the ${kind} has no metadata.name`);
   return { ...value, metadata: { ...(value.metadata as object), name: metadata.name ?? '' } };
+}
+
+/** A JSON copy of a caller's value, so that neither side sees the other's changes. Throws a TypeError. */
+export function plainKubeObject(value: unknown, argument: string): KubeObject {
+  try {
+    return asKubeObject(JSON.parse(JSON.stringify(value) ?? 'null'));
+  } catch (error) {
+    throw new TypeError(`${argument}: ${messageOf(error)}`, { cause: error });
+  }
 }

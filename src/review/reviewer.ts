@@ -7,14 +7,7 @@ import { ACCESSOR, WORKSPACE_QUOTA } from '../webhooks/resources.js';
 import { webhooksOf } from '../webhooks/table.js';
 import type { Webhook } from '../webhooks/webhook.js';
 import { admit, patched, type Admission } from './admit.js';
-import {
-  inNamespace,
-  typeOf,
-  withCreateDefaults,
-  withNamespaceDefaults,
-  withStoredStatus,
-  type Resource,
-} from './api-server.js';
+import { inNamespace, typeOf, withCreateDefaults, withStoredStatus, type Resource } from './api-server.js';
 import { applyOver, lastAppliedOf } from './apply-merge.js';
 
 export interface ReviewSettings extends OfflineSettings {
@@ -44,7 +37,7 @@ export class Reviewer {
   private readonly cluster: OfflineCluster;
   private readonly webhooks: readonly Webhook[];
   private readonly lastApplied = new Map<string, KubeObject>();
-  private readonly assumedNamespaces = new Set<string>();
+  private readonly namespaces = new Set<string>();
   private readonly storedTypes = new Set<ResourceType>();
   private generatedNames = 0;
 
@@ -63,7 +56,8 @@ export class Reviewer {
   async review(manifest: KubeObject): Promise<Review> {
     const type = typeOf(manifest);
     if (type) return this.write(type, manifest);
-    const untouched = { namespace: manifest.metadata.namespace, object: manifest, patch: [], diff: [] };
+    const object = withoutEmptyName(manifest);
+    const untouched = { namespace: manifest.metadata.namespace, object, patch: [], diff: [] };
     return { verdict: 'skipped', operation: 'CREATE', warnings: [], ...untouched };
   }
 
@@ -78,7 +72,7 @@ export class Reviewer {
       : await withCreateDefaults(type, placed, this.cluster.objects);
     const object = withStoredStatus(type, written, stored);
 
-    const notes = stored ? [] : await this.prepareCreate(type, namespace);
+    const notes = stored ? [] : this.doubts(type, namespace);
     const webhooks = this.webhooks.filter(
       (each) => each.resource === type && each.operations.includes(operation),
     );
@@ -111,7 +105,8 @@ export class Reviewer {
   }
 
   private async stored(type: ResourceType, name: string, namespace?: string): Promise<Resource | undefined> {
-    if (type === NAMESPACE && this.assumedNamespaces.delete(name)) return undefined;
+    // Offline, every namespace seems to exist.
+    if (type === NAMESPACE && !this.namespaces.has(name)) return undefined;
     return this.cluster.objects.get(type, name, namespace);
   }
 
@@ -122,21 +117,17 @@ export class Reviewer {
 
   private store(type: ResourceType, object: Resource): void {
     this.storedTypes.add(type);
-    this.cluster.put(type === NAMESPACE ? withNamespaceDefaults(object) : object);
+    if (type === NAMESPACE) this.namespaces.add(object.metadata.name);
+    this.cluster.put(object);
   }
 
-  /** Takes a namespace that no file holds to exist. Gives warnings where the files leave the verdict open. */
-  private async prepareCreate(type: ResourceType, namespace?: string): Promise<string[]> {
+  /** Warnings for a create, where the files may say less than the cluster would. */
+  private doubts(type: ResourceType, namespace = ''): string[] {
     if (type === WORKSPACE_QUOTA || type === NATIVE_QUOTA) return [QUOTA_NOT_COUNTED];
-    if (namespace === undefined) return [];
-    if (!(await this.cluster.objects.get(NAMESPACE, namespace))) {
-      this.assumedNamespaces.add(namespace);
-      this.store(NAMESPACE, { apiVersion: 'v1', kind: 'Namespace', metadata: { name: namespace } });
-    }
     const labelsMatter =
       (type === POD && this.storedTypes.has(WORKSPACE_QUOTA)) ||
       (type === VOLUME_CLAIM && this.storedTypes.has(ACCESSOR));
-    if (!labelsMatter || !this.assumedNamespaces.has(namespace)) return [];
+    if (!labelsMatter || this.namespaces.has(namespace)) return [];
     return [`namespace ${namespace} is in none of the files, so it counts as belonging to no workspace`];
   }
 }

@@ -1,4 +1,15 @@
-import { Composer, isMap, isSeq, Lexer, LineCounter, Parser, type CST, type ParsedNode } from 'yaml';
+import {
+  Composer,
+  isMap,
+  isSeq,
+  Lexer,
+  LineCounter,
+  Parser,
+  visit,
+  type CST,
+  type ParsedNode,
+  type YAMLError,
+} from 'yaml';
 import { MAX_DEPTH, SourceError, TOO_DEEP, type SourceDocument } from './source-document.js';
 import { lenientLexer } from './yaml-lexer.js';
 import { YamlValues } from './yaml-value.js';
@@ -10,11 +21,31 @@ const OPTIONS = { schema: 'failsafe', resolveKnownTags: false, uniqueKeys: false
 const MAX_DOCUMENT_TOKENS = 3_000_000;
 const TOO_LARGE = 'this YAML document is too large; split it with ---, or give it as JSON';
 
+// What pasting brings along, and the parser's own words do not name.
+const HINTS: [RegExp, string][] = [
+  [/\u00a0/, '. The line has a non-breaking space'],
+  [/^```/, '. Remove the Markdown fence'],
+  [/^\s*\/[/*]/, '. Only # starts a comment'],
+  [/\{\{/, '. If this is a {{ template }}, render it first'],
+];
+
 class InvalidYaml extends SourceError {}
 
 function itemsOf(root: ParsedNode): ParsedNode[] {
   const items: unknown = isMap(root) ? root.get('items', true) : undefined;
   return isSeq<ParsedNode>(items) ? items.items : [];
+}
+
+/** The library reports an unclosed quote where the text gives out. Where it opens is more use. */
+function startOf({ code, pos: [offset] }: YAMLError, root: ParsedNode | null): number {
+  let start = offset;
+  if (code !== 'MISSING_CHAR') return start;
+  visit(root, {
+    Scalar(_key, { type, range }) {
+      if (type?.startsWith('QUOTE') && range?.[1] === offset) start = range[0];
+    },
+  });
+  return start;
 }
 
 function* tokensOf(
@@ -46,8 +77,10 @@ function* documentsOf(lexer: Lexer, text: string, firstLine: number): Generator<
   for (const { errors, contents } of new Composer(OPTIONS).compose(tokens, true, text.length)) {
     const [error] = errors;
     if (error) {
-      const line = lineAt(Math.min(error.pos[0], text.length - 1));
-      throw new InvalidYaml(line, `not valid YAML or JSON: ${error.message.slice(0, 200)}`);
+      const line = lineAt(Math.min(startOf(error, contents), text.length - 1));
+      const source = text.slice(lines.lineStarts[line - firstLine], lines.lineStarts[line - firstLine + 1]);
+      const hint = HINTS.find(([sign]) => sign.test(source))?.[1] ?? '';
+      throw new InvalidYaml(line, `not valid YAML or JSON: ${error.message.slice(0, 200)}${hint}`);
     }
     if (!contents) continue;
     const value = values.ofDocument(contents);

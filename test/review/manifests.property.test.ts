@@ -8,12 +8,27 @@ import { parseManifests } from '../../src/review/parse-manifests.js';
 import { writeYaml } from '../../src/review/write-yaml.js';
 import { check } from '../support/property.js';
 
-const PIECES = [...'\n\n  \t-:[]{},#&*!|>"\'\\?%01.exy_~\u001b\u0085\u202eé', '<<', '---', ': ', '- ', 'on', '&a', '*a'];
+const PIECES = [
+  ...'\n\n  \t-:[]{},#&*!|>"\'\\?%01.exy_~\u001b\u0085\u202eé',
+  '<<',
+  '---',
+  ': ',
+  '- ',
+  'on',
+  '&a',
+  '*a',
+];
 const text = fc.string({ unit: fc.constantFrom(...PIECES), maxLength: 8 });
 const { value } = fc.letrec((tie) => ({
   value: fc.oneof(
     { maxDepth: 3 },
-    fc.oneof(text, fc.integer(), fc.double({ noNaN: true, noDefaultInfinity: true }), fc.boolean(), fc.constant(null)),
+    fc.oneof(
+      text,
+      fc.integer(),
+      fc.double({ noNaN: true, noDefaultInfinity: true }),
+      fc.boolean(),
+      fc.constant(null),
+    ),
     fc.array(tie('value'), { maxLength: 3 }),
     fc.dictionary(text, tie('value'), { maxKeys: 3 }),
   ),
@@ -28,9 +43,10 @@ t.test('manifests', async (t) => {
     t,
     'what is written as YAML or JSON is read back the same',
     fc.property(fc.array(object, { maxLength: 3 }), (objects) =>
-      [objects.map(writeYaml).join('---\n'), objects.map((each) => JSON.stringify(each, null, 1)).join('')].every(
-        (source) => isDeepStrictEqual(read(source), objects),
-      ),
+      [
+        objects.map(writeYaml).join('---\n'),
+        objects.map((each) => JSON.stringify(each, null, 1)).join(''),
+      ].every((source) => isDeepStrictEqual(read(source), objects)),
     ),
   );
   await check(
@@ -57,6 +73,10 @@ t.test('manifests', async (t) => {
   await check(
     t,
     'a diff is empty only for equal values',
-    fc.property(object, object, (a, b) => !diffLines(a, a).length && !diffLines(a, b).length === isDeepStrictEqual(a, b)),
+    fc.property(
+      object,
+      object,
+      (a, b) => !diffLines(a, a).length && !diffLines(a, b).length === isDeepStrictEqual(a, b),
+    ),
   );
 });

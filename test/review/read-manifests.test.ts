@@ -42,7 +42,16 @@ t.test('reads what kubectl reads', needs(kubernetes()), async (t) => {
   for (const [name, content] of Object.entries(inputs)) {
     t.strictSame(await weRead(content), await kubectlReads(content), name);
   }
-  for (const body of ['a: .inf', 'a: *b', '~: a', 'a: {<<: 1}', 'a: !!int x', 'a: &a [*a]', 'a: b: c', '\ta: 1']) {
+  for (const body of [
+    'a: .inf',
+    'a: *b',
+    '~: a',
+    'a: {<<: 1}',
+    'a: !!int x',
+    'a: &a [*a]',
+    'a: b: c',
+    '\ta: 1',
+  ]) {
     t.type(await kubectlReads(HEAD + body), 'string', `kubectl refuses ${body}`);
     await t.rejects(weRead(HEAD + body), /input:[34]: /, 'and so do we');
   }
@@ -58,21 +67,32 @@ t.test('each object has the line where it starts', async (t) => {
     'kind-from-list:71',
   ]);
   const list = { apiVersion: 'v1', other: [{}], items: [sample('a}"'), sample('b')], kind: 'List' };
-  t.strictSame(placesOf(`\n${JSON.stringify(list, null, 2)}\n${JSON.stringify(sample('c'))}`), ['a}":8', 'b:15', 'c:25']);
+  t.strictSame(placesOf(`\n${JSON.stringify(list, null, 2)}\n${JSON.stringify(sample('c'))}`), [
+    'a}":8',
+    'b:15',
+    'c:25',
+  ]);
   t.strictSame(placesOf(`${JSON.stringify(sample('j'))}\n---\n${HEAD}`), ['j:1', 'a:3']);
   t.strictSame(placesOf('# nothing\n---\n---\nkind: List\nitems: []\n'), []);
 });
 
 t.test('a fault has its line and its cause', async (t) => {
-  const bomb = Array.from({ length: 30 }, (_, n) => `l${n + 1}: &l${n + 1} [*l${n}, *l${n}, *l${n}]`).join('\n');
+  const bomb = Array.from({ length: 30 }, (_, n) => `l${n + 1}: &l${n + 1} [*l${n}, *l${n}, *l${n}]`).join(
+    '\n',
+  );
   const faults: [string, RegExp][] = [
     [`${HEAD}---\na: "open\nb: 1\nc: 2\n`, /^f:5: not valid YAML or JSON: Missing closing "quote/],
     ['{\n"kind": "A",\n"b" 1\n}', /^f:3: not valid YAML or JSON/],
     [`${HEAD}---\nplain text`, /^f:5: expected a Kubernetes object, got a string/],
     [`${HEAD}---\napiVersion: v1`, /^f:5: the object has no kind/],
+    [HEAD.replace('kind: ', 'kind:\u00a0'), /^f:2: .*non-breaking space/],
+    [`\`\`\`yaml\n${HEAD}`, /^f:1: .*Markdown fence/],
     ['kind: Pod', /^f:1: the Pod has no apiVersion/],
     ['kind: List\nitems:\n- {apiVersion: v1, kind: Pod}', /^f:3: the Pod has no metadata.name/],
-    [HEAD.replace('a}', 'a, labels: {b: yes}}'), /^f:1: object.metadata.labels.b: expected a string, got a boolean/],
+    [
+      HEAD.replace('a}', 'a, labels: {b: yes}}'),
+      /^f:1: object.metadata.labels.b: expected a string, got a boolean/,
+    ],
     [`${HEAD}a: {{ .Values.a }}`, /^f:4: .*render it first/],
     [`a: &a 1\n---\nb: *a`, /^f:3: no anchor &a/],
     [`${HEAD}l0: &l0 x\n${bomb}`, /^f:16: aliases expand to more than 1,000,000 values/],

@@ -1,0 +1,24 @@
+import { IP_POOL } from '../../src/webhooks/resources.js';
+import { WEBHOOKS } from '../../src/webhooks/table.js';
+import type { Scope } from './cleanup.js';
+import type { Cluster } from './cluster.js';
+import { ipPool } from './kubesphere-objects.js';
+import { registerOriginal } from './originals.js';
+import { entryNames, launchReplica, untilEnforced } from './replicas.js';
+import { until } from './wait.js';
+
+/** `serve`, registered for every webhook, also those that it takes only from an original. */
+export async function serveEveryWebhook(scope: Scope, cluster: Cluster) {
+  const inherited = WEBHOOKS.filter(({ registeredWithoutOriginal }) => !registeredWithoutOriginal);
+  for (const { id } of inherited) await registerOriginal(cluster, id);
+  const replica = await launchReplica(scope, cluster);
+  await untilEnforced(cluster);
+  await until('every entry', async () => {
+    const names = await entryNames(cluster);
+    return inherited.every(({ shipped }) => names.includes(shipped.entry));
+  });
+  // The original of this one is down and fails closed, so a pool gets in only once it is muted.
+  const pool = ipPool('trial', { cidr: '10.200.0.0/24' });
+  await until('the takeover', () => cluster.client.create(IP_POOL, pool, { query: { dryRun: 'All' } }));
+  return replica;
+}
