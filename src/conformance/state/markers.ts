@@ -47,12 +47,12 @@ function quotaMarker(name: string, namespace: Owned): Marker {
   const hard = { pods: '0' };
   // By its mark, so that the server must know this very namespace, and not an earlier one of the same name.
   const spec = { selector: { [OWNER_LABEL]: namespace.mark }, quota: { hard } };
-  const status = { total: { hard, used: hard }, namespaces: [] };
-  const resources = { requests: { cpu: '0', memory: '0' }, limits: { cpu: '0', memory: '0' } };
+  // With no usage, which is the first thing that a quota is denied for.
+  const status = { total: { hard, used: {} }, namespaces: [] };
   const metadata = { name: 'question', namespace: namespace.source.metadata.name };
   return {
     object: { ...objectOf(WORKSPACE_QUOTA, { name }, spec), status },
-    question: objectOf(POD, metadata, { containers: [{ name: 'c', image: 'none', resources }] }),
+    question: objectOf(POD, metadata, { containers: [{ name: 'c', image: 'none' }] }),
   };
 }
 
