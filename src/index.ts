@@ -1,1 +1,71 @@
-export {};
+// The package's promise to Node test suites. Its types name nothing from inside, nor from a dependency.
+import { plainKubeObject } from './review/kube-object.js';
+import { Reviewer } from './review/reviewer.js';
+import { EMAIL_MATCHES } from './webhooks/users/directory.js';
+import type { OfflineSettings } from './state/offline/cluster.js';
+import type { KubeObject } from './formats/resource.js';
+import { DEFAULT_KUBEFED_VERSION, parseKubeFedVersion } from './webhooks/kubefed/versions.js';
+
+export interface ClusterOptions {
+  /** The Kubernetes objects that the cluster already has, status included. */
+  readonly existing?: readonly object[];
+  /** Whose rules apply, `0.3` to `0.10`. The default is `0.8`. */
+  readonly kubefedVersion?: string;
+  /** Whether addresses collide byte for byte, which is the default, or by mailbox in any letter case. */
+  readonly emailMatch?: 'exact' | 'mailbox';
+}
+
+export interface ReviewResult {
+  /** True unless it is denied. */
+  readonly allowed: boolean;
+  /** `skipped` means that no webhook is called for this write. */
+  readonly verdict: 'admitted' | 'denied' | 'skipped';
+  /** Of a denial. */
+  readonly code?: number;
+  /** Of a denial. */
+  readonly message?: string;
+  readonly warnings: readonly string[];
+  /** A copy of the object, with the webhooks' defaults. */
+  readonly object: Record<string, unknown>;
+}
+
+export interface DevServerOptions extends ClusterOptions {
+  /** A free one unless given. */
+  readonly port?: number;
+}
+
+export interface DevServer {
+  /** Such as `https://127.0.0.1:41234`. A webhook's path goes after it. */
+  readonly url: string;
+  readonly port: number;
+  /** The CA to trust, in PEM. */
+  readonly ca: string;
+  /** Resolves once the reviews in flight have their answers. */
+  close(): Promise<void>;
+}
+
+function settingsOf(options: ClusterOptions): OfflineSettings & { existing: KubeObject[] } {
+  const { existing = [], emailMatch = 'exact' } = options;
+  const kubefedVersion = parseKubeFedVersion(options.kubefedVersion ?? DEFAULT_KUBEFED_VERSION);
+  if (!kubefedVersion) throw new TypeError('kubefedVersion: expected a version from 0.3 to 0.10');
+  if (!EMAIL_MATCHES.includes(emailMatch))
+    throw new TypeError(`emailMatch: expected ${EMAIL_MATCHES.join(' or ')}`);
+  const objects = existing.map((object, index) => plainKubeObject(object, `existing[${index}]`));
+  return { kubefedVersion, emailMatch, existing: objects };
+}
+
+/** Says what `kubectl apply` of this object would meet. It is an update if `existing` has the object too. */
+export async function reviewObject(object: object, options: ClusterOptions = {}): Promise<ReviewResult> {
+  const settings = settingsOf(options);
+  const review = await new Reviewer(settings.existing, settings).review(plainKubeObject(object, 'object'));
+  const { verdict, denial, warnings } = review;
+  const refusal = denial && { code: denial.code, message: denial.message };
+  return { allowed: !denial, verdict, ...refusal, warnings, object: { ...review.object } };
+}
+
+/** Serves every webhook over HTTPS on 127.0.0.1, under a new CA. It writes no file and logs nothing. */
+export async function startDevServer(options: DevServerOptions = {}): Promise<DevServer> {
+  const settings = settingsOf(options);
+  const dev = await import('./dev/server.js');
+  return dev.startDevServer({ ...settings, port: options.port });
+}
