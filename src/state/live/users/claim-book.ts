@@ -39,9 +39,14 @@ export class ClaimBook implements Store<Lease> {
     };
   }
 
-  put(lease: Lease): SeenClaim {
+  put(lease: Lease): void {
+    this.claims.set(lease.metadata.name, this.see(lease));
+  }
+
+  /** Enters the answer to a call, unless the entry has changed since the call began: it may be the newer. */
+  putAnswer(lease: Lease, entryAtCall: SeenClaim | undefined): SeenClaim {
     const claim = this.see(lease);
-    this.claims.set(claim.name, claim);
+    if (this.claims.get(claim.name) === entryAtCall) this.claims.set(claim.name, claim);
     return claim;
   }
 

@@ -20,7 +20,7 @@ export class ClaimStore {
   async read(name: string, call: CallOptions): Promise<SeenClaim> {
     const known = this.book.get(name);
     const lease = await this.client.get<Lease>(LEASE, name, this.namespace, call);
-    if (lease) return this.book.put(lease);
+    if (lease) return this.book.putAnswer(lease, known);
     if (known) this.book.forget(known);
     return { ...emptyClaim(name), expiries: [] };
   }
@@ -28,10 +28,11 @@ export class ClaimStore {
   /** Gives the claim these holds, or deletes it if there are none. False when it has changed since it was read. */
   async write(claim: Claim, holds: readonly Hold[], call: CallOptions): Promise<boolean> {
     const lease = leaseFor({ ...claim, holds }, this.namespace);
+    const known = this.book.get(claim.name);
     const isStored = claim.uid !== undefined;
     try {
-      if (!isStored) await this.create(lease, call);
-      else if (holds.length) this.book.put(await this.client.update(LEASE, lease, call));
+      if (!isStored) await this.create(lease, known, call);
+      else if (holds.length) this.book.putAnswer(await this.client.update(LEASE, lease, call), known);
       else await this.client.delete(LEASE, lease, call).then(() => this.book.forget(claim));
       return true;
     } catch (error) {
@@ -41,7 +42,7 @@ export class ClaimStore {
     }
   }
 
-  private async create(lease: Lease, call: CallOptions): Promise<void> {
+  private async create(lease: Lease, known: SeenClaim | undefined, call: CallOptions): Promise<void> {
     // The watch may bring a new claim before the answer to its creation does.
     const unseen = [...this.creating].filter(({ metadata }) => !this.book.get(metadata.name));
     if (this.book.size + unseen.length >= this.maxClaims) {
@@ -51,7 +52,7 @@ export class ClaimStore {
     }
     this.creating.add(lease);
     try {
-      this.book.put(await this.client.create(LEASE, lease, call));
+      this.book.putAnswer(await this.client.create(LEASE, lease, call), known);
     } finally {
       this.creating.delete(lease);
     }

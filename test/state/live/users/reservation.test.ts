@@ -111,6 +111,20 @@ t.test(
   },
 );
 
+t.test('a slow answer does not hide a newer claim from the sweep', async (t) => {
+  const { cluster, a, b, reserve, pass } = setUp();
+  cluster.trips = [{ outMs: 1, backMs: 3000, answered: true }];
+  void cluster.time.sleep(10).then(async () => {
+    cluster.trips = [];
+    await b.reserve({ user: 'ann', address, uid: 'ann-2' });
+    a.watch();
+  });
+  await reserve(a, 'ann');
+  await pass(CLAIM_LIFETIME_MS);
+  await cluster.time.run(a.state.sweep());
+  t.equal(cluster.leases.objects.size, 0);
+});
+
 t.test('a claim stays small', async (t) => {
   const { cluster, a, reserve } = setUp();
   const answers = new Set();
