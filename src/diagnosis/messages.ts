@@ -23,8 +23,10 @@ const HEAD = new RegExp(
   'g',
 );
 const QUOTES = new RegExp(`${QUOTE}{1,4}`, 'g');
-// An indented line goes on with the one before: YAML folds long messages so.
-const END = /\n(?![ \t])|\\n| && | \\{1,16}u0026| &amp;&amp; |Error from server|"\}|", ?"/;
+// YAML folds a long message into indented lines. But events and pasted logs are indented too.
+const NEW_RECORD = String.raw`\n(?![ \t])|\n[ \t]{1,80}(?:Warning |Normal |[IWEF]\d{4} |\d{4}[-/]\d\d|[{[]|[Ee]rror:)`;
+const NEXT_IN_LINE = String.raw`\\n| && | \\{1,16}u0026| &amp;&amp; |Error from server|"\}|", ?"`;
+const END = new RegExp(`${NEW_RECORD}|${NEXT_IN_LINE}`);
 const LONGEST_DETAIL = 1500;
 
 function messageOf(head: RegExpExecArray, rest: string): Message {
@@ -46,7 +48,7 @@ export function* messagesIn(text: string): Generator<Message> {
     const end = window.search(END);
     if (!insideDenial)
       yield messageOf(head, end < 0 ? window : window.slice(0, end).replace(/\\{1,16}$/, ''));
-    const runsOn = end < 0 && window.length < LONGEST_DETAIL;
+    const runsOn = end < 0 && window.length < LONGEST_DETAIL && !window.includes('\n');
     insideDenial = runsOn && (insideDenial || head[2] !== undefined);
     head = next;
   }

@@ -77,7 +77,9 @@ function findingOf(tally: Tally, shell: Shell): Finding {
   const { cause, first, count } = tally;
   const { fix, ...rest } = reading(tally, shell);
   const text = redactUrls(
-    first.kind === 'invalid-config' ? `invalid KubeFedConfig${first.detail}` : first.detail,
+    first.kind === 'invalid-config'
+      ? `invalid KubeFedConfig ${first.detail.replace(/^: /, '')}`
+      : first.detail,
   );
   const quote = text.length > LONGEST_QUOTE ? `${text.slice(0, LONGEST_QUOTE)}…` : text;
   return {

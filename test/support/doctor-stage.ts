@@ -21,8 +21,6 @@ import { cli, mustRun, PROGRAM } from './process.js';
 import { silentLog } from './server.js';
 import { until } from './wait.js';
 
-export const base64 = (text: string) => Buffer.from(text).toString('base64');
-
 /** Creates the object, or puts it in place of the stored one. */
 export async function put({ client }: Cluster, type: any, object: any) {
   const stored = await client.get(type, object.metadata.name, object.metadata.namespace);
@@ -97,7 +95,7 @@ async function installServer(scope: Scope, cluster: Cluster, original: OriginalS
   return server;
 }
 
-export type StagedServer = Awaited<ReturnType<typeof installServer>>;
+type StagedServer = Awaited<ReturnType<typeof installServer>>;
 
 function entryFor({ shipped, path, resource, operations }: Webhook, server: StagedServer) {
   const { name, namespace, port, caBundle } = server;
@@ -212,4 +210,16 @@ export async function stageOriginals(scope: Scope, cluster: Cluster) {
 
 const writeArgs = (verb: string) => [verb, '--dry-run=server', '--validate=false', '-f', '-'];
 
-export type Stage = Awaited<ReturnType<typeof stageOriginals>>;
+export const user = (name = 'kim', email = 'kim@example.com') => ({
+  apiVersion: 'iam.kubesphere.io/v1alpha2',
+  kind: 'User',
+  metadata: { name },
+  spec: { email },
+});
+
+export const config = (spec: object = { scope: 'Cluster' }, name = 'trial') => ({
+  apiVersion: 'core.kubefed.io/v1beta1',
+  kind: 'KubeFedConfig',
+  metadata: { name, namespace: 'kube-federation-system' },
+  spec,
+});

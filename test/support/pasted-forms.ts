@@ -1,8 +1,8 @@
 const escaped = (text: string) => JSON.stringify(text).slice(1, -1);
 
 function curly(text: string) {
-  let open = false;
-  return text.replaceAll('"', () => ((open = !open) ? '“' : '”'));
+  let count = 0;
+  return text.replaceAll('"', () => '“”'[count++ % 2]);
 }
 
 /** The ways in which people come across an error, and paste it. */

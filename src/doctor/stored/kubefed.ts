@@ -12,8 +12,7 @@ import type { Finding, Step } from '../finding.js';
 import { judgeCreation, objectionTo, webhookFor } from './judge.js';
 
 export interface KubeFedContext {
-  /** `source` says how the version is known, and is undefined for a guess. */
-  readonly rules: { readonly version: KubeFedVersion; readonly source?: string };
+  readonly rules: { readonly version: KubeFedVersion; readonly reason: string; readonly guessed: boolean };
   readonly entries: readonly Registered[];
   readonly shell: Shell;
 }
@@ -89,13 +88,10 @@ export async function examineKubeFed(
     const { name, namespace } = object.metadata;
     findings.push({
       cause: 'invalid-stored-object',
-      certainty: rules.source ? 'confirmed' : 'likely',
+      certainty: rules.guessed ? 'likely' : 'confirmed',
       webhook: webhookFor(type, 'validating').shipped.entry,
       summary: `${type.kind} ${namespace}/${name} is stored, but is not valid.${isConfig ? " KubeFed's controller does not start with an invalid configuration." : ''}`,
-      evidence: [
-        objection,
-        `Judged by the rules of KubeFed ${rules.version} (${rules.source ?? 'a guess: --kubefed-version sets it'}).`,
-      ],
+      evidence: [objection, `Judged by the rules of KubeFed ${rules.version}, since ${rules.reason}.`],
       fix: [
         config ? storeCorrected(object, config, shell) : edit,
         { advice: 'A takeover does not change stored objects.' },

@@ -1,7 +1,8 @@
 import { messageOf } from '../../formats/errors.js';
 import { qualifiedName, type KubeObject, type ResourceType } from '../../formats/resource.js';
 import type { KubeClient } from '../../kube/client.js';
-import { DEFAULT_KUBEFED_VERSION, type KubeFedVersion } from '../../webhooks/kubefed/versions.js';
+import { detectKubeFed } from '../../state/live/kubefed-detection.js';
+import type { KubeFedVersion } from '../../webhooks/kubefed/versions.js';
 import { FEDERATED_TYPE_CONFIG, KUBEFED_CLUSTER, KUBEFED_CONFIG, USER } from '../../webhooks/resources.js';
 import type { Shell } from '../cures/shell.js';
 import type { Registered } from '../entries.js';
@@ -22,8 +23,10 @@ export interface StoredOptions {
   readonly kubefedVersion?: KubeFedVersion;
 }
 
-async function rulesIn(_client: KubeClient, _namespace: string): Promise<KubeFedContext['rules']> {
-  return { version: DEFAULT_KUBEFED_VERSION };
+async function rulesIn(client: KubeClient, namespace: string): Promise<KubeFedContext['rules']> {
+  const search = { namespaces: [namespace], previous: undefined, signal: new AbortController().signal };
+  const { version, reason, source } = await detectKubeFed(client, search);
+  return { version, reason, guessed: source === undefined };
 }
 
 /** Judges the stored Users and KubeFed objects. One that got in while no webhook ran may be invalid. */
@@ -36,7 +39,7 @@ export async function examineStored(client: KubeClient, options: StoredOptions):
     const byNamespace = groupBy(objects, ({ metadata }) => metadata.namespace ?? '');
     const installs = [...byNamespace].map(async ([namespace, group]) => {
       const rules = kubefedVersion
-        ? { version: kubefedVersion, source: '--kubefed-version' }
+        ? { version: kubefedVersion, reason: '--kubefed-version says so', guessed: false }
         : await rulesIn(client, namespace);
       return examineKubeFed(type, group, { rules, entries, shell });
     });

@@ -9,7 +9,7 @@ import { POD, SERVICE } from '../../../src/formats/builtin-resources.js';
 import { KUBEFED_CONFIG, USER } from '../../../src/webhooks/resources.js';
 import { makeCertificates, validNow } from '../../support/certificates.js';
 import { startCluster } from '../../support/cluster.js';
-import { stageOriginals } from '../../support/doctor-stage.js';
+import { config, stageOriginals, user } from '../../support/doctor-stage.js';
 import { PASTED_FORMS } from '../../support/pasted-forms.js';
 import { kubernetes, needs } from '../../support/tools.js';
 import { until } from '../../support/wait.js';
@@ -17,19 +17,6 @@ import { until } from '../../support/wait.js';
 const DAY_MS = 86_400_000;
 const USERS = 'users.iam.kubesphere.io';
 const CONFIGS = 'kubefedconfigs.core.kubefed.io';
-
-const user = (name = 'kim', email = 'kim@example.com') => ({
-  apiVersion: 'iam.kubesphere.io/v1alpha2',
-  kind: 'User',
-  metadata: { name },
-  spec: { email },
-});
-const config = (spec: object = { scope: 'Cluster' }, name = 'trial') => ({
-  apiVersion: 'core.kubefed.io/v1beta1',
-  kind: 'KubeFedConfig',
-  metadata: { name, namespace: 'kube-federation-system' },
-  spec,
-});
 
 t.test('doctor names each cause, and no other', needs(kubernetes()), async (t) => {
   const cluster = await startCluster(t, { version: process.env.DOCTOR_KUBERNETES });

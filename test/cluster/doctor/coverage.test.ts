@@ -1,0 +1,238 @@
+import t from 'tap';
+import {
+  ENDPOINTS,
+  MUTATING_CONFIGURATION,
+  POD,
+  VALIDATING_CONFIGURATION,
+} from '../../../src/formats/builtin-resources.js';
+import { clusterScoped } from '../../../src/formats/resource.js';
+import { KUBEFED_CLUSTER, KUBEFED_CONFIG } from '../../../src/webhooks/resources.js';
+import { makeCertificates } from '../../support/certificates.js';
+import { startCluster } from '../../support/cluster.js';
+import { config, put, stageOriginals, user } from '../../support/doctor-stage.js';
+import { cli } from '../../support/process.js';
+import { kubernetes, needs } from '../../support/tools.js';
+import { until } from '../../support/wait.js';
+
+const pairs = ({ findings }: any) => findings.map(({ cause, webhook }: any) => `${cause} ${webhook}`);
+const callsOf = ({ entries }: any) => entries.map(({ call }: any) => call);
+
+t.test('what doctor looks at, and what it admits to not seeing', needs(kubernetes()), async (t) => {
+  const cluster = await startCluster(t);
+  const stage = await stageOriginals(t, cluster);
+  const { kubesphere, kubefed } = stage;
+  const { client } = cluster;
+
+  const register = (
+    name: string,
+    entry: string,
+    service: object,
+    [group, version, plural]: string[],
+    more = {},
+  ) =>
+    put(cluster, VALIDATING_CONFIGURATION, {
+      metadata: { name },
+      webhooks: [
+        {
+          name: entry,
+          clientConfig: { service, caBundle: kubesphere.caBundle },
+          rules: [
+            {
+              operations: ['CREATE', 'UPDATE'],
+              apiGroups: [group],
+              apiVersions: [version],
+              resources: [plural],
+            },
+          ],
+          sideEffects: 'None',
+          admissionReviewVersions: ['v1'],
+          ...more,
+        },
+      ],
+    });
+
+  t.beforeEach(async () => {
+    await stage.reset();
+    await stage.failureOf(user('kim', 'malformed'), /denied the request/);
+    await stage.failureOf(config({ scope: 'Galaxy' }), /denied the request/);
+  });
+
+  await t.test('a check that RBAC forbids is not run, and never passes', async (t) => {
+    await cluster.kubectl(['create', 'serviceaccount', 'viewer', '-n', 'ks-admission']);
+    const kubeconfig = cluster.kubeconfigFor({ token: await cluster.tokenOf('ks-admission', 'viewer') });
+    t.match(await cli(['doctor', '--kubeconfig', kubeconfig]), {
+      code: 2,
+      stdout: /^$/,
+      stderr: /cannot list the webhook configurations.*forbidden/,
+    });
+
+    const resources = `${VALIDATING_CONFIGURATION.plural},${MUTATING_CONFIGURATION.plural}`;
+    await cluster.kubectl(['create', 'clusterrole', 'viewer', '--verb=list', `--resource=${resources}`]);
+    await cluster.kubectl([
+      'create',
+      'clusterrolebinding',
+      'viewer',
+      '--clusterrole=viewer',
+      '--serviceaccount=ks-admission:viewer',
+    ]);
+    const report = await until('the binding', () => stage.doctor([], kubeconfig));
+    t.same(report.findings, []);
+    const cells = report.entries.flatMap(({ service, certificate, call }: any) => [
+      service,
+      certificate,
+      call,
+    ]);
+    t.same(new Set(cells), new Set(['not run', 'unseen']));
+    const forbidden = report.notRun
+      .filter(({ reason }: any) => /forbidden/.test(reason))
+      .map(({ check }: any) => check);
+    for (const kind of [
+      'Service of users.',
+      'certificate of users.',
+      'call of users.',
+      'proxy',
+      'stored users',
+    ]) {
+      t.ok(
+        forbidden.some((check: string) => check.startsWith(kind)),
+        kind,
+      );
+    }
+  });
+
+  await t.test('an answered call outranks missing Endpoints and a proxy variable', async (t) => {
+    await client.delete(ENDPOINTS, { metadata: { name: kubesphere.name, namespace: kubesphere.namespace } });
+    const env = [{ name: 'https_proxy', value: 'ops:p@ss/word@127.0.0.1:9' }];
+    const pod = await client.create(POD, {
+      metadata: {
+        name: 'kube-apiserver-a',
+        namespace: 'kube-system',
+        labels: { component: 'kube-apiserver' },
+      },
+      spec: { containers: [{ name: 'kube-apiserver', image: 'kube-apiserver', env }] },
+    } as any);
+    const report = await stage.doctor();
+    t.same(report.findings, []);
+    t.match(report.notes[0], 'HTTPS_PROXY=***@127.0.0.1:9');
+    t.notMatch(report.stdout, 'ss/word');
+    await client.delete(POD, pod);
+  });
+
+  await t.test('a Secret that the pod has not loaded yet is a possible fault', async (t) => {
+    const minted = await makeCertificates([kubefed.host], `${kubefed.name}-ca`);
+    await kubefed.writeSecret(minted.keyPair, minted.ca);
+    const { causes, findings } = await stage.doctor();
+    t.same(causes, ['ca-mismatch']);
+    t.match(findings[0], { certainty: 'possible', evidence: /Calls work for now/ });
+  });
+
+  await t.test('the writes meet the selectors of a namespace-scoped install', async (t) => {
+    await cluster.createNamespace('team', { federation: 'team' });
+    await stage.register((entry) => ({
+      ...entry,
+      failurePolicy: 'Fail',
+      namespaceSelector: { matchLabels: { federation: 'team' } },
+      objectSelector: { matchExpressions: [{ key: 'checked', operator: 'Exists' }] },
+    }));
+    await stage.admitted(config({}));
+    await stage.admitted(user('kim', 'malformed'));
+    t.same(callsOf(await stage.doctor()), Array(8).fill('answered'));
+    await Promise.all([kubesphere.stop(), kubefed.stop()]);
+    const report = await stage.doctor();
+    t.equal(
+      callsOf(report).filter((call: string) => call === 'failed').length,
+      7,
+      'the eighth is behind a mutation',
+    );
+    t.same(report.causes, ['backend-down']);
+  });
+
+  await t.test('selectors that match nothing are no answer', async (t) => {
+    await stage.register((entry) => ({ ...entry, namespaceSelector: { matchLabels: { no: 'such' } } }));
+    const { entries } = await stage.doctor();
+    const calls = callsOf({ entries: entries.filter(({ webhook }: any) => webhook.endsWith('kubefed.io')) });
+    t.same(calls, Array(4).fill('not run'));
+  });
+
+  for (const type of ['mutating', 'validating']) {
+    await t.test(`of KubeFed's two entries with one name, the ${type} one is blamed`, async (t) => {
+      const stored = await client.create(KUBEFED_CONFIG, config(undefined, 'kubefed'));
+      await stage.register((entry, webhook) => {
+        if (webhook.resource === KUBEFED_CONFIG && webhook.type === type)
+          entry.clientConfig.service.path = '/gone';
+        return entry;
+      });
+      await stage.failureOf(config(), /could not find/);
+      const report = await stage.doctor();
+      t.match(report.findings, { length: 1, 0: { cause: 'wrong-path', configuration: `${type}/` } });
+      t.equal(
+        callsOf(report).filter((call: string) => call === 'answered').length,
+        5,
+        'its namesake answered',
+      );
+      await client.delete(KUBEFED_CONFIG, stored);
+    });
+  }
+
+  await t.test("KubeSphere 3.4's cluster entry is called through a stored object", async (t) => {
+    const type = clusterScoped('cluster.kubesphere.io/v1alpha1', 'Cluster', 'clusters');
+    const name = 'validating-cluster.kubesphere.io';
+    const service = {
+      name: kubesphere.name,
+      namespace: kubesphere.namespace,
+      port: kubesphere.port,
+      path: '/gone',
+    };
+    await cluster.installCrds([type]);
+    const host = {
+      apiVersion: 'cluster.kubesphere.io/v1alpha1',
+      kind: 'Cluster',
+      metadata: { name: 'host' },
+    };
+    await client.create(type, host);
+    await register('cluster.kubesphere.io', name, service, [type.group, type.version, type.plural]);
+    await stage.failureOf(host, /could not find/, 'replace');
+    const report = await stage.doctor();
+    t.same(pairs(report), [`wrong-path ${name}`]);
+    t.match(report.findings[0].fix, 'A takeover will not cure this');
+  });
+
+  await t.test("others' entries count under --all, or when they fail the same writes", async (t) => {
+    const service = { name: "it's $(gone)", namespace: 'default' };
+    await register('policy', 'policy.example.com', service, ['example.com', 'v1', 'widgets']);
+    t.same(pairs(await stage.doctor()), []);
+    t.same(pairs(await stage.doctor(['--all'])), ['leftover policy.example.com']);
+
+    await register('policy', 'policy.example.com', { ...service, name: 'gone' }, [
+      'iam.kubesphere.io',
+      '*',
+      '*',
+    ]);
+    await stage.failureOf(user(), /not found/);
+    const report = await stage.doctor();
+    t.same(pairs(report), ['leftover policy.example.com']);
+    await stage.runCures(report.findings);
+    await stage.admitted(user());
+  });
+
+  await t.test("stored objects are judged by the installed KubeFed's rules", async (t) => {
+    const stored = await client.create(KUBEFED_CONFIG, config(undefined, 'kubefed'));
+    t.same(pairs(await stage.doctor()), []);
+    const { findings } = await stage.doctor(['--kubefed-version', '0.10']);
+    t.match(findings, [{ cause: 'invalid-stored-object', evidence: /cacheSyncTimeout/ }]);
+    await client.delete(KUBEFED_CONFIG, stored);
+
+    await stage.unregister();
+    await stage.admitted(config({}));
+    await stage.admitted(user('kim', 'malformed'));
+    await client.create(KUBEFED_CLUSTER, { metadata: { name: 'east', namespace: kubefed.namespace } });
+    await cluster.kubectl(
+      ['create', '--validate=false', '-f', '-'],
+      JSON.stringify(user('kim', 'malformed')),
+    );
+    t.same(pairs(await stage.doctor()), [
+      'invalid-stored-object users.iam.kubesphere.io',
+      'invalid-stored-object kubefedclusters.core.kubefed.io',
+    ]);
+  });
+});

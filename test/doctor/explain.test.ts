@@ -1,0 +1,91 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { gzipSync } from 'node:zlib';
+import t from 'tap';
+import { Shell } from '../../src/doctor/cures/shell.js';
+import { explain } from '../../src/doctor/explain.js';
+import { formatText } from '../../src/doctor/report/text.js';
+import { tempDir } from '../support/cleanup.js';
+import { cli } from '../support/process.js';
+
+const USERS = 'users.iam.kubesphere.io';
+const failure = (ending: string, entry = USERS, host = 'ks-controller-manager.kubesphere-system.svc') =>
+  `Internal error occurred: failed calling webhook "${entry}": failed to call webhook: Post "https://${host}:443/validate-email-iam-kubesphere-io-v1alpha2?timeout=30s": ${ending}`;
+const REFUSED = failure('dial tcp 192.0.2.1:443: connect: connection refused');
+const UNTRUSTED = 'x509: certificate signed by unknown authority';
+const DENIAL = `admission webhook "policy.example.com" denied the request: Get "https://registry": ${UNTRUSTED}`;
+
+const reportOf = (text: string) => explain(text, new Shell({}));
+const pairs = (text: string) => reportOf(text).findings.map(({ cause, webhook }) => `${cause} ${webhook}`);
+
+t.test('folds repeats into one finding for each entry and cause', async (t) => {
+  const text = [REFUSED, failure(UNTRUSTED), REFUSED, failure(UNTRUSTED, 'b.example.com'), REFUSED].join(
+    '\n',
+  );
+  t.same(pairs(text), [`backend-down ${USERS}`, `ca-mismatch ${USERS}`, 'ca-mismatch b.example.com']);
+  t.match(reportOf(text).findings[0].evidence[0], 'Seen 3 times');
+  t.same(pairs(`${REFUSED}\n${REFUSED.slice(0, 150)}...`), [`backend-down ${USERS}`], 'a line cut short');
+});
+
+t.test('reads the outermost message, and stops at its end', async (t) => {
+  t.same(pairs(DENIAL), []);
+  t.same(pairs(`${DENIAL}: ${REFUSED}`), []);
+  for (const gap of ['\n', '\n    ', ' && ', '\\n', '", "', ' \\u0026\\u0026 ']) {
+    t.same(pairs(DENIAL + gap + REFUSED), [`backend-down ${USERS}`], JSON.stringify(gap));
+  }
+  for (const next of ['\nprobe', '\n  Warning  Unhealthy', '\n    E0612 08:01:02', ' && other']) {
+    t.same(pairs(`${failure('EOF')}${next}: connection refused`), [`unknown ${USERS}`], JSON.stringify(next));
+  }
+});
+
+t.test('offers only the commands that the text supports', async (t) => {
+  const commands = (text: string) =>
+    reportOf(text)
+      .findings[0].fix.flatMap(({ command }) => command ?? [])
+      .join('\n');
+  const gone = 'service "x" not found';
+  t.match(commands(failure(gone)), `patch validatingwebhookconfiguration/${USERS}`);
+  t.equal(commands(failure(gone, USERS, 'other.ns.svc')), 'ks-admission doctor');
+  t.match(commands(failure(gone, USERS, 'ks-admission.ns.svc')), /hand-back --namespace=ns$/);
+});
+
+t.test('texts that are no diagnosis give a note', async (t) => {
+  const report = reportOf('account is not active\n{"message":"contentType=, expected application/json"}');
+  t.match(report, { findings: { length: 0 }, notes: [/names no webhook/, /healthy server/] });
+});
+
+t.test('the report shows no password or control character, and colour only when asked', async (t) => {
+  const report = reportOf(failure('proxyconnect tcp: "http://ops:hunter2@proxy:3128" \x1b[2J'));
+  t.notMatch(formatText(report, false), 'hunter2');
+  t.notMatch(formatText(report, false), '\x1b');
+  t.match(formatText(report, true), '\x1b[31mapiserver-proxy');
+});
+
+t.test('the command needs no cluster', async (t) => {
+  const { code, stdout } = await cli(['doctor', '--explain', '-', '-o', 'json'], { input: REFUSED });
+  t.equal(code, 1);
+  t.match(JSON.parse(stdout).findings, [
+    { cause: 'backend-down', webhook: USERS, evidence: /refused/, fix: /get pods/ },
+  ]);
+
+  const file = join(tempDir(t), 'log.txt');
+  writeFileSync(file, `\ufeff${REFUSED}\r\n`, 'utf16le');
+  const text = await cli(['doctor', '--explain', file]);
+  t.match(text, { code: 1, stdout: /backend-down \(likely\)/ });
+  t.notMatch(text.stdout, '\x1b');
+  t.match(await cli(['doctor', '--explain', '-'], { input: 'all is well' }), {
+    code: 0,
+    stdout: /No findings/,
+  });
+});
+
+t.test('exits with 2 when it cannot run', async (t) => {
+  const cases = [
+    [['--explain', 'no-such.log'], '', /cannot read no-such.log/],
+    [['--explain', '-'], '\n', /is empty/],
+    [['--explain', '-'], gzipSync(REFUSED), /is compressed/],
+    [[], '', /no usable kubeconfig/],
+  ] as const;
+  for (const [args, input, stderr] of cases)
+    t.match(await cli(['doctor', ...args], { input }), { code: 2, stderr });
+});
