@@ -33,7 +33,8 @@ const SIGNATURES: readonly (readonly [CallCause, RegExp])[] = [
   ],
   ['leftover', /service "?[\w.-]{1,253}"? not found/],
   ['backend-down', /connection refused|no endpoints available for service|no service port /],
-  ['wrong-path', /the server could not find the requested resource/],
+  // The second text is ks-admission's own.
+  ['wrong-path', /the server could not find the requested resource|no webhook is served at this path/],
   [
     'unreachable',
     /context deadline exceeded|request canceled|Client\.Timeout exceeded|i\/o timeout|TLS handshake timeout|connection timed out|Address is not allowed|no route to host|network is unreachable|No agent available/,

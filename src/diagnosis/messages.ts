@@ -8,8 +8,8 @@ export interface Message {
   readonly detail: string;
 }
 
-// Every repetition is bounded, so that a scan is linear in the text.
-const QUOTE = String.raw`(?:\\{0,16}["“”„‟]|\\{1,16}u(?:0022|201[cd])|&quot;|&#34;)`;
+// Every repetition is bounded, or is tried only at the start of its run, so that a scan is linear in the text.
+const QUOTE = String.raw`(?:(?<!\\)(?:\\*["“”„‟]|\\+u(?:0022|201[cd]))|&quot;|&#34;)`;
 const GAP = String.raw`\s{1,80}`;
 const NAME = String.raw`(?:${QUOTE}|['‘’]){0,4}([\w.-]{1,253})(?:${QUOTE}|['‘’]){0,4}`;
 const spaced = (pattern: string): string => pattern.replaceAll(' ', GAP);
@@ -30,7 +30,9 @@ const END = new RegExp(`${NEW_RECORD}|${NEXT_IN_LINE}`);
 const LONGEST_DETAIL = 1500;
 
 function messageOf(head: RegExpExecArray, rest: string): Message {
-  const detail = rest.replace(QUOTES, '"').replace(/\s+/g, ' ').trim();
+  const restored = rest.replace(QUOTES, '"').replace(/\s+/g, ' ').trim();
+  // An odd quote at the end closes the field that held the message.
+  const detail = restored.split('"').length % 2 ? restored : restored.replace(/"$/, '');
   const [, called, denier] = head;
   if (called !== undefined) return { kind: 'failed-call', entry: called, detail };
   if (denier !== undefined) return { kind: 'denial', entry: denier, detail };

@@ -1,4 +1,4 @@
-import { CONFIGURATION_NAME } from '../bootstrap/names.js';
+import { CONFIGURATION_NAME, DEFAULT_NAMESPACE, PROBE_ENTRY } from '../bootstrap/names.js';
 import type { Cause } from '../diagnosis/causes.js';
 import { readFailedCall } from '../diagnosis/classify.js';
 import { messagesIn, type Message } from '../diagnosis/messages.js';
@@ -23,6 +23,8 @@ interface Tally {
 
 const LONGEST_QUOTE = 400;
 const MOST_FINDINGS = 200;
+// eslint-disable-next-line no-control-regex -- grep and Ansible colour their output, even in mid-message.
+const COLOUR_CODE = /\x1b\[[\d;]{0,20}[mK]/g;
 
 function causeOf({ kind, detail }: Message): LoggedCause | undefined {
   if (kind === 'failed-call') return readFailedCall(detail).cause ?? 'unknown';
@@ -41,11 +43,14 @@ function patientOf({ entry: name, detail }: Message): Patient {
   const webhook = webhookAt(pathname) ?? WEBHOOKS.find(({ shipped }) => shipped.entry === name);
   const { server, configuration = '', entry } = webhook?.shipped ?? {};
   const asShipped = entry === name && hostname === `${server?.name}.${server?.namespace}.svc`;
+  // No original is called on loopback.
+  const isOurs =
+    serviceName === CONFIGURATION_NAME || name === PROBE_ENTRY || (webhook && hostname === '127.0.0.1');
   return {
     name,
     service,
     registration: webhook && asShipped ? { type: webhook.type, configuration } : undefined,
-    owner: serviceName === CONFIGURATION_NAME ? namespace : undefined,
+    owner: isOurs ? (namespace ?? DEFAULT_NAMESPACE) : undefined,
     // With no URL, KubeSphere 3.0's entry is known only by its name.
     replaceable: webhook !== undefined || name === 'validating-user.kubesphere.io',
   };
@@ -98,7 +103,8 @@ function findingOf(tally: Tally, shell: Shell): Finding {
 }
 
 /** Reads logs as people paste them, and gives one finding for each entry and cause. */
-export function explain(text: string, shell: Shell): Report {
+export function explain(pasted: string, shell: Shell): Report {
+  const text = pasted.replace(COLOUR_CODE, '');
   const tallies = new Map<string, Tally>();
   const counts = { messages: 0, denials: 0, dropped: 0 };
   for (const message of messagesIn(text)) {

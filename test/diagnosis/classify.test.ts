@@ -27,6 +27,7 @@ const ENDINGS = {
     'dial tcp 192.0.2.1:443: connect: connection refused',
     'no endpoints available for service "ks-controller-manager"',
   ],
+  'wrong-path': ['no webhook is served at this path'],
   leftover: ['service "ks-controller-manager" not found'],
   'cert-name': [
     'x509: certificate relies on legacy Common Name field, use SANs instead',

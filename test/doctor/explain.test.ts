@@ -24,6 +24,7 @@ t.test('folds repeats into one finding for each entry and cause', async (t) => {
   );
   t.same(pairs(text), [`backend-down ${USERS}`, `ca-mismatch ${USERS}`, 'ca-mismatch b.example.com']);
   t.match(reportOf(text).findings[0].evidence[0], 'Seen 3 times');
+  t.match(reportOf(`err=${JSON.stringify(REFUSED)}`).findings[0].evidence[0], /30s": dial .* refused$/);
   t.same(pairs(`${REFUSED}\n${REFUSED.slice(0, 150)}...`), [`backend-down ${USERS}`], 'a line cut short');
 });
 
@@ -47,6 +48,7 @@ t.test('offers only the commands that the text supports', async (t) => {
   t.match(commands(failure(gone)), `patch validatingwebhookconfiguration/${USERS}`);
   t.equal(commands(failure(gone, USERS, 'other.ns.svc')), 'ks-admission doctor');
   t.match(commands(failure(gone, USERS, 'ks-admission.ns.svc')), /hand-back --namespace=ns$/);
+  t.match(commands(failure('connection refused', USERS, '127.0.0.1')), /hand-back/);
 });
 
 t.test('texts that are no diagnosis give a note', async (t) => {

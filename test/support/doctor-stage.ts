@@ -1,24 +1,25 @@
 // KubeSphere and KubeFed as their charts leave them, on a real API server, for doctor to examine.
 import { once } from 'node:events';
 import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
-import { createServer as createTcpServer, type Socket } from 'node:net';
+import { createServer } from 'node:https';
+import { createServer as createTcpServer, type Server, type Socket } from 'node:net';
 import { delimiter, dirname, join } from 'node:path';
+import { json } from 'node:stream/consumers';
+import { judge } from '../../src/admission/judge.js';
+import { decodeRequest, envelopeOf } from '../../src/admission/request.js';
+import { encodeResponse } from '../../src/admission/response.js';
 import { DEPLOYMENT, ENDPOINTS, SECRET, SERVICE } from '../../src/formats/builtin-resources.js';
 import type { KeyPair } from '../../src/formats/key-pair.js';
 import { CONFIGURATION_RESOURCE, WEBHOOK_TYPES } from '../../src/formats/webhook-configuration.js';
-import { webhookRoutes } from '../../src/server/routes.js';
-import { createServer } from '../../src/server/server.js';
 import { OfflineCluster } from '../../src/state/offline/cluster.js';
-import { FAMILIES } from '../../src/webhooks/families.js';
 import { KS_CONTROLLER_MANAGER, KUBEFED_WEBHOOK } from '../../src/webhooks/original-servers.js';
-import { WEBHOOKS } from '../../src/webhooks/table.js';
+import { webhookAt, WEBHOOKS } from '../../src/webhooks/table.js';
 import type { OriginalServer, Webhook } from '../../src/webhooks/webhook.js';
 import { makeCertificates } from './certificates.js';
 import { tempDir, type Scope } from './cleanup.js';
 import type { Cluster } from './cluster.js';
 import { freePort } from './network.js';
 import { cli, mustRun, PROGRAM } from './process.js';
-import { silentLog } from './server.js';
 import { until } from './wait.js';
 
 /** Creates the object, or puts it in place of the stored one. */
@@ -27,6 +28,18 @@ export async function put({ client }: Cluster, type: any, object: any) {
   if (!stored) return client.create(type, object);
   const { resourceVersion } = stored.metadata;
   return client.update(type, { ...object, metadata: { ...object.metadata, resourceVersion } });
+}
+
+/** Our verdicts behind Go's plain 404, whose wording the API server passes on. */
+function originalOf(keyPair: KeyPair, stored: any[]) {
+  const view = new OfflineCluster(stored);
+  return createServer(keyPair, async (request, response) => {
+    const webhook = webhookAt(request.url!.split('?')[0]);
+    const review = await json(request).catch(() => undefined);
+    if (!webhook || !review) return void response.writeHead(404).end('404 page not found\n');
+    const verdict = await judge((admission) => webhook.review(admission, view), decodeRequest(review));
+    response.setHeader('content-type', 'application/json').end(encodeResponse(verdict, envelopeOf(review)));
+  });
 }
 
 /** An original server: its Service, Endpoints, Secret and Deployment, and a listener that plays its pod. */
@@ -39,6 +52,16 @@ async function installServer(scope: Scope, cluster: Cluster, original: OriginalS
   const metadata = { name, namespace };
   let close = async () => {};
 
+  async function listen(listener: Server) {
+    const sockets: Socket[] = [];
+    listener.on('connection', (socket) => sockets.push(socket.on('error', () => undefined)));
+    await once(listener.listen(port, clusterIP), 'listening');
+    close = async () => {
+      sockets.forEach((socket) => socket.destroy());
+      await once(listener.close(), 'close');
+    };
+  }
+
   const server = {
     ...original,
     ...certificates,
@@ -50,21 +73,12 @@ async function installServer(scope: Scope, cluster: Cluster, original: OriginalS
     },
     async start(keyPair: KeyPair = certificates.keyPair, stored: any[] = []) {
       await server.stop();
-      const routes = webhookRoutes(FAMILIES, new OfflineCluster(stored));
-      const pod = createServer({ routes, keyPair, log: silentLog });
-      await pod.listen(port, clusterIP);
-      close = () => pod.close();
+      await listen(originalOf(keyPair, stored));
     },
     /** Accepts connections, and says nothing. */
     async hang() {
       await server.stop();
-      const sockets: Socket[] = [];
-      const listener = createTcpServer((socket) => sockets.push(socket.on('error', () => undefined)));
-      await once(listener.listen(port, clusterIP), 'listening');
-      close = async () => {
-        sockets.forEach((socket) => socket.destroy());
-        await once(listener.close(), 'close');
-      };
+      await listen(createTcpServer());
     },
     writeSecret: ({ cert, key }: KeyPair, ca: KeyPair | undefined) =>
       put(cluster, SECRET, {

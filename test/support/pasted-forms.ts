@@ -20,6 +20,7 @@ export const PASTED_FORMS: Record<string, (error: string) => string> = {
     `Error: UPGRADE FAILED: ${Array(12).fill(`cannot patch "x" with kind X: ${error}`).join(' && ')}`,
   forum: curly,
   'forum, from Ansible': (error) => curly(JSON.stringify({ stderr: error })),
+  'coloured by grep': (error) => error.replace('webhook', '\x1b[01;31m\x1b[Kwebhook\x1b[m\x1b[K'),
   HTML: (error) => error.replaceAll('"', '&quot;'),
   'folded YAML': (error) =>
     `    message: '${error.replace(/(.{50,}?) /g, '$1\n      ')}'\n    reason: FailedCreate`,

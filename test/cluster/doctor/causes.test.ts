@@ -148,10 +148,10 @@ t.test('doctor names each cause, and no other', needs(kubernetes()), async (t) =
     await stage.admitted(config({}));
     await isClean(t);
     const names = findings.map(({ webhook }: any) => `name: ${webhook}\n`);
-    t.ok(
-      stage.backups().some((backup) => names.every((name: string) => backup.includes(name))),
-      'one backup has them all',
-    );
+    const whole = stage.backups().find((backup) => names.every((name: string) => backup.includes(name)));
+    t.ok(whole, 'one backup has them all, and can be put back');
+    await cluster.kubectl(['replace', '--force', '-f', '-'], whole);
+    await stage.failureOf(config(), /not found/);
   });
 
   await t.test('wrong-path', async (t) => {
