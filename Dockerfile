@@ -6,7 +6,7 @@ WORKDIR /src
 COPY package.json package-lock.json .npmrc ./
 RUN npm ci --ignore-scripts --no-audit --no-fund
 COPY tsconfig.json LICENSE ./
-COPY scripts/build.js scripts/
+COPY scripts scripts
 COPY src src
 COPY conformance conformance
 COPY examples examples

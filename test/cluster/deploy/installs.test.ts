@@ -1,0 +1,146 @@
+// Every way of getting the program out of the checkout, and every command in the result.
+import { cpSync, existsSync, mkdirSync, readdirSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
+import { delimiter, dirname, join, relative } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import t from 'tap';
+import manifest from '../../../package.json' with { type: 'json' };
+import { VALIDATING_CONFIGURATION } from '../../../src/formats/builtin-resources.js';
+import { createProgram } from '../../../src/cli/program.js';
+import { makeCertificates } from '../../support/certificates.js';
+import { ROOT, tempDir } from '../../support/cleanup.js';
+import { startCluster, type Cluster } from '../../support/cluster.js';
+import { buildImage } from '../../support/dockerfile.js';
+import { freePort, request } from '../../support/network.js';
+import { mustRun, run, start } from '../../support/process.js';
+import { kubernetes, locate, needs, node24 } from '../../support/tools.js';
+import { until } from '../../support/wait.js';
+
+const NOT_IN_A_CLONE = ['.git', '.tap', '.tools', 'dist', 'node_modules'];
+const NPM_ENV = { npm_config_prefer_offline: 'true', npm_config_audit: 'false', npm_config_fund: 'false' };
+const USER = { apiVersion: 'iam.kubesphere.io/v1alpha2', kind: 'User', metadata: { name: 'ann' } };
+
+/** Packing rebuilds dist/, which must not happen under the other tests. */
+function copyCheckout(scope) {
+  const copy = tempDir(scope);
+  cpSync(ROOT, copy, { recursive: true, filter: (path) => !NOT_IN_A_CLONE.includes(relative(ROOT, path)) });
+  return copy;
+}
+
+async function startServing(scope, program: string, argsFor: (port: number) => string[], options) {
+  const port = await freePort();
+  const server = start(scope, program, [...argsFor(port), `--secure-port=${port}`], options);
+  const url = `https://127.0.0.1:${port}`;
+  const isReady = async () => (await request(`${url}/readyz`, { rejectUnauthorized: false })).status === 200;
+  await until(`${program} to serve`, async () => server.code !== undefined || (await isReady()));
+  if (server.code !== undefined) throw new Error(`${program} exited: ${server.stderr}`);
+  return { url, stop: server.stop };
+}
+
+async function runEveryCommand(t, cluster: Cluster, program: string, env = {}) {
+  const options = { cwd: tempDir(t), env: { ...env, KUBECONFIG: cluster.kubeconfig } };
+  const ran = new Set(['dev', 'serve']);
+  async function succeeds(args: string[], input?: string) {
+    ran.add(args[0]);
+    const result = await run(program, args, { ...options, input });
+    t.equal(result.code, 0, args[0], result);
+  }
+  const registered = async () =>
+    (await cluster.client.get<any>(VALIDATING_CONFIGURATION, 'ks-admission'))?.webhooks.length > 1;
+
+  t.equal(await mustRun(program, ['--version'], options), `${manifest.version}\n`);
+  await succeeds(['review', '-f', '-'], JSON.stringify({ ...USER, spec: { email: 'ann@example.com' } }));
+
+  // Only dev writes files, so only dev goes without the caller's NODE_OPTIONS.
+  const dev = await startServing(t, program, () => ['dev'], {
+    ...options,
+    env: { ...options.env, NODE_OPTIONS: undefined },
+  });
+  await succeeds(['conformance', `--url=${dev.url}`, '--ca-file=certs/ca.crt', '--webhooks=kubefed']);
+  t.equal(await dev.stop(), 0, 'dev');
+
+  const serveArgs = (port: number) => [
+    'serve',
+    '--bind-address=127.0.0.1',
+    `--url=https://127.0.0.1:${port}`,
+    '--settle=0.5',
+  ];
+  const serve = await startServing(t, program, serveArgs, options);
+  await succeeds(['take-over']);
+  await until('the registration', registered);
+  await succeeds(['rotate']);
+  await succeeds(['doctor']);
+  await succeeds(['hand-back']);
+  t.equal(await serve.stop(), 0, 'serve');
+  t.same(
+    [...ran].sort(),
+    createProgram()
+      .commands.map((command) => command.name())
+      .sort(),
+    'that is every command',
+  );
+}
+
+t.test('installs', needs(kubernetes(), node24), async (t) => {
+  const cluster = await startCluster(t);
+
+  await t.test('from npm pack', async (t) => {
+    const [checkout, prefix] = [copyCheckout(t), tempDir(t)];
+    symlinkSync(join(ROOT, 'node_modules'), join(checkout, 'node_modules'));
+    await mustRun('npm', ['pack'], { cwd: checkout, env: NPM_ENV });
+    const tarball = join(checkout, `ks-admission-${manifest.version}.tgz`);
+    await mustRun('npm', ['install', '--global', `--prefix=${prefix}`, tarball], {
+      cwd: prefix,
+      env: NPM_ENV,
+    });
+    const installed = join(prefix, 'lib', 'node_modules', 'ks-admission');
+    await t.resolves(cluster.kubectl(['kustomize', join(installed, 'manifests', 'overlays', 'loopback')]));
+    t.ok(existsSync(join(installed, manifest.exports['.'].types)), 'it has its types');
+    await runEveryCommand(t, cluster, join(prefix, 'bin', 'ks-admission'));
+  });
+
+  await t.test('from a git URL', async (t) => {
+    const [checkout, project] = [copyCheckout(t), tempDir(t)];
+    const identity = [
+      '-c',
+      'user.name=test',
+      '-c',
+      'user.email=test@example.com',
+      '-c',
+      'commit.gpgsign=false',
+    ];
+    for (const args of [['init'], ['add', '.'], [...identity, 'commit', '-m', 'test']]) {
+      await mustRun('git', args, { cwd: checkout });
+    }
+    writeFileSync(join(project, 'package.json'), '{}');
+    await mustRun('npm', ['install', `git+${pathToFileURL(checkout)}`], { cwd: project, env: NPM_ENV });
+    await runEveryCommand(t, cluster, join(project, 'node_modules', '.bin', 'ks-admission'));
+  });
+
+  await t.test("from the Dockerfile's steps, on Node 24", async (t) => {
+    const nodePath = [dirname(locate(node24)!.node), process.env.PATH].join(delimiter);
+    const { root, settings } = await buildImage(t, { ...NPM_ENV, PATH: nodePath });
+    t.match(settings, { ARG: /=node:24\b/, USER: /^[1-9]\d*:\d+$/, CMD: '["serve"]' });
+    const app = readdirSync(join(root, 'app'), { recursive: true }) as string[];
+    t.same(
+      app.filter((path) => !(statSync(join(root, 'app', path)).mode & 0o004)),
+      [],
+      'any user may read it',
+    );
+
+    // Node's permission model stands in for a read-only file system.
+    const env = {
+      PATH: [join(root, 'usr', 'local', 'bin'), nodePath].join(delimiter),
+      NODE_OPTIONS: '--permission --allow-fs-read=*',
+    };
+    await runEveryCommand(t, cluster, JSON.parse(settings.ENTRYPOINT)[0], env);
+
+    const { keyPair } = await makeCertificates();
+    const certDir = join(root, 'var', 'serving-cert');
+    mkdirSync(certDir, { recursive: true });
+    writeFileSync(join(certDir, 'tls.crt'), keyPair.cert);
+    writeFileSync(join(certDir, 'tls.key'), keyPair.key);
+    const chartArgs = () => [`--cert-dir=${certDir}/`, '--v=8', '--bind-address=127.0.0.1'];
+    const webhook = await startServing(t, join(root, 'hyperfed', 'webhook'), chartArgs, { env });
+    t.equal(await webhook.stop(), 0, "/hyperfed/webhook serves with the flags of KubeFed's chart");
+  });
+});
