@@ -38,7 +38,10 @@ export class ModelReplica {
       clock: { now: () => store.now, uptime: () => store.uptime },
       plan: mutation.plan ?? plan,
       mint: async (now) => store.mint(now),
-      serve: () => this.turn(),
+      serve: async ({ ca }) => {
+        await this.turn();
+        if (!store.keyring?.signing && ca.id === store.keyring?.next?.id) store.onEarlySigning();
+      },
       probeStreak: () => this.streak,
       targetIncomplete: async () => false,
       onSnapshot: (snapshot) => {

@@ -25,6 +25,7 @@ export class Store {
   deleted = new Set<string>();
   writes = 0;
   onPromotion = () => {};
+  onEarlySigning = () => {};
   onEviction: (name: string) => void = () => {};
 
   private version = 2;

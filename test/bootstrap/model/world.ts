@@ -35,10 +35,11 @@ export class World {
     this.weather = this.pick(WEATHERS);
     this.mostReplicas = this.pick([1, 2, 2, 3, 3]);
     this.store.onEviction = (name) => this.replicas.filter(({ flags }) => flags.name === name).forEach((replica) => (replica.evicted = true));
+    // With nobody ready every call is failing already, and a lagging API server makes that no worse.
+    this.store.onEarlySigning = () => this.replicas.some(({ ready }) => ready) || this.catchUpAll();
     this.store.onPromotion = () => {
       this.count('promotions');
-      // With nobody ready every call is failing already, and a lagging API server makes that no worse.
-      if (!this.replicas.some(({ ready }) => ready)) this.catchUpAll();
+      this.store.onEarlySigning();
     };
   }
 
