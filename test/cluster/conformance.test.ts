@@ -109,8 +109,10 @@ t.test('conformance with a cluster', needs(kubernetes()), async (t) => {
     // This server never shows the marker, so the run stays in its first case with state.
     const running = startCli(t, argsFor((await startServer(t)).port, '--webhooks=ippools', '--timeout=600'));
     await until('the state', async () => (await client.list(IP_POOL)).length === 2);
-    t.equal(await running.stop('SIGINT'), 2);
-    t.match(running.stderr, 'stopped by SIGINT');
+    running.signal('SIGINT');
+    // Two at once, as npx delivers them. Different ones, since the kernel may merge a repeat.
+    t.equal(await running.stop('SIGTERM'), 2);
+    t.match(running.stderr, 'stopped by SIG');
     t.strictSame(await contents(), before);
   });
 

@@ -21,6 +21,7 @@ import { EXIT, type ExitCode } from '../exit-codes.js';
 import { untilStopped } from '../signals.js';
 
 const REPORTS = { summary: summaryReport, tap: tapReport, junit: junitReport };
+const ECHO_MS = 1000;
 
 interface Run {
   readonly outcomes: readonly Outcome[];
@@ -49,6 +50,19 @@ async function cleanUp(objects: OwnedObjects): Promise<boolean> {
   return !left.length;
 }
 
+function abortOnStop(): AbortSignal {
+  const stopping = new AbortController();
+  // Under npx one Ctrl-C arrives twice, from the terminal and from npm, and must not count as the second.
+  const ignore = (): void => undefined;
+  process.on('SIGINT', ignore).on('SIGTERM', ignore);
+  void untilStopped().then((name) => {
+    setTimeout(() => process.off('SIGINT', ignore).off('SIGTERM', ignore), ECHO_MS).unref();
+    process.stderr.write('Stopping. Removing what this run created; a second signal leaves it behind.\n');
+    stopping.abort(new CannotRunError(`stopped by ${name}`));
+  });
+  return stopping.signal;
+}
+
 async function runWithCluster(
   checks: readonly Check[],
   target: Target,
@@ -58,12 +72,7 @@ async function runWithCluster(
   const client = connect(flags);
   await client.request('GET', '/api');
   const objects = new OwnedObjects(client);
-  const stopping = new AbortController();
-  const { signal } = stopping;
-  void untilStopped().then((name) => {
-    process.stderr.write('Stopping. Removing what this run created; a second signal leaves it behind.\n');
-    stopping.abort(new CannotRunError(`stopped by ${name}`));
-  });
+  const signal = abortOnStop();
   try {
     const outcomes = await runChecks(checks, { target, stage: new Stage(objects, target, signal), signal });
     return { outcomes, isClean: await cleanUp(objects) };
