@@ -7,7 +7,7 @@ import t from 'tap';
 import { readRecordedCases } from '../../src/conformance/cases.js';
 import { startDevServer } from '../../src/index.js';
 import { makeCertificates } from '../support/certificates.js';
-import { tempDir, type Scope } from '../support/cleanup.js';
+import { ROOT, tempDir, type Scope } from '../support/cleanup.js';
 import { freePort, request } from '../support/network.js';
 import { cli, startCli } from '../support/process.js';
 import { until } from '../support/wait.js';
@@ -175,6 +175,13 @@ t.test('--expect original judges by what the original answered', async (t) => {
   t.match(await original(...cases, '--expect=original'), { code: 0, stdout: '4 passed, 0 failed' });
   t.match(await original(...cases), { code: 1, stdout: '0 passed, 4 failed' });
   t.match(await ours(...cases, '--expect=original'), { code: 1, stdout: '0 passed, 4 failed' });
+});
+
+t.test("the format's example runs as a team's own case", async (t) => {
+  const [, example] = /```text\n([^]*?)```/.exec(readFileSync(join(ROOT, 'conformance/README.md'), 'utf8'))!;
+  const run = await startTampering(t, () => {});
+  const saved = file('own.jsonl', `\ufeff${example!.replaceAll('\n', '\r\n')}`);
+  t.match(await run('--cases', saved), { code: 0, stdout: /\n1 passed, 0 failed, 0 skipped\n$/ });
 });
 
 t.test('a run in which nothing ran fails', async (t) => {
