@@ -1,0 +1,76 @@
+// `npm run bench`. docs/performance.md describes the method.
+import { Command, InvalidArgumentError, Option } from 'commander';
+import { collect, examples } from '../src/cli/options.js';
+import { messageOf } from '../src/formats/errors.js';
+import { CONNECTIONS } from './load.js';
+import { reserveCore } from './machine.js';
+import { Report } from './report.js';
+import { ROWS } from './rows.js';
+import { setStage } from './stage.js';
+
+function parseCount(text: string) {
+  if (!/^[1-9]\d{0,6}$/.test(text)) throw new InvalidArgumentError('Expected a whole number above 0.');
+  return Number(text);
+}
+
+function parseRows(text: string) {
+  const names = text.split(',');
+  if (names.some((name) => !Object.hasOwn(ROWS, name)))
+    throw new InvalidArgumentError(`Expected some of ${Object.keys(ROWS)}.`);
+  return names;
+}
+
+const parseCounts = (text: string) =>
+  text
+    .split(',')
+    .map(parseCount)
+    .sort((a, b) => a - b);
+
+const flags = new Command('npm run bench --')
+  .description(
+    'Measure the built server against a bare node:https server. It needs Linux, taskset and two cores.',
+  )
+  .addOption(
+    new Option('--rows <names>', 'what to measure')
+      .argParser(parseRows)
+      .default(Object.keys(ROWS), Object.keys(ROWS).join()),
+  )
+  .option(
+    '--users <counts>',
+    'numbers of users for the email rows',
+    parseCounts,
+    [100, 1000, 10_000, 100_000],
+  )
+  .option('--seconds <count>', 'length of each run under load', parseCount, 5)
+  .option('--rounds <count>', 'runs of which the median is taken', parseCount, 3)
+  .option('--url <url>', 'another server to compare, whose certificate is not checked; repeatable', collect)
+  .addHelpText(
+    'after',
+    examples(
+      'npm run bench -- --rows kubefed --url https://127.0.0.1:9443',
+      'npm run bench -- --users 100,1000 --seconds 2 --rounds 1',
+    ),
+  )
+  .parse()
+  .opts();
+
+const teardowns: (() => unknown)[] = [];
+const report = new Report();
+try {
+  const { core, machine } = reserveCore();
+  const { seconds, rounds, users } = flags;
+  const stage = await setStage({ teardown: (action) => teardowns.unshift(action) }, core);
+  const others = (flags.url ?? []).map((url: string) => ({ name: url, url: url.replace(/\/$/, '') }));
+  console.log(`${machine}. ${CONNECTIONS} connections; the median of ${rounds} × ${seconds} s.\n`);
+  for (const [name, measure] of Object.entries(ROWS)) {
+    if (!flags.rows.includes(name)) continue;
+    console.error(`Measuring ${name}`);
+    await measure({ stage, report, others, seconds, rounds, users });
+  }
+} catch (error) {
+  console.error(`error: ${messageOf(error)}`);
+  process.exitCode = 2;
+} finally {
+  console.log(`\n${report}`);
+  for (const action of teardowns) await action();
+}

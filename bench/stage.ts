@@ -1,0 +1,84 @@
+import { join } from 'node:path';
+import { MUTATING_CONFIGURATION, VALIDATING_CONFIGURATION } from '../src/formats/builtin-resources.js';
+import { CONFIGURATION_NAME } from '../src/bootstrap/names.js';
+import { listening, mountSecret, ON_LOOPBACK } from '../test/support/cert-dir.js';
+import { makeCertificates } from '../test/support/certificates.js';
+import { ROOT, type Scope } from '../test/support/cleanup.js';
+import { startCluster, type Cluster } from '../test/support/cluster.js';
+import { freePort, request } from '../test/support/network.js';
+import { PROGRAM, start } from '../test/support/process.js';
+import { sleep } from '../test/support/wait.js';
+import type { Target } from './load.js';
+
+const METRICS = '--metrics-addr=127.0.0.1:0';
+const READY_WITHIN_MS = 300_000;
+
+/** Starts the servers that are measured, each pinned to the reserved core. */
+export async function setStage(scope: Scope, core: number) {
+  const certDir = mountSecret(scope, (await makeCertificates()).keyPair).dir;
+  const node = (...args: string[]) =>
+    start(scope, 'taskset', ['--cpu-list', String(core), process.execPath, ...args], {
+      env: { NODE_OPTIONS: process.env.NODE_OPTIONS },
+    });
+  const target = async (name: string, ...args: string[]) => {
+    const server = node(...args);
+    return { name, pid: server.pid, url: (await listening(server)).url, stop: server.stop };
+  };
+  const port = await freePort();
+  const url = `https://127.0.0.1:${port}`;
+  // The CA is the server's own, in the cluster.
+  const isReady = async () =>
+    (await request(`${url}/readyz`, { rejectUnauthorized: false }).catch(() => undefined))?.status === 200;
+  let cluster: Promise<Cluster> | undefined;
+
+  const stage = {
+    node,
+    bare: (await target('bare node:https', join(ROOT, 'bench', 'bare-server.js'), certDir)) as Target,
+    cluster: () => (cluster ??= startCluster(scope)),
+    serveKubeFed: () =>
+      target(
+        'ks-admission',
+        PROGRAM,
+        'serve',
+        `--cert-dir=${certDir}`,
+        '--webhooks=kubefed',
+        METRICS,
+        ...ON_LOOPBACK,
+      ),
+
+    /** The full `serve`, once it is ready. Stopping it removes its registrations, so that Users can be added. */
+    async serve() {
+      const { kubeconfig, client } = await stage.cluster();
+      const flags = [
+        `--kubeconfig=${kubeconfig}`,
+        `--url=${url}`,
+        `--secure-port=${port}`,
+        '--bind-address=127.0.0.1',
+        '--settle=1',
+      ];
+      const startedAt = performance.now();
+      const server = node(PROGRAM, 'serve', METRICS, ...flags);
+      while (!(server.stdout.includes('"listening"') && (await isReady()))) {
+        if (server.code !== undefined || performance.now() - startedAt > READY_WITHIN_MS) {
+          throw new Error(`serve did not become ready: ${server.stderr}${server.stdout.slice(-2000)}`);
+        }
+        await sleep(10);
+      }
+      const stop = async () => {
+        await server.stop();
+        for (const type of [VALIDATING_CONFIGURATION, MUTATING_CONFIGURATION])
+          await client.delete(type, { metadata: { name: CONFIGURATION_NAME } });
+      };
+      return {
+        name: 'ks-admission',
+        url,
+        pid: server.pid,
+        readySeconds: (performance.now() - startedAt) / 1000,
+        stop,
+      };
+    },
+  };
+  return stage;
+}
+
+export type Stage = Awaited<ReturnType<typeof setStage>>;
