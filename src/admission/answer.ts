@@ -1,7 +1,11 @@
 import { parseBody } from './body.js';
 import { denialFor, judge, type Handler } from './judge.js';
 import { decodeRequest, envelopeOf, type AdmissionRequest, type Envelope } from './request.js';
-import type { Verdict } from './verdict.js';
+import { deny, type Verdict } from './verdict.js';
+
+// Twice what the API server takes as a whole object. A patch grows with the body, so small ones go unmeasured.
+const MAX_PATCH_MIB = 6;
+const MEASURE_FROM_BYTES = 64 * 1024;
 
 export interface Answer {
   readonly verdict: Verdict;
@@ -9,6 +13,12 @@ export interface Answer {
   readonly envelope?: Envelope;
   /** Absent when the body holds no readable request. */
   readonly request?: AdmissionRequest;
+}
+
+function withinPatchLimit(verdict: Verdict, body: Buffer): Verdict {
+  if (!verdict.allowed || !verdict.patch || body.length < MEASURE_FROM_BYTES) return verdict;
+  if (JSON.stringify(verdict.patch).length <= MAX_PATCH_MIB * 2 ** 20) return verdict;
+  return deny(413, `the patch for this object is over the limit of ${MAX_PATCH_MIB} MiB`);
 }
 
 /** From the bytes of a review to its verdict. It never throws, and is synchronous when the handler is. */
@@ -19,8 +29,12 @@ export function answerReview(body: Buffer, handler: Handler): Answer | Promise<A
     envelope = envelopeOf(review);
     const request = decodeRequest(review);
     const verdict = judge(handler, request);
-    if (verdict instanceof Promise) return verdict.then((verdict) => ({ verdict, envelope, request }));
-    return { verdict, envelope, request };
+    const answer = (given: Verdict): Answer => ({
+      verdict: withinPatchLimit(given, body),
+      envelope,
+      request,
+    });
+    return verdict instanceof Promise ? verdict.then(answer) : answer(verdict);
   } catch (error) {
     return { verdict: denialFor(error), envelope };
   }

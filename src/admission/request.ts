@@ -66,7 +66,8 @@ export function decodeRequest(review: unknown): AdmissionRequest {
     throw new DecodeError('kind: expected AdmissionReview');
   if (review.request == null) throw new DecodeError('the AdmissionReview has no "request"');
 
-  const { kind, resource, ...request } = decode(requestSchema, review.request, 'request');
+  const request = decode(requestSchema, review.request, 'request');
+  const { kind, resource } = request;
   return {
     uid: request.uid ?? '',
     operation: request.operation ?? '',

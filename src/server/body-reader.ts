@@ -1,5 +1,6 @@
 import type { IncomingMessage } from 'node:http';
-import { MAX_ARRIVING_BYTES, MAX_BODY_BYTES } from './limits.js';
+import { expectGarbage } from './garbage.js';
+import { MAX_ARRIVING_BYTES, MAX_BODY_BYTES, SMALL_BODY_BYTES } from './limits.js';
 import { REFUSALS, type Refusal } from './refusals.js';
 
 // What a Buffer costs beyond its bytes. Without it, a body sent a byte at a time would be nearly free.
@@ -24,16 +25,25 @@ export class BodyReader {
   private readonly uploads = new Set<Upload>();
   private held = 0;
 
-  constructor(private readonly budget = MAX_ARRIVING_BYTES) {}
-
   /** Calls back once, or never if the caller goes away. */
   read(request: IncomingMessage, onBody: OnBody): void {
-    if (Number(request.headers['content-length']) > MAX_BODY_BYTES) return onBody(REFUSALS.tooLarge);
+    const promised = Number(request.headers['content-length']);
+    if (promised > MAX_BODY_BYTES) return onBody(REFUSALS.tooLarge);
+    if (!(promised > 0)) return this.collect(request, onBody);
+    // Most bodies come in one piece, and are never held.
+    request.once('data', (chunk: Buffer) => {
+      if (chunk.length === promised) request.once('end', () => onBody(chunk));
+      else this.collect(request, onBody, chunk);
+    });
+  }
+
+  private collect(request: IncomingMessage, onBody: OnBody, first?: Buffer): void {
     const upload: Upload = { startedAt: performance.now(), onBody, chunks: [], length: 0 };
     this.uploads.add(upload);
     request.on('data', (chunk: Buffer) => this.append(upload, chunk));
     request.on('end', () => this.finish(upload));
     request.on('close', () => this.release(upload));
+    if (first) this.append(upload, first);
   }
 
   private append(upload: Upload, chunk: Buffer): void {
@@ -42,7 +52,7 @@ export class BodyReader {
     upload.chunks.push(chunk);
     upload.length += chunk.length;
     this.held += chunk.length + CHUNK_OVERHEAD_BYTES;
-    while (this.held > this.budget) this.refuse(this.greediest(), REFUSALS.tooManyBytes);
+    while (this.held > MAX_ARRIVING_BYTES) this.refuse(this.greediest(), REFUSALS.tooManyBytes);
   }
 
   private greediest(): Upload {
@@ -53,7 +63,7 @@ export class BodyReader {
 
   private finish(upload: Upload): void {
     const { chunks } = upload;
-    if (this.release(upload)) upload.onBody(chunks.length === 1 ? chunks[0]! : Buffer.concat(chunks));
+    if (this.release(upload)) upload.onBody(Buffer.concat(chunks));
   }
 
   private refuse(upload: Upload, refusal: Refusal): void {
@@ -65,6 +75,7 @@ export class BodyReader {
     if (!this.uploads.delete(upload)) return false;
     this.held -= costOf(upload);
     upload.chunks = [];
+    if (upload.length > SMALL_BODY_BYTES) expectGarbage(upload.length);
     return true;
   }
 }

@@ -1,5 +1,6 @@
 import { STATUS_CODES, type ServerResponse } from 'node:http';
 import type { Duplex } from 'node:stream';
+import { expectGarbage } from './garbage.js';
 import { MAX_UNSENT_BYTES, SMALL_BODY_BYTES } from './limits.js';
 import { replyFor, type HttpReply, type Refusal } from './refusals.js';
 
@@ -21,7 +22,7 @@ export class Responder {
     // The caller has the whole reply at once. But closing on unread bytes resets the connection, which can
     // take the reply with it, so the exchange stays open until the rest of the request has been thrown away.
     response.write(body);
-    response.req.once('end', () => response.end()).resume();
+    response.req.on('data', (chunk: Buffer) => expectGarbage(chunk.length)).once('end', () => response.end());
   }
 
   refuse(response: ServerResponse, refusal: Refusal): void {

@@ -5,6 +5,7 @@ import { parsedSize } from '../admission/body.js';
 import { encodeResponse } from '../admission/response.js';
 import { deny } from '../admission/verdict.js';
 import { BodyReader } from './body-reader.js';
+import { expectGarbage } from './garbage.js';
 import { MAX_WAITING_BYTES, SMALL_BODY_BYTES, WAITING_RESERVE_BYTES } from './limits.js';
 import { REFUSALS } from './refusals.js';
 import type { Responder } from './responder.js';
@@ -66,6 +67,7 @@ export class ReviewEndpoint {
   }
 
   private review(call: Call, body: Buffer): void {
+    if (body.length > SMALL_BODY_BYTES) expectGarbage(parsedSize(body));
     const answer = answerReview(body, call.route.handlerFor(call.path));
     if (!(answer instanceof Promise)) return this.reply(call, answer);
     const size = EXCHANGE_BYTES + parsedSize(body);

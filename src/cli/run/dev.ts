@@ -6,6 +6,7 @@ import { createMetrics } from '../../server/metrics.js';
 import { REFUSALS } from '../../server/refusals.js';
 import { webhooksOf } from '../../webhooks/table.js';
 import type { DevFlags } from '../commands/dev.js';
+import { keepHeapSmall } from '../memory.js';
 import { LOG_LEVELS, type LogLevel } from '../options.js';
 import { untilStopped } from '../signals.js';
 
@@ -19,6 +20,7 @@ export async function dev(flags: DevFlags): Promise<void> {
     webhooks.map(({ id }) => id),
   );
   const existing = (await readManifests(flags.filename ?? [])).map(({ object }) => object);
+  keepHeapSmall();
   const stopped = untilStopped();
   const server = await startDevServer({
     ...flags,

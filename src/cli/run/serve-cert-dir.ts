@@ -3,6 +3,7 @@ import { KeyPairFiles, type KeyPairPaths } from '../../server/key-pair-files.js'
 import { webhookRoutes } from '../../server/routes.js';
 import type { ListenerFlags } from '../commands/serve.js';
 import { createLogger } from '../logger.js';
+import { keepHeapSmall } from '../memory.js';
 import { untilStopped } from '../signals.js';
 import { followCluster } from './cert-dir-cluster.js';
 import { startListener } from './listener.js';
@@ -13,6 +14,7 @@ export async function serveCertDir(
   certDir: string,
   paths: Partial<KeyPairPaths> = {},
 ): Promise<void> {
+  keepHeapSmall();
   const log = createLogger(flags.logLevel);
   const stopped = untilStopped();
   const { cert = join(certDir, 'tls.crt'), key = join(certDir, 'tls.key') } = paths;

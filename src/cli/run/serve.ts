@@ -15,6 +15,7 @@ import { LiveCluster } from '../../state/live/cluster.js';
 import { webhooksOf } from '../../webhooks/table.js';
 import type { ServeFlags } from '../commands/serve.js';
 import { createLogger } from '../logger.js';
+import { keepHeapSmall } from '../memory.js';
 import { untilStopped } from '../signals.js';
 import { openCluster } from './cluster.js';
 import { startListener, type Listener } from './listener.js';
@@ -73,6 +74,7 @@ function followOriginals(cluster: LiveCluster, flags: ServeFlags, originals: rea
 
 export async function serve(flags: ServeFlags): Promise<void> {
   checkFlags(flags);
+  keepHeapSmall();
   const log = createLogger(flags.logLevel);
   const { client, namespace } = openCluster(flags);
   const settings = settingsOf(flags, namespace);

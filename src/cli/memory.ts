@@ -1,0 +1,14 @@
+import { setFlagsFromString } from 'node:v8';
+
+/**
+ * V8 sizes its heap for speed, and a server holds little for long. Unlike --max-semi-space-size, these flags
+ * still take effect in a running process, so the program needs no NODE_OPTIONS.
+ */
+export function keepHeapSmall(): void {
+  // Whoever has sized the young generation keeps that size.
+  const nodeFlags = `${process.execArgv.join(' ')} ${process.env.NODE_OPTIONS}`;
+  if (!/semi.space.size/.test(nodeFlags)) setFlagsFromString('--semi-space-growth-factor=1');
+  setFlagsFromString('--heap-growing-percent=30');
+  // So small a young generation is collected sooner than other threads wake.
+  setFlagsFromString('--no-parallel-scavenge');
+}
