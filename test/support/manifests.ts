@@ -9,15 +9,15 @@ export const OVERLAYS = readdirSync(join(ROOT, 'manifests', 'overlays'));
 /** The folder of `base` or of an overlay. */
 export const folderOf = (form: string) => join(ROOT, 'manifests', form === 'base' ? '' : 'overlays', form);
 
-export const parseObjects = (text: string): any[] => parseAllDocuments(text).map((each) => each.toJS());
+const parseObjects = (text: string): any[] => parseAllDocuments(text).map((each) => each.toJS());
 
 export const render = async (cluster: Cluster, form: string) =>
   parseObjects(await cluster.kubectl(['kustomize', folderOf(form)]));
 
-/** The first shell block under a heading of docs/deploy.md, so that tests run what readers copy. */
-export function documentedCommands(heading: string) {
+/** The first code block under a heading of docs/deploy.md, so that tests run what readers copy. */
+export function documentedCode(heading: string) {
   const page = readFileSync(join(ROOT, 'docs', 'deploy.md'), 'utf8');
-  const block = page.split(`# ${heading}\n`)[1]?.split('```sh\n')[1]?.split('```')[0];
-  if (!block) throw new Error(`docs/deploy.md has no commands under "${heading}"`);
+  const block = page.split(`# ${heading}\n`)[1]?.split(/^```.*\n/m)[1];
+  if (!block) throw new Error(`docs/deploy.md has no code under "${heading}"`);
   return block;
 }

@@ -25,16 +25,19 @@ async function startKubeProxy(scope: Scope, cluster: Cluster) {
   return startTcpProxy(scope, [], { host: await cluster.kubectl(args), port });
 }
 
+/** Like the kubelet, it does not verify the certificate. */
+export async function untilReady(process: Process, url: string) {
+  const isReady = async () => (await request(url, { rejectUnauthorized: false })).status === 200;
+  await until(url, async () => process.code !== undefined || (await isReady()));
+  if (process.code !== undefined) throw new Error(`the server exited: ${process.stderr}${process.stdout}`);
+}
+
 async function startPod(scope: Scope, workload: any, kubeconfig: string, port: number, target: string[]) {
   const { args, readinessProbe } = workload.spec.template.spec.containers[0];
   // Of a flag given twice the last counts, so only addresses and waits differ from the manifests.
   const addresses = [`--kubeconfig=${kubeconfig}`, `--namespace=${NAME}`, `--secure-port=${port}`, ...target];
   const process = startCli(scope, [...args, ...addresses, '--settle=1', '--shutdown-delay=1']);
-  const url = `https://127.0.0.1:${port}${readinessProbe.httpGet.path}`;
-  // The kubelet does not verify a probe's certificate either.
-  const isReady = async () => (await request(url, { rejectUnauthorized: false })).status === 200;
-  await until('a ready pod', async () => process.code !== undefined || (await isReady()));
-  if (process.code !== undefined) throw new Error(`the pod exited: ${process.stderr}${process.stdout}`);
+  await untilReady(process, `https://127.0.0.1:${port}${readinessProbe.httpGet.path}`);
   return { process, port };
 }
 
@@ -102,6 +105,7 @@ export async function deploy(scope: Scope, cluster: Cluster, form: string) {
   }
 
   return {
+    kubeconfig,
     apply,
     entries,
     running: () => ({ replicas: replicas.length, daemons: daemons.length }),

@@ -6,7 +6,7 @@ import { POD } from '../../../src/formats/builtin-resources.js';
 import { clusterScoped } from '../../../src/formats/resource.js';
 import { ROOT, tempDir } from '../../support/cleanup.js';
 import { startCluster } from '../../support/cluster.js';
-import { documentedCommands, folderOf } from '../../support/manifests.js';
+import { documentedCode, folderOf } from '../../support/manifests.js';
 import { freePort } from '../../support/network.js';
 import { mustRun, start, startCli } from '../../support/process.js';
 import { assertFlawless, sampleWrites } from '../../support/steady-writes.js';
@@ -66,7 +66,7 @@ t.test('control-plane nodes', needs(kubernetes(VERSION), CONTROLLERS), async (t)
     const PATH = [dirname(cluster.tools.kubectl), process.env.PATH].join(delimiter);
     const env = { PATH, HOME: home, KUBECONFIG: cluster.kubeconfig, SERVER: cluster.url };
     const documented = (heading: string) =>
-      mustRun('sh', ['-ec', documentedCommands(heading)], { cwd: home, env });
+      mustRun('sh', ['-ec', documentedCode(heading)], { cwd: home, env });
     await documented("The account's kubeconfig");
     const kubeconfig = join(home, 'kubeconfig');
     t.equal(statSync(kubeconfig).mode & 0o777, 0o600);

@@ -10,7 +10,8 @@ import { makeCertificates } from '../../support/certificates.js';
 import { ROOT, tempDir } from '../../support/cleanup.js';
 import { startCluster, type Cluster } from '../../support/cluster.js';
 import { buildImage } from '../../support/dockerfile.js';
-import { freePort, request } from '../../support/network.js';
+import { freePort } from '../../support/network.js';
+import { untilReady } from '../../support/pods.js';
 import { mustRun, run, start } from '../../support/process.js';
 import { kubernetes, locate, needs, node24 } from '../../support/tools.js';
 import { until } from '../../support/wait.js';
@@ -30,9 +31,7 @@ async function startServing(scope, program: string, argsFor: (port: number) => s
   const port = await freePort();
   const server = start(scope, program, [...argsFor(port), `--secure-port=${port}`], options);
   const url = `https://127.0.0.1:${port}`;
-  const isReady = async () => (await request(`${url}/readyz`, { rejectUnauthorized: false })).status === 200;
-  await until(`${program} to serve`, async () => server.code !== undefined || (await isReady()));
-  if (server.code !== undefined) throw new Error(`${program} exited: ${server.stderr}`);
+  await untilReady(server, `${url}/readyz`);
   return { url, stop: server.stop };
 }
 

@@ -1,8 +1,12 @@
+import { cpSync, mkdirSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import t from 'tap';
+import manifest from '../../../package.json' with { type: 'json' };
 import { GUARD_LABEL } from '../../../src/bootstrap/names.js';
 import { DAEMON_SET, DEPLOYMENT, NAMESPACE, POD } from '../../../src/formats/builtin-resources.js';
+import { ROOT, tempDir } from '../../support/cleanup.js';
 import { startCluster, type Cluster } from '../../support/cluster.js';
-import { folderOf, OVERLAYS, render } from '../../support/manifests.js';
+import { documentedCode, folderOf, OVERLAYS, render } from '../../support/manifests.js';
 import { kubernetes, needs } from '../../support/tools.js';
 
 const NAME = 'ks-admission';
@@ -72,6 +76,19 @@ t.test('Kubernetes 1.34', needs(kubernetes('1.34.3')), async (t) => {
       await cluster.kubectl(['apply', '-k', folderOf(form)]);
       t.strictSame(await workloads(cluster), fresh.get(form), form);
     }
+  });
+
+  await t.test('the documented overlay sets the image of both workloads, and adds a flag', async (t) => {
+    const dir = tempDir(t);
+    cpSync(join(ROOT, 'manifests'), join(dir, 'manifests'), { recursive: true });
+    mkdirSync(join(dir, 'mine'));
+    writeFileSync(join(dir, 'mine', 'kustomization.yaml'), documentedCode('Your own overlay'));
+    await cluster.kubectl(['apply', '-k', join(dir, 'mine')]);
+    const { deployment, daemonSet } = await workloads(cluster);
+    const containers = [deployment, daemonSet].map(({ template }) => template.spec.containers[0]);
+    for (const { image } of containers)
+      t.equal(image, `registry.example.com/ks-admission:${manifest.version}`);
+    t.equal(containers[0].args.at(-1), '--metrics-addr=:8080');
   });
 
   await t.test('the base enforces the restricted profile', async (t) => {

@@ -5,7 +5,7 @@ import { NAMESPACE, VALIDATING_CONFIGURATION } from '../../../src/formats/builti
 import { CONFIGURATION_RESOURCE } from '../../../src/formats/webhook-configuration.js';
 import { tempDir } from '../../support/cleanup.js';
 import { startCluster } from '../../support/cluster.js';
-import { documentedCommands, folderOf, render } from '../../support/manifests.js';
+import { documentedCode, folderOf, render } from '../../support/manifests.js';
 import { installOriginals } from '../../support/originals-chart.js';
 import { deploy } from '../../support/pods.js';
 import { cli, run } from '../../support/process.js';
@@ -26,11 +26,12 @@ async function removal(t, version: string, form: string) {
   const asInstalled = await originals.entries();
   const pods = await deploy(t, cluster, form);
 
+  // With the pod's own rights, as under kubectl exec.
   const command = (name: string) =>
-    cli([name, `--kubeconfig=${cluster.kubeconfig}`, '--namespace=ks-admission']);
-  async function takeOver() {
+    cli([name, `--kubeconfig=${pods.kubeconfig}`, '--namespace=ks-admission']);
+  async function takeOver(t) {
     await pods.sync();
-    await command('take-over');
+    t.match(await command('take-over'), { code: 0 });
     await until('the mutes', originals.allMuted);
     await writes.untilJudged();
   }
@@ -44,7 +45,7 @@ async function removal(t, version: string, form: string) {
   function wayOut(t) {
     const home = tempDir(t);
     symlinkSync(cluster.tools.kubectl, join(home, 'kubectl'));
-    const script = `PATH=${home}\n${documentedCommands('With kubectl alone')}`;
+    const script = `PATH=${home}\n${documentedCode('With kubectl alone')}`;
     return run('sh', ['-c', script], { env: { HOME: home, KUBECONFIG: cluster.kubeconfig } });
   }
   const remove = () => cluster.tryKubectl(['delete', '-k', folderOf(form), '--wait=false']);
@@ -74,7 +75,7 @@ async function removal(t, version: string, form: string) {
   });
 
   await t.test('and with none running, also when repeated', async (t) => {
-    await takeOver();
+    await takeOver(t);
     await pods.killReplicas();
     t.match(await wayOut(t), { code: 0, stderr: /^$/ });
     await assertHandedBack(t);
@@ -83,7 +84,7 @@ async function removal(t, version: string, form: string) {
   });
 
   await t.test('after hand-back the deletion works', async (t) => {
-    await takeOver();
+    await takeOver(t);
     const stop = writes.keepWriting(t);
     t.match(await command('hand-back'), { code: 0 });
     await assertHandedBack(t);
