@@ -1,10 +1,10 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { delimiter, dirname, join, resolve } from 'node:path';
+import { delimiter, join } from 'node:path';
 // Not the package's index, which loads a client for every API group.
 import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
 import { CannotRunError, messageOf } from '../formats/errors.js';
-import { decodeText } from '../formats/text-file.js';
+import { readKubeconfigFile } from './kubeconfig-file.js';
 
 const SERVICE_ACCOUNT_DIR = '/var/run/secrets/kubernetes.io/serviceaccount';
 
@@ -20,17 +20,11 @@ function unusable(cause: string): CannotRunError {
 }
 
 function readKubeconfig(file: string): KubeConfig {
-  const config = new KubeConfig();
   try {
-    const text = decodeText(readFileSync(file));
-    if (!text.trim()) throw new Error('the file is empty');
-    config.loadFromString(text);
+    return readKubeconfigFile(file);
   } catch (error) {
-    // Only the first line: a YAML error goes on to quote the file, tokens included.
-    throw unusable(`${file}: ${messageOf(error).split('\n')[0]}`);
+    throw unusable(`${file}: ${messageOf(error)}`);
   }
-  config.makePathsAbsolute(dirname(resolve(file)));
-  return config;
 }
 
 /** As kubectl merges them: the first file that defines a name, or a current context, wins. */

@@ -16,7 +16,10 @@ async function explore(runs: number, mutation?: Mutation) {
     try {
       await world.run(EVENTS);
     } catch (error) {
-      return { totals, failure: { seed, error: (error as Error).message, trace: world.trace.slice(-60).join('; ') } };
+      return {
+        totals,
+        failure: { seed, error: (error as Error).message, trace: world.trace.slice(-60).join('; ') },
+      };
     }
     for (const [what, count] of Object.entries(world.counts)) totals[what] = (totals[what] ?? 0) + count;
   }
@@ -28,7 +31,14 @@ t.test('the invariant holds after every step, and the replicas converge', async 
   t.equal(failure, undefined);
   t.comment(JSON.stringify(totals));
   t.ok(totals.promotions > 2 * RUNS, 'the runs get through many rotations');
-  for (const fault of ['crash', 'leak', 'clock ahead', 'clock back', 'secret deleted', 'configuration deleted']) {
+  for (const fault of [
+    'crash',
+    'leak',
+    'clock ahead',
+    'clock back',
+    'secret deleted',
+    'configuration deleted',
+  ]) {
     t.ok(totals[fault] > 100, `and through many a "${fault}"`);
   }
 });
@@ -38,7 +48,11 @@ const MUTATIONS: Record<string, Mutation> = {
     plan(observed, now) {
       const { signing, next, retiring } = keyringIn(observed.secret) ?? {};
       if (!signing || !next) return plan(observed, now);
-      const keyring = { signing: next, retiring: [...retiring!, { ...signing, retireAt: signing.notAfter }], leaked: false };
+      const keyring = {
+        signing: next,
+        retiring: [...retiring!, { ...signing, retireAt: signing.notAfter }],
+        leaked: false,
+      };
       return [{ kind: 'store', keyring, intent: observed.secret!.intent }];
     },
   },
@@ -47,21 +61,30 @@ const MUTATIONS: Record<string, Mutation> = {
   },
   'no probe': {
     plan(observed, now) {
-      const subject = observed.configurations.validating.at(-1)?.webhooks?.at(-1)?.clientConfig.service?.path?.slice('/probe/'.length);
+      const subject = observed.configurations.validating
+        .at(-1)
+        ?.webhooks?.at(-1)
+        ?.clientConfig.service?.path?.slice('/probe/'.length);
       return plan({ ...observed, probeStreak: { subject: subject ?? '', ms: Infinity } }, now);
     },
   },
   'the old CA dropped while a replica is on it': {
     plan(observed, now) {
       const ca = keyringIn(observed.secret)?.signing?.id;
-      return plan({ ...observed, peers: observed.peers.map((peer) => ({ ...peer, ca: peer.ca && (ca ?? peer.ca) })) }, now);
+      return plan(
+        { ...observed, peers: observed.peers.map((peer) => ({ ...peer, ca: peer.ca && (ca ?? peer.ca) })) },
+        now,
+      );
     },
   },
   'the Secret read before the configurations': {
     gateway(gateway) {
       let held;
       let reads = 0;
-      return { ...gateway, readSecret: async () => (reads++ % 2 ? held : (held = await gateway.readSecret())) };
+      return {
+        ...gateway,
+        readSecret: async () => (reads++ % 2 ? held : (held = await gateway.readSecret())),
+      };
     },
   },
   'published CAs forgotten with the Secret': {

@@ -30,7 +30,10 @@ t.test('repairs', needs(kubernetes()), async (t) => {
   const dir = tempDir(t);
   const auditLog = join(dir, 'audit.log');
   const rules = [{ level: 'Metadata', verbs: ['create', 'update', 'patch', 'delete'] }];
-  writeFileSync(join(dir, 'policy.json'), JSON.stringify({ apiVersion: 'audit.k8s.io/v1', kind: 'Policy', omitStages: ['RequestReceived'], rules }));
+  writeFileSync(
+    join(dir, 'policy.json'),
+    JSON.stringify({ apiVersion: 'audit.k8s.io/v1', kind: 'Policy', omitStages: ['RequestReceived'], rules }),
+  );
   const apiServerArgs = [`--audit-policy-file=${join(dir, 'policy.json')}`, `--audit-log-path=${auditLog}`];
   const cluster = await startCluster(t, { apiServerArgs });
   const { client } = cluster;
@@ -70,7 +73,8 @@ t.test('repairs', needs(kubernetes()), async (t) => {
   const BLOWS = {
     'an overwritten caBundle': (entry) => (entry.clientConfig.caBundle = btoa(foreign)),
     'an emptied caBundle': (entry) => delete entry.clientConfig.caBundle,
-    'a foreign CA': ({ clientConfig }) => (clientConfig.caBundle = btoa(atob(clientConfig.caBundle) + foreign)),
+    'a foreign CA': ({ clientConfig }) =>
+      (clientConfig.caBundle = btoa(atob(clientConfig.caBundle) + foreign)),
     'an edited entry': (entry) => (entry.failurePolicy = 'Ignore'),
     'a repointed entry': (entry) => (entry.clientConfig.service.name = 'elsewhere'),
     'a deleted configuration': undefined,
@@ -81,10 +85,18 @@ t.test('repairs', needs(kubernetes()), async (t) => {
         const before = await configurationOf(cluster, type as any);
         const events: { at: number; object: any }[] = [];
         const stop = new AbortController();
-        const selection = { fieldSelector: 'metadata.name=ks-admission', resourceVersion: before.metadata.resourceVersion };
-        const watching = watch(client, resource, { ...selection, seconds: 60, signal: stop.signal }, ({ type, object }) => {
-          if (type !== 'BOOKMARK') events.push({ at: performance.now(), object });
-        });
+        const selection = {
+          fieldSelector: 'metadata.name=ks-admission',
+          resourceVersion: before.metadata.resourceVersion,
+        };
+        const watching = watch(
+          client,
+          resource,
+          { ...selection, seconds: 60, signal: stop.signal },
+          ({ type, object }) => {
+            if (type !== 'BOOKMARK') events.push({ at: performance.now(), object });
+          },
+        );
         if (change) await edit(cluster, resource, 'ks-admission', ({ webhooks }) => change(webhooks[0]));
         else await client.delete(resource, before);
         await until('the repair', () => events.length >= 2);
@@ -98,9 +110,13 @@ t.test('repairs', needs(kubernetes()), async (t) => {
   }
 
   await t.test('repairs leave Events, log lines and metrics', async (t) => {
-    const repaired = async () => (await client.list<any>(EVENT, { namespace: NAMESPACE })).filter(({ reason }) => reason === 'Repaired');
+    const repaired = async () =>
+      (await client.list<any>(EVENT, { namespace: NAMESPACE })).filter(({ reason }) => reason === 'Repaired');
     await until('the Events', async () => (await repaired()).length === 12);
-    t.match((await repaired())[0], { type: 'Warning', involvedObject: { kind: 'Secret', name: 'ks-admission-ca' } });
+    t.match((await repaired())[0], {
+      type: 'Warning',
+      involvedObject: { kind: 'Secret', name: 'ks-admission-ca' },
+    });
     t.equal(first.logs().filter(({ repair }) => repair).length, 12);
 
     const scrape = async () => (await fetch(`http://127.0.0.1:${metricsPort}/metrics`)).text();
@@ -109,14 +125,26 @@ t.test('repairs', needs(kubernetes()), async (t) => {
     for (const [kind, count] of Object.entries({ 'ca-bundle': 6, entry: 4, configuration: 2 })) {
       t.match(metrics, `ks_admission_repairs_total{kind="${kind}"} ${count}\n`);
     }
-    t.match(metrics, `ks_admission_ca_expiry_timestamp_seconds ${(await keyringOf(cluster))!.signing!.notAfter / 1000}\n`);
+    t.match(
+      metrics,
+      `ks_admission_ca_expiry_timestamp_seconds ${(await keyringOf(cluster))!.signing!.notAfter / 1000}\n`,
+    );
     t.match(metrics, /ks_admission_cache_age_seconds\{cache="ca-secret"\} \d/);
     t.notMatch(first.stdout, /PRIVATE KEY|BEGIN CERTIFICATE/);
   });
 
   await t.test('two sets of flags side by side do not fight', async (t) => {
-    const other = await service.addReplica(['--webhooks=users', '--settle=2', '--cert-lifetime=3600', '--ca-lifetime=86400']);
-    t.same(await entryNames(cluster, 'mutating'), [], 'it is ready only once no entry calls a path that it lacks');
+    const other = await service.addReplica([
+      '--webhooks=users',
+      '--settle=2',
+      '--cert-lifetime=3600',
+      '--ca-lifetime=86400',
+    ]);
+    t.same(
+      await entryNames(cluster, 'mutating'),
+      [],
+      'it is ready only once no entry calls a path that it lacks',
+    );
     await assertAtRest(t, 5000);
     await service.removeReplica(other);
     await until('the paths to come back', async () => (await entryNames(cluster, 'mutating')).length);
@@ -125,24 +153,41 @@ t.test('repairs', needs(kubernetes()), async (t) => {
   await t.test('an install in another namespace is told to wait its turn', async (t) => {
     const before = await configurationOf(cluster);
     const rival = await launchReplica(t, cluster, ['--namespace=default']);
-    await until('its reason', async () => (await readiness(rival.port)).text.includes('hand-back --namespace ks-admission'));
+    await until('its reason', async () =>
+      (await readiness(rival.port)).text.includes('hand-back --namespace ks-admission'),
+    );
     t.strictSame(await configurationOf(cluster), before);
-    t.match(await operate(cluster, 'hand-back', '--namespace=default'), { code: 2, stderr: /held by the ks-admission in namespace ks-admission/ });
+    t.match(await operate(cluster, 'hand-back', '--namespace=default'), {
+      code: 2,
+      stderr: /held by the ks-admission in namespace ks-admission/,
+    });
   });
 
-  await t.test('a Secret restored from an old backup keeps the CA in use until the replicas have left it', async (t) => {
-    const backup = await secretOf(cluster);
-    const old = (await keyringOf(cluster))!.signing!;
-    t.equal((await operate(cluster, 'rotate', '--leaked')).code, 0);
-    await edit(cluster, SECRET, 'ks-admission-ca', (secret) => (secret.data = backup.data), NAMESPACE);
-    await until('the old CA alone', async () => atob((await configurationOf(cluster)).webhooks[0].clientConfig.caBundle) === old.cert);
-    t.match(first.stdout, /which the Secret lacked but replicas may use/);
-    service.proxy.cut();
-    await untilEnforced(cluster);
-  });
+  await t.test(
+    'a Secret restored from an old backup keeps the CA in use until the replicas have left it',
+    async (t) => {
+      const backup = await secretOf(cluster);
+      const old = (await keyringOf(cluster))!.signing!;
+      t.equal((await operate(cluster, 'rotate', '--leaked')).code, 0);
+      await edit(cluster, SECRET, 'ks-admission-ca', (secret) => (secret.data = backup.data), NAMESPACE);
+      await until(
+        'the old CA alone',
+        async () => atob((await configurationOf(cluster)).webhooks[0].clientConfig.caBundle) === old.cert,
+      );
+      t.match(first.stdout, /which the Secret lacked but replicas may use/);
+      service.proxy.cut();
+      await untilEnforced(cluster);
+    },
+  );
 
   await t.test('a Secret in a newer format is left alone', async (t) => {
-    const newer = await edit(cluster, SECRET, 'ks-admission-ca', ({ data }) => (data.format = btoa('2')), NAMESPACE);
+    const newer = await edit(
+      cluster,
+      SECRET,
+      'ks-admission-ca',
+      ({ data }) => (data.format = btoa('2')),
+      NAMESPACE,
+    );
     const error = /has format 2, and this release knows only 1/;
     await until('the error', () => error.test(first.stdout));
     await untilEnforced(cluster);
@@ -160,7 +205,10 @@ t.test('repairs', needs(kubernetes()), async (t) => {
     // The settle time is far longer than the wait for readiness: with nobody serving, the new CA signs at once.
     const replica = await service.addReplica(['--settle=3600']);
     await untilEnforced(cluster);
-    t.same((await keyringOf(cluster))!.retiring.map(({ cert }) => cert), [lost.toString()]);
+    t.same(
+      (await keyringOf(cluster))!.retiring.map(({ cert }) => cert),
+      [lost.toString()],
+    );
     await service.removeReplica(replica);
   });
 

@@ -27,10 +27,14 @@ t.test('two replicas under steady writes', needs(kubernetes()), async (t) => {
   const service = await startService(t, cluster);
   const signer = async () => (await keyringOf(cluster))?.signing?.id;
   const leases = () => cluster.client.list(LEASE, { namespace: NAMESPACE, labelSelector: REPLICA_SELECTOR });
-  const published = async () => parseCaBundle((await configurationOf(cluster)).webhooks[0].clientConfig.caBundle);
+  const published = async () =>
+    parseCaBundle((await configurationOf(cluster)).webhooks[0].clientConfig.caBundle);
 
   await t.test('rotate says so when no replica is running', async (t) => {
-    t.match(await operate(cluster, 'rotate'), { code: 2, stderr: /no replica is running in namespace ks-admission/ });
+    t.match(await operate(cluster, 'rotate'), {
+      code: 2,
+      stderr: /no replica is running in namespace ks-admission/,
+    });
     t.equal(await secretOf(cluster), undefined);
   });
 
@@ -50,11 +54,15 @@ t.test('two replicas under steady writes', needs(kubernetes()), async (t) => {
     } finally {
       await traffic.stop();
     }
-    t.comment(`${traffic.seen.writes} writes, ${traffic.seen.handshakes} handshakes, ${traffic.seen.failures.length} failures`);
+    t.comment(
+      `${traffic.seen.writes} writes, ${traffic.seen.handshakes} handshakes, ${traffic.seen.failures.length} failures`,
+    );
     return traffic.seen;
   };
   const withNoFailure = (name, action) =>
-    t.test(name, async (t) => t.same((await underTraffic((seen) => action(t, seen))).failures, [], 'no failure'));
+    t.test(name, async (t) =>
+      t.same((await underTraffic((seen) => action(t, seen))).failures, [], 'no failure'),
+    );
 
   await withNoFailure('five rotations', async (t) => {
     const signers = new Set([await signer()]);
@@ -66,7 +74,9 @@ t.test('two replicas under steady writes', needs(kubernetes()), async (t) => {
       signers.add(await signer());
     }
     t.equal(signers.size, 6);
-    const reasons = (await cluster.client.list<any>(EVENT, { namespace: NAMESPACE })).map(({ reason }) => reason);
+    const reasons = (await cluster.client.list<any>(EVENT, { namespace: NAMESPACE })).map(
+      ({ reason }) => reason,
+    );
     t.equal(reasons.filter((reason) => reason === 'RotationStarted').length, 5, 'each leaves an Event');
   });
 
@@ -84,19 +94,29 @@ t.test('two replicas under steady writes', needs(kubernetes()), async (t) => {
     await cluster.client.delete(SECRET, { metadata: { name: 'ks-admission-ca', namespace: NAMESPACE } });
     const third = await starting;
     await until('a new signer', async () => ![undefined, lost].includes(await signer()));
-    t.ok((await keyringOf(cluster))!.retiring.some(({ id }) => id === lost), 'the lost CA is still trusted');
+    t.ok(
+      (await keyringOf(cluster))!.retiring.some(({ id }) => id === lost),
+      'the lost CA is still trusted',
+    );
     await service.removeReplica(third);
   });
 
   await withNoFailure('a corrupt Secret', async () => {
     const lost = await signer();
-    await edit(cluster, SECRET, 'ks-admission-ca', (secret) => (secret.data['keyring.json'] = btoa('{"signing":')), NAMESPACE);
+    await edit(
+      cluster,
+      SECRET,
+      'ks-admission-ca',
+      (secret) => (secret.data['keyring.json'] = btoa('{"signing":')),
+      NAMESPACE,
+    );
     await until('a new signer', async () => ![undefined, lost].includes(await signer()));
   });
 
   await withNoFailure('certificates renew, and old CAs leave', async (t) => {
     const ca = await signer();
-    const issued = (replica) => replica.logs().filter((line) => line.msg === 'serving a new certificate' && line.ca === ca);
+    const issued = (replica) =>
+      replica.logs().filter((line) => line.msg === 'serving a new certificate' && line.ca === ca);
     await until('a renewal on each replica', () => replicas.every((replica) => issued(replica).length >= 2));
     await until('one CA in the bundle', async () => (await published()).length === 1);
     t.equal(await signer(), ca);
@@ -121,7 +141,13 @@ t.test('two replicas under steady writes', needs(kubernetes()), async (t) => {
   };
   const onTrust = (failures) => failures.filter((text) => /x509|certificate|tls:/i.test(text));
   const requestRotation = () =>
-    edit(cluster, SECRET, 'ks-admission-ca', ({ metadata }) => (metadata.annotations['ks-admission/rotate'] = 'now'), NAMESPACE);
+    edit(
+      cluster,
+      SECRET,
+      'ks-admission-ca',
+      ({ metadata }) => (metadata.annotations['ks-admission/rotate'] = 'now'),
+      NAMESPACE,
+    );
 
   for (const [stage, reached] of Object.entries(STAGES)) {
     await t.test(`kill -9 of every replica at the stage "${stage}"`, async (t) => {
@@ -148,6 +174,9 @@ t.test('two replicas under steady writes', needs(kubernetes()), async (t) => {
     });
     t.not(await signer(), old);
     t.same(onTrust(failures), []);
-    t.ok(certificatesOf((await keyringOf(cluster))!).some(({ id }) => id === old), 'the old CA is retiring');
+    t.ok(
+      certificatesOf((await keyringOf(cluster))!).some(({ id }) => id === old),
+      'the old CA is retiring',
+    );
   });
 });

@@ -20,20 +20,36 @@ import {
 import { kubernetes, needs } from '../support/tools.js';
 import { until } from '../support/wait.js';
 
-const [VALIDATIONS, USERS, STORAGE] = ['kubefed-cluster', 'user-email', 'storage-accessor'].map((id) => webhookNamed(id).shipped.configuration);
+const [VALIDATIONS, USERS, STORAGE] = ['kubefed-cluster', 'user-email', 'storage-accessor'].map(
+  (id) => webhookNamed(id).shipped.configuration,
+);
 
 // No original has a Service, so a call to one fails without leaving the API server.
 async function registerOriginals(cluster) {
   await registerOriginal(cluster, 'user-email', [
-    originalEntry('user-email', { objectSelector: { matchExpressions: [{ key: 'skip', operator: 'DoesNotExist' }] } }),
-    originalEntry('user-email', { name: 'validating-user.kubesphere.io', service: { path: webhookNamed('user-email').legacyPaths[0] } }),
-    originalEntry('ip-pool', { name: 'validating-cluster.kubesphere.io', service: { path: '/validate-cluster-kubesphere-io-v1alpha1' } }),
+    originalEntry('user-email', {
+      objectSelector: { matchExpressions: [{ key: 'skip', operator: 'DoesNotExist' }] },
+    }),
+    originalEntry('user-email', {
+      name: 'validating-user.kubesphere.io',
+      service: { path: webhookNamed('user-email').legacyPaths[0] },
+    }),
+    originalEntry('ip-pool', {
+      name: 'validating-cluster.kubesphere.io',
+      service: { path: '/validate-cluster-kubesphere-io-v1alpha1' },
+    }),
   ]);
-  await registerOriginal(cluster, 'storage-accessor', [originalEntry('storage-accessor', { service: { name: 'other-software' } })]);
+  await registerOriginal(cluster, 'storage-accessor', [
+    originalEntry('storage-accessor', { service: { name: 'other-software' } }),
+  ]);
   for (const team of ['red', 'blue']) {
     await cluster.createNamespace(team, { team });
     const service = { namespace: team, path: webhookNamed('kubefed-cluster').legacyPaths[0] };
-    const entry = originalEntry('kubefed-cluster', { service, timeoutSeconds: 7, namespaceSelector: { matchLabels: { team } } });
+    const entry = originalEntry('kubefed-cluster', {
+      service,
+      timeoutSeconds: 7,
+      namespaceSelector: { matchLabels: { team } },
+    });
     await registerOriginal(cluster, 'kubefed-cluster', [entry], `${VALIDATIONS}-${team}`);
   }
   await registerOriginal(cluster, 'kubefed-config-defaults');
@@ -43,7 +59,9 @@ t.test('takeover and hand-back', needs(kubernetes()), async (t) => {
   const cluster = await startCluster(t);
   const { client } = cluster;
   const originals = async () => {
-    const all = await Promise.all(Object.values(CONFIGURATION_RESOURCE).map((type) => client.list<any>(type)));
+    const all = await Promise.all(
+      Object.values(CONFIGURATION_RESOURCE).map((type) => client.list<any>(type)),
+    );
     return all.flat().flatMap(({ metadata, webhooks }) => (metadata.name === 'ks-admission' ? [] : webhooks));
   };
   const mutedNames = async () => (await originals()).filter(isMuted).map(({ name }) => name);
@@ -53,26 +71,42 @@ t.test('takeover and hand-back', needs(kubernetes()), async (t) => {
 
   await t.test('a server that cannot be reached mutes nothing, and says why', async (t) => {
     const replica = await launchReplica(t, cluster, [`--url=https://127.0.0.1:${await freePort()}`]);
-    const complaint = await until('the complaint', () => replica.logs().find(({ cause }) => cause === 'backend-down'));
+    const complaint = await until('the complaint', () =>
+      replica.logs().find(({ cause }) => cause === 'backend-down'),
+    );
     t.match(complaint.error, /failed calling webhook "probe.ks-admission.internal".*connection refused/);
     t.same(await entryNames(cluster), ['probe.ks-admission.internal']);
     t.strictSame(await originals(), shipped);
-    t.match(await operate(cluster, 'take-over', '--timeout=1'), { code: 2, stderr: /The probe fails: .*connection refused/ });
+    t.match(await operate(cluster, 'take-over', '--timeout=1'), {
+      code: 2,
+      stderr: /The probe fails: .*connection refused/,
+    });
     await replica.stop();
   });
 
   const template = { metadata: { labels: { app: 'a' } }, spec: { containers: [{ name: 'a', image: 'a' }] } };
   const spec = { selector: { matchLabels: { app: 'a' } }, template };
-  const daemonSet = await client.create<any>(DAEMON_SET, { metadata: { name: 'ks-admission', namespace: NAMESPACE }, spec });
+  const daemonSet = await client.create<any>(DAEMON_SET, {
+    metadata: { name: 'ks-admission', namespace: NAMESPACE },
+    spec,
+  });
   const counts = { currentNumberScheduled: 3, desiredNumberScheduled: 3, numberMisscheduled: 0 };
-  const setReady = (object, numberReady) => client.update(DAEMON_SET, { ...object, status: { ...counts, numberReady } }, { subresource: 'status' });
+  const setReady = (object, numberReady) =>
+    client.update(DAEMON_SET, { ...object, status: { ...counts, numberReady } }, { subresource: 'status' });
   const partlyReady = await setReady(daemonSet, 2);
   const replica = await launchReplica(t, cluster, ['--daemonset=ks-admission', '--settle=0']);
 
   await t.test('a DaemonSet registers only once all its pods are ready', async (t) => {
     await replica.ready();
-    const answered = async () => (await cluster.tryKubectl(['create', '--dry-run=server', '-f-'], PROBE)).stderr.includes('answered probe');
-    const PROBE = JSON.stringify({ apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'p', labels: { 'ks-admission/probe': NAMESPACE } } });
+    const answered = async () =>
+      (await cluster.tryKubectl(['create', '--dry-run=server', '-f-'], PROBE)).stderr.includes(
+        'answered probe',
+      );
+    const PROBE = JSON.stringify({
+      apiVersion: 'v1',
+      kind: 'ConfigMap',
+      metadata: { name: 'p', labels: { 'ks-admission/probe': NAMESPACE } },
+    });
     await until('the probe to be answered', answered);
     t.match(await operate(cluster, 'take-over', '--timeout=3'), { code: 2 });
     t.match(replica.stdout, '2 of 3 pods of DaemonSet ks-admission are ready');
@@ -93,15 +127,27 @@ t.test('takeover and hand-back', needs(kubernetes()), async (t) => {
     const { webhooks } = await configurationOf(cluster);
     t.same(webhooks.filter(isMuted), []);
     const ours = (name) => webhooks.find((entry) => entry.name === name);
-    t.strictSame(ours(USERS).objectSelector, { matchExpressions: [{ key: 'skip', operator: 'DoesNotExist' }] });
+    t.strictSame(ours(USERS).objectSelector, {
+      matchExpressions: [{ key: 'skip', operator: 'DoesNotExist' }],
+    });
     t.equal(pathOf(ours('validating-user.kubesphere.io')), webhookNamed('user-email').path);
-    t.match(ours('red.kubefedclusters.core.kubefed.io'), { timeoutSeconds: 7, namespaceSelector: { matchLabels: { team: 'red' } } });
+    t.match(ours('red.kubefedclusters.core.kubefed.io'), {
+      timeoutSeconds: 7,
+      namespaceSelector: { matchLabels: { team: 'red' } },
+    });
     t.equal(ours(STORAGE), undefined, "another program's entry has no successor");
 
     await untilEnforced(cluster);
     t.equal(await tryUser(cluster, 'kim@example.com'), 'admitted');
-    const member = (namespace) => client.create(KUBEFED_CLUSTER, { metadata: { name: 'member', namespace } }, { query: { dryRun: 'All' } });
-    await until('the KubeFed successor', () => member('blue').catch((error) => /"blue.kubefedclusters.core.kubefed.io" denied/.test(error.message)));
+    const member = (namespace) =>
+      client.create(
+        KUBEFED_CLUSTER,
+        { metadata: { name: 'member', namespace } },
+        { query: { dryRun: 'All' } },
+      );
+    await until('the KubeFed successor', () =>
+      member('blue').catch((error) => /"blue.kubefedclusters.core.kubefed.io" denied/.test(error.message)),
+    );
     await t.resolves(member('default'), 'outside the installs nothing is checked, as before');
   });
 
@@ -109,8 +155,16 @@ t.test('takeover and hand-back', needs(kubernetes()), async (t) => {
     t.notOk((await entryNames(cluster)).includes('validating-network.kubesphere.io'));
     await registerOriginal(cluster, 'ip-pool');
     await untilMuted(6);
-    await edit(cluster, CONFIGURATION_RESOURCE.validating, 'network.kubesphere.io', ({ webhooks }) => (webhooks[0].timeoutSeconds = 12));
-    const successor = async () => (await configurationOf(cluster)).webhooks.find(({ name }) => name === 'validating-network.kubesphere.io');
+    await edit(
+      cluster,
+      CONFIGURATION_RESOURCE.validating,
+      'network.kubesphere.io',
+      ({ webhooks }) => (webhooks[0].timeoutSeconds = 12),
+    );
+    const successor = async () =>
+      (await configurationOf(cluster)).webhooks.find(
+        ({ name }) => name === 'validating-network.kubesphere.io',
+      );
     await until('the new timeout', async () => (await successor()).timeoutSeconds === 12);
     shipped = (await originals()).map(unmuted);
   });
@@ -118,7 +172,10 @@ t.test('takeover and hand-back', needs(kubernetes()), async (t) => {
   await t.test('a family that is dropped from --webhooks is handed back', async (t) => {
     const narrower = await launchReplica(t, cluster, ['--webhooks=users,kubefed']);
     await untilMuted(5);
-    await until('the successor to go', async () => !(await entryNames(cluster)).includes('validating-network.kubesphere.io'));
+    await until(
+      'the successor to go',
+      async () => !(await entryNames(cluster)).includes('validating-network.kubesphere.io'),
+    );
     await narrower.stop();
     await untilMuted(6);
     t.ok(await untilEnforced(cluster), 'and the entries return to the replica that is left');
@@ -128,7 +185,10 @@ t.test('takeover and hand-back', needs(kubernetes()), async (t) => {
     const before = [await originals(), await configurationOf(cluster), await secretOf(cluster)];
     const { code, stdout, stderr } = await operate(cluster, 'hand-back', '--dry-run');
     t.equal(code, 0);
-    t.match(stdout, `unmuted ${USERS}, validating-user.kubesphere.io in ValidatingWebhookConfiguration ${USERS} (dry run)`);
+    t.match(
+      stdout,
+      `unmuted ${USERS}, validating-user.kubesphere.io in ValidatingWebhookConfiguration ${USERS} (dry run)`,
+    );
     t.match(stdout, 'removed MutatingWebhookConfiguration ks-admission (dry run)');
     t.match(stderr, `warning: the original ${USERS} is broken (leftover)`);
     t.strictSame([await originals(), await configurationOf(cluster), await secretOf(cluster)], before);
@@ -136,25 +196,48 @@ t.test('takeover and hand-back', needs(kubernetes()), async (t) => {
 
   const assertHandedBack = async (t) => {
     t.strictSame(await originals(), shipped);
-    t.same([await configurationOf(cluster), await configurationOf(cluster, 'mutating')], [undefined, undefined]);
+    t.same(
+      [await configurationOf(cluster), await configurationOf(cluster, 'mutating')],
+      [undefined, undefined],
+    );
   };
 
   await t.test('hand-back and take-over can be repeated', async (t) => {
-    t.match(await operate(cluster, 'hand-back'), { code: 0, stdout: /removed ValidatingWebhookConfiguration ks-admission\n/ });
+    t.match(await operate(cluster, 'hand-back'), {
+      code: 0,
+      stdout: /removed ValidatingWebhookConfiguration ks-admission\n/,
+    });
     t.match(await operate(cluster, 'hand-back'), { code: 0, stdout: /^Nothing to hand back/ });
     t.match(await operate(cluster, 'rotate'), { code: 0 }, 'the CA still rotates');
-    t.match(await operate(cluster, 'take-over', '--dry-run'), { code: 0, stdout: /muted users.iam.*\(dry run\)/ });
+    t.match(await operate(cluster, 'take-over', '--dry-run'), {
+      code: 0,
+      stdout: /muted users.iam.*\(dry run\)/,
+    });
     await assertHandedBack(t);
 
-    t.match(await operate(cluster, 'take-over'), { code: 0, stdout: /registered users.iam[^]*muted users.iam[^]*has taken over/ });
+    t.match(await operate(cluster, 'take-over'), {
+      code: 0,
+      stdout: /registered users.iam[^]*muted users.iam[^]*has taken over/,
+    });
     t.equal((await mutedNames()).length, 6);
     t.match(await operate(cluster, 'take-over'), { code: 0, stdout: /^Nothing to take over/ });
   });
 
   await t.test('an interrupted hand-back is finished by the next, with no replica running', async (t) => {
     await replica.stop();
-    await edit(cluster, SECRET, 'ks-admission-ca', ({ metadata }) => (metadata.annotations['ks-admission/stand-down'] = 'true'), NAMESPACE);
-    await edit(cluster, CONFIGURATION_RESOURCE.validating, USERS, (object) => (object.webhooks = object.webhooks.map(unmuted)));
+    await edit(
+      cluster,
+      SECRET,
+      'ks-admission-ca',
+      ({ metadata }) => (metadata.annotations['ks-admission/stand-down'] = 'true'),
+      NAMESPACE,
+    );
+    await edit(
+      cluster,
+      CONFIGURATION_RESOURCE.validating,
+      USERS,
+      (object) => (object.webhooks = object.webhooks.map(unmuted)),
+    );
     t.match(await operate(cluster, 'take-over'), { code: 2, stderr: /no replica is running/ });
     t.equal((await operate(cluster, 'hand-back')).code, 0);
     await assertHandedBack(t);

@@ -9,8 +9,17 @@ export function originalEntry(id: string, overrides: Record<string, any> = {}) {
   const { service, ...rest } = overrides;
   return {
     name: shipped.entry,
-    clientConfig: { service: { name: shipped.server.name, namespace: shipped.server.namespace, path, ...service } },
-    rules: [{ operations: [...operations], apiGroups: [resource.group], apiVersions: [resource.version], resources: [resource.plural] }],
+    clientConfig: {
+      service: { name: shipped.server.name, namespace: shipped.server.namespace, path, ...service },
+    },
+    rules: [
+      {
+        operations: [...operations],
+        apiGroups: [resource.group],
+        apiVersions: [resource.version],
+        resources: [resource.plural],
+      },
+    ],
     failurePolicy: shipped.failurePolicy,
     timeoutSeconds: shipped.timeoutSeconds,
     sideEffects: 'None',
@@ -20,7 +29,11 @@ export function originalEntry(id: string, overrides: Record<string, any> = {}) {
   };
 }
 
-export function originalConfiguration(id: string, webhooks = [originalEntry(id)], name = webhookNamed(id).shipped.configuration) {
+export function originalConfiguration(
+  id: string,
+  webhooks = [originalEntry(id)],
+  name = webhookNamed(id).shipped.configuration,
+) {
   return { metadata: { name }, webhooks };
 }
 

@@ -35,7 +35,11 @@ export function startTraffic(cluster: Cluster, ports: () => number[], pauseMs = 
 
   const bundles = async () => {
     const both = [await configurationOf(cluster), await configurationOf(cluster, 'mutating')];
-    return [...new Set(both.flatMap(({ webhooks }) => webhooks.map(({ clientConfig }) => atob(clientConfig.caBundle))))];
+    return [
+      ...new Set(
+        both.flatMap(({ webhooks }) => webhooks.map(({ clientConfig }) => atob(clientConfig.caBundle))),
+      ),
+    ];
   };
 
   const verify = async () => {
@@ -43,7 +47,9 @@ export function startTraffic(cluster: Cluster, ports: () => number[], pauseMs = 
       const before = await bundles();
       try {
         for (const ca of before) {
-          seen.serials.add(await handshake({ host: '127.0.0.1', port, ca, servername: 'ks-admission.ks-admission.svc' }));
+          seen.serials.add(
+            await handshake({ host: '127.0.0.1', port, ca, servername: 'ks-admission.ks-admission.svc' }),
+          );
           seen.handshakes++;
         }
       } catch (error) {

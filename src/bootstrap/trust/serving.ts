@@ -14,7 +14,8 @@ function issuerFor(observed: Observation, keyring: Keyring, now: number): Author
   // Our Lease comes first: it is what keeps a CA from being dropped while we start to use it.
   if (!serving && !peers.some(({ lease }) => lease.metadata.name === settings.name)) return undefined;
   const hasCertificate = serving !== undefined && isValid(serving, now);
-  const nothingAtStake = !hasCertificate && !ourEntries(configurations).length && !anyoneServes(observed, keyring, now);
+  const nothingAtStake =
+    !hasCertificate && !ourEntries(configurations).length && !anyoneServes(observed, keyring, now);
   const issuer = keyring.signing ?? (nothingAtStake ? keyring.next : undefined);
   if (!issuer || !isValid(issuer, now)) return undefined;
   const presentOneWorks = hasCertificate && everyEntryTrusts(configurations, serving.ca);

@@ -59,7 +59,8 @@ export class Store {
     const stored = object && this.stamp(object);
     const others = this.configurations[type].filter(({ metadata }) => metadata.name !== name);
     this.configurations = { ...this.configurations, [type]: stored ? [...others, stored] : others };
-    for (const backlog of this.backlogs) backlog.push({ at: this.uptime, configurations: this.configurations });
+    for (const backlog of this.backlogs)
+      backlog.push({ at: this.uptime, configurations: this.configurations });
     return stored;
   }
 
@@ -113,8 +114,13 @@ export class Store {
       readSecret: call(() => this.secret),
       readLeases: call(() => this.leases),
       readConfigurations: call(() => {
-        const bundles = new Set(ourEntries(this.configurations).map(({ clientConfig }) => clientConfig.caBundle));
-        return { configurations: this.configurations, published: [...bundles].flatMap((bundle) => this.authoritiesIn(bundle)) };
+        const bundles = new Set(
+          ourEntries(this.configurations).map(({ clientConfig }) => clientConfig.caBundle),
+        );
+        return {
+          configurations: this.configurations,
+          published: [...bundles].flatMap((bundle) => this.authoritiesIn(bundle)),
+        };
       }),
       writeSecret: call((base, intent, keyring) => this.writeSecret(base, intent, keyring)),
       change: call((change) => this.change(change)),

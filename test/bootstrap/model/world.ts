@@ -34,7 +34,8 @@ export class World {
   ) {
     this.weather = this.pick(WEATHERS);
     this.mostReplicas = this.pick([1, 2, 2, 3, 3]);
-    this.store.onEviction = (name) => this.replicas.filter(({ flags }) => flags.name === name).forEach((replica) => (replica.evicted = true));
+    this.store.onEviction = (name) =>
+      this.replicas.filter(({ flags }) => flags.name === name).forEach((replica) => (replica.evicted = true));
     // With nobody ready every call is failing already, and a lagging API server makes that no worse.
     this.store.onEarlySigning = () => this.replicas.some(({ ready }) => ready) || this.catchUpAll();
     this.store.onPromotion = () => {
@@ -77,7 +78,8 @@ export class World {
     store.uptime += ms;
     store.now += ms;
     // The assumption behind --settle.
-    for (const server of this.weather === 'stuck' ? [1] : [0, 1]) store.catchUp(server, store.uptime - SETTLE_MS);
+    for (const server of this.weather === 'stuck' ? [1] : [0, 1])
+      store.catchUp(server, store.uptime - SETTLE_MS);
     for (const replica of this.replicas) replica.probe(this.replicas);
   }
 
@@ -89,12 +91,19 @@ export class World {
   private spoil(change: (entry) => object) {
     const type = this.pick(WEBHOOK_TYPES);
     const ours = ourConfiguration(this.store.configurations, type);
-    if (ours) this.store.spoilt.add(this.store.putConfiguration(type, 'ks-admission', { ...ours, webhooks: ours.webhooks!.map(change) }));
+    if (ours)
+      this.store.spoilt.add(
+        this.store.putConfiguration(type, 'ks-admission', { ...ours, webhooks: ours.webhooks!.map(change) }),
+      );
   }
 
   private get healed() {
     const { keyring, configurations, spoilt, deleted } = this.store;
-    return keyring?.signing && !deleted.size && WEBHOOK_TYPES.every((type) => !spoilt.has(ourConfiguration(configurations, type)!));
+    return (
+      keyring?.signing &&
+      !deleted.size &&
+      WEBHOOK_TYPES.every((type) => !spoilt.has(ourConfiguration(configurations, type)!))
+    );
   }
 
   private readonly faults: Record<string, () => unknown> = {
@@ -106,8 +115,13 @@ export class World {
     },
     'forced upgrade': () => {
       const type = this.pick(WEBHOOK_TYPES);
-      const original = this.store.configurations[type].find(({ metadata }) => metadata.name !== 'ks-admission');
-      this.store.putConfiguration(type, original.metadata.name, { ...original, webhooks: original.webhooks.map(unmuted) });
+      const original = this.store.configurations[type].find(
+        ({ metadata }) => metadata.name !== 'ks-admission',
+      );
+      this.store.putConfiguration(type, original.metadata.name, {
+        ...original,
+        webhooks: original.webhooks.map(unmuted),
+      });
     },
   };
 
@@ -123,37 +137,56 @@ export class World {
     },
     'secret corrupt': () => {
       this.graceWaived = true;
-      this.store.putSecret(this.store.secret?.intent ?? { standDown: false }, { state: 'corrupt', problem: 'garbage' });
+      this.store.putSecret(this.store.secret?.intent ?? { standDown: false }, {
+        state: 'corrupt',
+        problem: 'garbage',
+      });
     },
-    'bundle emptied': () => this.spoil((entry) => ({ ...entry, clientConfig: { ...entry.clientConfig, caBundle: undefined } })),
+    'bundle emptied': () =>
+      this.spoil((entry) => ({ ...entry, clientConfig: { ...entry.clientConfig, caBundle: undefined } })),
     'foreign CA': () => {
       const { cert } = this.store.mint(this.store.now);
-      this.spoil((entry) => ({ ...entry, clientConfig: { ...entry.clientConfig, caBundle: btoa(atob(entry.clientConfig.caBundle ?? '') + cert) } }));
+      this.spoil((entry) => ({
+        ...entry,
+        clientConfig: {
+          ...entry.clientConfig,
+          caBundle: btoa(atob(entry.clientConfig.caBundle ?? '') + cert),
+        },
+      }));
     },
     'configuration deleted': () => {
       const type = this.pick(WEBHOOK_TYPES);
       this.store.putConfiguration(type, 'ks-admission');
       this.store.deleted.add(type);
     },
-    'hand-back or take-over': () => this.setIntent({ standDown: !this.store.secret?.intent.standDown, target: undefined }),
+    'hand-back or take-over': () =>
+      this.setIntent({ standDown: !this.store.secret?.intent.standDown, target: undefined }),
   };
 
   private checkInvariant() {
     if (this.weather === 'havoc') return;
     const { store } = this;
     const states = [store.configurations, ...store.backlogs.map(([{ configurations }]) => configurations)];
-    const live = new Set(states.flatMap((state) => WEBHOOK_TYPES.map((type) => ourConfiguration(state, type))));
+    const live = new Set(
+      states.flatMap((state) => WEBHOOK_TYPES.map((type) => ourConfiguration(state, type))),
+    );
     // The probe is a validating entry. For the mutating ones there is only the settle time.
     if (this.weather === 'stuck') live.delete(ourConfiguration(states[1], 'mutating'));
     for (const { ready, evicted, reconciler, flags } of this.replicas) {
       if (!ready || (evicted && this.graceWaived)) continue;
       const { ca } = reconciler.serving!;
-      assert(ca.notBefore <= store.now && store.now < ca.notAfter, `${flags.name} serves from ${ca.id}, which is out of date`);
+      assert(
+        ca.notBefore <= store.now && store.now < ca.notAfter,
+        `${flags.name} serves from ${ca.id}, which is out of date`,
+      );
       for (const configuration of live) {
         if (!configuration || store.spoilt.has(configuration)) continue;
         for (const { name, clientConfig } of configuration.webhooks!) {
           const bundle = atob(clientConfig.caBundle!);
-          assert(bundle.includes(ca.cert), `invariant broken: ${flags.name} serves from ${ca.id}, but ${name} trusts ${bundle}`);
+          assert(
+            bundle.includes(ca.cert),
+            `invariant broken: ${flags.name} serves from ${ca.id}, but ${name} trusts ${bundle}`,
+          );
           this.count('checks');
         }
       }
@@ -213,21 +246,36 @@ export class World {
 
   private checkConvergence() {
     const { configurations, keyring, secret, leases } = this.store;
-    assert(this.replicas.every(({ ready }) => ready), 'a replica is not ready');
+    assert(
+      this.replicas.every(({ ready }) => ready),
+      'a replica is not ready',
+    );
     assert.equal(stageOf(keyring!), 'stable');
     for (const { reconciler } of this.replicas) assert.equal(reconciler.serving!.ca.id, keyring!.signing!.id);
     const entries = ourEntries(configurations);
-    for (const { clientConfig } of entries) assert.equal(atob(clientConfig.caBundle!), keyring!.signing!.cert);
+    for (const { clientConfig } of entries)
+      assert.equal(atob(clientConfig.caBundle!), keyring!.signing!.cert);
 
-    const announcements = leases.map(({ metadata }) => ({ name: metadata.name, ...JSON.parse(metadata.annotations['ks-admission/announcement']) }));
-    const { target } = announcements.sort((a, b) => a.startedAt - b.startedAt || (a.name < b.name ? -1 : 1)).at(-1);
+    const announcements = leases.map(({ metadata }) => ({
+      name: metadata.name,
+      ...JSON.parse(metadata.annotations['ks-admission/announcement']),
+    }));
+    const { target } = announcements
+      .sort((a, b) => a.startedAt - b.startedAt || (a.name < b.name ? -1 : 1))
+      .at(-1);
     assert.equal(registeredTarget(configurations), secret.intent.standDown ? undefined : target);
     const behind = this.replicas.filter(({ flags }) => flags.target === target);
     for (const type of WEBHOOK_TYPES) {
-      const [original] = configurations[type].find(({ metadata }) => metadata.name !== 'ks-admission').webhooks;
-      const ours = !secret.intent.standDown && behind.every(({ flags }) => flags.paths.includes(pathOf(original)));
+      const [original] = configurations[type].find(
+        ({ metadata }) => metadata.name !== 'ks-admission',
+      ).webhooks;
+      const ours =
+        !secret.intent.standDown && behind.every(({ flags }) => flags.paths.includes(pathOf(original)));
       assert.equal(isMuted(original), ours, `the mute of ${original.name}`);
-      assert.equal(entries.some((entry) => pathOf(entry) === pathOf(original) && !isMuted(entry)), ours);
+      assert.equal(
+        entries.some((entry) => pathOf(entry) === pathOf(original) && !isMuted(entry)),
+        ours,
+      );
     }
   }
 

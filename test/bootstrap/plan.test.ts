@@ -1,0 +1,158 @@
+import t from 'tap';
+import { ourConfiguration, ourEntries } from '../../src/bootstrap/configurations.js';
+import { takeSnapshot } from '../../src/bootstrap/gateway.js';
+import { plan } from '../../src/bootstrap/plan.js';
+import { LapseTracker } from '../../src/bootstrap/replicas/lapses.js';
+import { originalsIn } from '../../src/bootstrap/takeover/originals.js';
+import { successorsOf } from '../../src/bootstrap/takeover/successors.js';
+import { isMuted } from '../../src/formats/mute.js';
+import { pathOf, WEBHOOK_TYPES } from '../../src/formats/webhook-configuration.js';
+import { originalConfiguration, originalEntry, webhookNamed } from '../support/originals.js';
+import { ModelReplica } from './model/replica.js';
+import { HOUR, LIFETIMES, SETTLE_MS, Store } from './model/store.js';
+
+const PATHS = ['user-email', 'kubefed-config-defaults'].map((id) => webhookNamed(id).path);
+const FLAGS = { name: 'a', target: 'service/ks-admission:443', paths: PATHS, release: '1' };
+
+/** Fair turns for a minute of model time. */
+async function run(store: Store, replicas: ModelReplica[], { probing = true } = {}) {
+  for (let second = 0; second < 60; second++) {
+    for (const replica of replicas) for (let step = 0; step < 12; step++) await replica.step();
+    store.uptime += 1000;
+    store.now += 1000;
+    store.catchUp(0);
+    if (probing) for (const replica of replicas) replica.probe(replicas);
+  }
+}
+
+async function takenOver() {
+  const store = new Store();
+  const replica = new ModelReplica(store, FLAGS, {});
+  await run(store, [replica]);
+  return { store, replica };
+}
+
+const mutes = (configurations) => originalsIn(configurations).map(({ entry }) => isMuted(entry));
+
+t.test('no state on the way in, out or to fewer paths has a mute without its successor', async (t) => {
+  const { store, replica } = await takenOver();
+  t.same(mutes(store.configurations), [true, true]);
+  for (const standDown of [true, false]) {
+    store.putSecret({ standDown }, store.secret.content);
+    await run(store, [replica]);
+    t.same(mutes(store.configurations), [!standDown, !standDown]);
+  }
+  await run(store, [replica, new ModelReplica(store, { ...FLAGS, name: 'b', paths: PATHS.slice(1) }, {})]);
+  t.same(mutes(store.configurations), [false, true]);
+
+  // The second API server never caught up, so its backlog is the whole history.
+  const unchecked = store.backlogs[1].filter(({ configurations }) =>
+    originalsIn(configurations).some(
+      ({ entry }) =>
+        isMuted(entry) && !ourEntries(configurations).some((ours) => pathOf(ours) === pathOf(entry)),
+    ),
+  );
+  t.ok(store.backlogs[1].length > 15);
+  t.same(unchecked, []);
+});
+
+t.test(
+  'a release that words the entries differently wins while it is the newest, with no fight',
+  async (t) => {
+    const { store, replica } = await takenOver();
+    const reworded = (observed, now) => {
+      const actions = plan({ ...observed, configurations: withTimeout(observed.configurations, 5) }, now);
+      const current = ourConfiguration(observed.configurations, 'validating');
+      const isNewest = observed.peers.some(({ release }) => release === '2');
+      if (!isNewest || current!.webhooks!.at(-1)!.timeoutSeconds === 9) return actions;
+      const configuration = ourConfiguration(withTimeout(observed.configurations, 9), 'validating');
+      return [{ kind: 'write', type: 'validating', configuration }] as any;
+    };
+    const withTimeout = (configurations, timeoutSeconds) => {
+      const copy = structuredClone(configurations);
+      ourConfiguration(copy, 'validating')!.webhooks!.at(-1)!.timeoutSeconds = timeoutSeconds;
+      return copy;
+    };
+    const both = [
+      replica,
+      new ModelReplica(store, { ...FLAGS, name: 'b', release: '2' }, { plan: reworded }),
+    ];
+    const before = store.writes;
+    await run(store, both);
+    t.equal(store.writes - before, 1);
+
+    await run(store, [replica]);
+    t.equal(
+      ourEntries(store.configurations).find(({ name }) => name.startsWith('probe'))!.timeoutSeconds,
+      5,
+      'until it is gone',
+    );
+  },
+);
+
+t.test('a rotation waits for the probe, but not until the CA has expired', async (t) => {
+  const { store, replica } = await takenOver();
+  const { signing } = store.keyring!;
+  store.now += 0.7 * LIFETIMES.caMs;
+  await run(store, [replica], { probing: false });
+  t.has(store.keyring, { signing: { id: signing!.id }, next: {} });
+  store.now = signing!.notAfter - 10 * HOUR;
+  await run(store, [replica], { probing: false });
+  t.not(store.keyring!.signing!.id, signing!.id);
+});
+
+t.test('an old CA stays for as long as its certificates last', async (t) => {
+  const { store, replica } = await takenOver();
+  store.putSecret({ ...store.secret.intent, rotate: 'now' }, store.secret.content);
+  await run(store, [replica]);
+  store.now += LIFETIMES.certificateMs;
+  await run(store, [replica]);
+  t.equal(store.keyring!.retiring.length, 1);
+  store.now += 0.1 * LIFETIMES.certificateMs;
+  await run(store, [replica]);
+  t.same(store.keyring!.retiring, []);
+});
+
+t.test("a replica's flags cannot make a certificate outlast its CA's retirement", async (t) => {
+  const { store } = await takenOver();
+  const lifetimes = { ...LIFETIMES, certificateMs: 100 * LIFETIMES.certificateMs };
+  const settings = { ...FLAGS, namespace: 'ks-admission', settleMs: SETTLE_MS, lifetimes };
+  const snapshot = await takeSnapshot(store.gateway(async () => undefined));
+  const actions = plan({ ...snapshot, settings, targetIncomplete: false, tookOver: true }, store.now);
+  t.has(actions, [
+    { kind: 'serve', notAfter: store.now + LIFETIMES.certificateMs, notBefore: store.now - 24 * HOUR },
+  ]);
+});
+
+t.test('successors get distinct names', async (t) => {
+  const entry = (namespace) => originalEntry('kubefed-config', { service: { namespace } });
+  const name = webhookNamed('kubefed-config').shipped.configuration;
+  const validating = [
+    originalConfiguration('kubefed-config', [entry('kube-federation-system')]),
+    originalConfiguration('kubefed-config', [entry('red'), entry('red')], `${name}-red`),
+  ];
+  const originals = originalsIn({
+    validating,
+    mutating: [originalConfiguration('kubefed-config-defaults')],
+  } as any);
+  const paths = ['kubefed-config', 'kubefed-config-defaults'].map((id) => webhookNamed(id).path);
+  const names = WEBHOOK_TYPES.map((type) =>
+    successorsOf(originals, paths).flatMap(({ webhook, terms }) => (webhook.type === type ? terms.name : [])),
+  );
+  t.match(names, [
+    [/^kubefedconfigs\.core\.kubefed\.io$/, /^red\.kubefedconfigs\./, /^[0-9a-f]{6}\.kubefedconfigs\./],
+    [/^kubefedconfigs\.core\.kubefed\.io$/],
+  ]);
+});
+
+t.test('a Lease lapses when it stands still, but not across an outage of our own', async (t) => {
+  const lease = (resourceVersion) => [{ metadata: { name: 'a', resourceVersion } }];
+  const lapsedAfter = (looks: [string, number][]) => {
+    const tracker = new LapseTracker();
+    return looks.map(([version, seconds]) => tracker.lapsed(lease(version), seconds * 1000).length).at(-1);
+  };
+  const steady = [0, 10, 20, 30, 31];
+  t.equal(lapsedAfter(steady.map((seconds) => ['1', seconds])), 1);
+  t.equal(lapsedAfter(steady.map((seconds) => [seconds < 10 ? '1' : '2', seconds])), 0);
+  t.equal(lapsedAfter([0, 10, 300].map((seconds) => ['1', seconds])), 0);
+});
