@@ -34,3 +34,5 @@ export function cpuSeconds(pid: number) {
 }
 
 export const peakMemoryMiB = (pid: number) => Number(statusOf(pid, 'VmHWM')) / 1024;
+
+export const memoryMiB = (pid: number) => Number(statusOf(pid, 'VmRSS')) / 1024;
