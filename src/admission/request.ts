@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { describeType, isJsonObject } from '../formats/json.js';
 import { decode, DecodeError } from './decode.js';
+import { struct, text } from './field-types.js';
 
 export const REVIEW_VERSIONS = ['admission.k8s.io/v1', 'admission.k8s.io/v1beta1'] as const;
 export type ReviewVersion = (typeof REVIEW_VERSIONS)[number];
@@ -29,13 +30,11 @@ export interface Envelope {
 // A reply repeats it, and must not grow with the request. The API server's are 36 characters long.
 const MAX_UID_LENGTH = 1024;
 
-const text = z.string().nullish();
-
 const requestSchema = z.object({
   uid: z.string().max(MAX_UID_LENGTH, `expected at most ${MAX_UID_LENGTH} characters`).nullish(),
   operation: text,
-  kind: z.object({ group: text, version: text, kind: text }).nullish(),
-  resource: z.object({ group: text, version: text, resource: text }).nullish(),
+  kind: struct({ group: text, version: text, kind: text }),
+  resource: struct({ group: text, version: text, resource: text }),
   subResource: text,
   requestSubResource: text,
   name: text,

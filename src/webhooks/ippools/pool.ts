@@ -1,24 +1,21 @@
 import * as z from 'zod';
+import { int64, struct, text } from '../../admission/field-types.js';
 
 export const DEFAULT_LABEL = 'ippool.network.kubesphere.io/default';
 
-const text = z.string().nullish();
-const integer = z.int().nullish();
-
 export const poolSchema = z
   .object({
-    metadata: z.object({ name: text, labels: z.record(z.string(), text).nullish() }).nullish(),
-    spec: z
-      .object({
-        type: text,
-        cidr: text,
-        blockSize: integer,
-        rangeStart: text,
-        rangeEnd: text,
-        vlanConfig: z.object({ vlanId: z.uint32().nullish() }).nullish(),
-      })
-      .nullish(),
-    status: z.object({ allocations: integer }).nullish(),
+    // Only the label that matters: z.record would describe every bad one, at about a kilobyte each.
+    metadata: struct({ name: text, labels: struct({ [DEFAULT_LABEL]: text }) }),
+    spec: struct({
+      type: text,
+      cidr: text,
+      blockSize: int64,
+      rangeStart: text,
+      rangeEnd: text,
+      vlanConfig: struct({ vlanId: z.uint32().nullish() }),
+    }),
+    status: struct({ allocations: int64 }),
   })
   .transform(({ metadata, spec, status }) => ({
     name: metadata?.name ?? '',

@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { decodeObject } from '../../admission/decode.js';
 import { FieldErrors } from '../../admission/field-errors.js';
+import { listOf, struct, text, textThat } from '../../admission/field-types.js';
 import type { AdmissionRequest } from '../../admission/request.js';
 import { ADMIT, type Verdict } from '../../admission/verdict.js';
 import { isBase64 } from '../../formats/base64.js';
@@ -9,7 +10,6 @@ import { parseServerUrl, parseUrl } from '../../formats/go-url.js';
 import { isZeroTime, parseTime } from '../../formats/rfc3339.js';
 import { KUBEFED_CLUSTER } from '../resources.js';
 import { isWriteOf } from './applies.js';
-import { listOf, struct, text } from './field-types.js';
 import { VERSION_RULES, type KubeFedVersion } from './versions.js';
 
 const ENDPOINT_SCHEMES = ['http', 'https'];
@@ -17,10 +17,7 @@ const PROXY_SCHEMES = ['http', 'https', 'socks5'];
 const TLS_VALIDATIONS = ['*', 'SubjectName', 'ValidityPeriod'];
 const CONDITION_STATES = ['True', 'False', 'Unknown'];
 
-const time = z
-  .string()
-  .refine(parseTime, 'expected an RFC 3339 time, such as 2024-01-23T04:14:07Z')
-  .nullish();
+const time = textThat(parseTime, 'expected an RFC 3339 time, such as 2024-01-23T04:14:07Z');
 const condition = struct({
   type: text,
   status: text,
@@ -31,7 +28,7 @@ const condition = struct({
 });
 const specFields = {
   apiEndpoint: text,
-  caBundle: z.string().refine(isBase64, 'expected base64').nullish(),
+  caBundle: textThat(isBase64, 'expected base64'),
   secretRef: struct({ name: text }),
   disabledTLSValidations: listOf(text),
 };

@@ -1,12 +1,12 @@
 import * as z from 'zod';
 import { DecodeError, decodeObject } from '../../admission/decode.js';
+import { int64, listOf, struct, text } from '../../admission/field-types.js';
 import { parseDuration } from '../../formats/duration.js';
 import { quote } from '../../formats/go-string.js';
-import { int64, listOf, struct, text } from './field-types.js';
 import { perVersion, type KubeFedVersion } from './versions.js';
 
 const delays = { availableDelay: text, unavailableDelay: text };
-const gate = struct({ name: text, configuration: text });
+const gate = z.looseObject({ name: text, configuration: text }).nullish();
 
 // Durations are text here, and `decodeDuration` reads each of them once, where its value is needed.
 const newestSpec = z.object({
@@ -39,7 +39,7 @@ const schemaOf = perVersion((rules): z.ZodType<{ spec?: ConfigSpec | null }> => 
   return z.object({ spec: spec.nullish() });
 });
 
-/** The fields of the spec that this version knows. The gates are as they were sent, unknown fields and all. */
+/** The fields of the spec that this version knows. The gates keep their unknown fields. */
 export function decodeConfigSpec(object: unknown, version: KubeFedVersion): ConfigSpec | undefined {
   return decodeObject(schemaOf(version), object).spec ?? undefined;
 }

@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { decodeObject } from '../../admission/decode.js';
 import { FieldErrors } from '../../admission/field-errors.js';
+import { struct, text } from '../../admission/field-types.js';
 import type { AdmissionRequest } from '../../admission/request.js';
 import { ADMIT, type Verdict } from '../../admission/verdict.js';
 import { formatDuration } from '../../formats/duration.js';
@@ -8,7 +9,6 @@ import { KUBEFED_CONFIG } from '../resources.js';
 import { isWriteOf } from './applies.js';
 import { decodeConfigSpec, decodeDuration, type ConfigSpec } from './config-schema.js';
 import { SCOPES, SWITCH } from './enums.js';
-import { struct, text } from './field-types.js';
 import { VERSION_RULES, type KubeFedVersion, type VersionRules } from './versions.js';
 
 const RESOURCE_LOCKS = ['configmaps', 'endpoints'];

@@ -1,27 +1,13 @@
 import { DecodeError } from '../../admission/decode.js';
 import { byteOrderKey } from '../../formats/go-string.js';
+import { nestsDeeperThan } from '../../formats/json.js';
 import type { Gate } from './config-schema.js';
 import type { VersionRules } from './versions.js';
 
 // The patch repeats a gate's unknown fields, and JSON.stringify recurses into them.
 const MAX_GATE_DEPTH = 100;
 
-const isContainer = (value: unknown): value is object => typeof value === 'object' && value !== null;
 const sortKey = (gate: Gate): string => byteOrderKey(gate?.name ?? '');
-
-function assertShallow(gates: readonly Gate[]): void {
-  let level: readonly unknown[] = gates;
-  for (let depth = 0; level.length; depth++) {
-    if (depth > MAX_GATE_DEPTH) {
-      throw new DecodeError(`object.spec.featureGates: nested more than ${MAX_GATE_DEPTH} levels deep`);
-    }
-    const below: unknown[] = [];
-    for (const container of level) {
-      for (const value of Object.values(container ?? {})) if (isContainer(value)) below.push(value);
-    }
-    level = below;
-  }
-}
 
 export function missingGates(gates: readonly Gate[], rules: VersionRules): Gate[] {
   return Object.keys(rules.gates)
@@ -39,7 +25,9 @@ export function isSpeltOut(gate: Gate): boolean {
 
 /** Sorted by name, with `""` for an absent name or configuration. */
 export function normalGates(gates: readonly Gate[]): Gate[] {
-  assertShallow(gates);
+  if (nestsDeeperThan(gates, MAX_GATE_DEPTH)) {
+    throw new DecodeError(`object.spec.featureGates: nested more than ${MAX_GATE_DEPTH} levels deep`);
+  }
   return gates
     .map((gate) => ({ key: sortKey(gate), gate }))
     .sort((a, b) => (a.key < b.key ? -1 : Number(a.key > b.key)))

@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { decodeObject } from '../../admission/decode.js';
 import { FieldErrors } from '../../admission/field-errors.js';
+import { int64, struct, text } from '../../admission/field-types.js';
 import type { AdmissionRequest } from '../../admission/request.js';
 import { ADMIT, type Verdict } from '../../admission/verdict.js';
 import { labelFault, subdomainFault } from '../../formats/dns-name.js';
@@ -8,7 +9,6 @@ import { simpleLowerCase } from '../../formats/go-string.js';
 import { FEDERATED_TYPE_CONFIG } from '../resources.js';
 import { isWriteOf } from './applies.js';
 import { SCOPES, SWITCH } from './enums.js';
-import { int64, struct, text } from './field-types.js';
 
 const CONTROLLER_STATES = ['Running', 'NotRunning'];
 

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { decodeObject } from '../../admission/decode.js';
+import { int64, listOf, struct, text } from '../../admission/field-types.js';
 import type { AdmissionRequest } from '../../admission/request.js';
 import { ONE, type Quantity } from '../../formats/quantity.js';
 import { amountsSchema, sumOf, type Amounts } from './amounts.js';
@@ -17,28 +18,23 @@ export interface PodDemand {
   readonly priorityClass: string;
 }
 
-const text = z.string().nullish();
-const containersSchema = z
-  .array(z.object({ resources: z.object({ requests: amountsSchema, limits: amountsSchema }).nullish() }))
-  .nullish();
+const containersSchema = listOf(
+  z.object({ resources: struct({ requests: amountsSchema, limits: amountsSchema }) }),
+);
 const podSchema = z.object({
-  metadata: z
-    .object({
-      name: text,
-      generateName: text,
-      deletionTimestamp: text,
-      deletionGracePeriodSeconds: z.number().nullish(),
-    })
-    .nullish(),
-  spec: z
-    .object({
-      containers: containersSchema,
-      initContainers: containersSchema,
-      activeDeadlineSeconds: z.number().nullish(),
-      priorityClassName: text,
-    })
-    .nullish(),
-  status: z.object({ phase: text }).nullish(),
+  metadata: struct({
+    name: text,
+    generateName: text,
+    deletionTimestamp: text,
+    deletionGracePeriodSeconds: int64,
+  }),
+  spec: struct({
+    containers: containersSchema,
+    initContainers: containersSchema,
+    activeDeadlineSeconds: int64,
+    priorityClassName: text,
+  }),
+  status: struct({ phase: text }),
 });
 
 type Pod = z.output<typeof podSchema>;

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { decode } from '../../admission/decode.js';
+import { struct } from '../../admission/field-types.js';
 import { messageOf } from '../../formats/errors.js';
 import { isJsonObject } from '../../formats/json.js';
 import type { KubeObject } from '../../formats/resource.js';
@@ -28,14 +29,14 @@ export interface WorkspaceQuota extends Quota {
 
 type Limits = Omit<Quota, 'name' | 'namespace'>;
 
-const statusSchema = z.object({ hard: amountsSchema, used: amountsSchema }).nullish();
+const statusSchema = struct({ hard: amountsSchema, used: amountsSchema });
 const nativeSchema = z
   .object({ spec: scopesSchema, status: statusSchema })
   .transform(({ spec, status }) => ({ scopes: spec, status }));
 const workspaceSchema = z
   .object({
-    spec: z.object({ quota: scopesSchema }).nullish(),
-    status: z.object({ total: statusSchema }).nullish(),
+    spec: struct({ quota: scopesSchema }),
+    status: struct({ total: statusSchema }),
   })
   .transform(({ spec, status }) => ({ scopes: spec?.quota ?? [], status: status?.total }));
 

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { listOf, struct, text } from '../../admission/field-types.js';
 import type { PodDemand } from './pod.js';
 
 export interface Scope {
@@ -7,24 +8,20 @@ export interface Scope {
   readonly values: readonly string[];
 }
 
-const text = z.string().nullish();
-const texts = z.array(z.string()).nullish();
+const texts = listOf(z.string());
 const expression = z.object({ scopeName: text, operator: text, values: texts });
 
-export const scopesSchema = z
-  .object({
-    scopes: texts,
-    scopeSelector: z.object({ matchExpressions: z.array(expression).nullish() }).nullish(),
-  })
-  .nullish()
-  .transform((spec): Scope[] => [
-    ...(spec?.scopes ?? []).map((name) => ({ name, operator: 'Exists', values: [] })),
-    ...(spec?.scopeSelector?.matchExpressions ?? []).map(({ scopeName, operator, values }) => ({
-      name: scopeName ?? '',
-      operator: operator ?? '',
-      values: values ?? [],
-    })),
-  ]);
+export const scopesSchema = struct({
+  scopes: texts,
+  scopeSelector: struct({ matchExpressions: listOf(expression) }),
+}).transform((spec): Scope[] => [
+  ...(spec?.scopes ?? []).map((name) => ({ name, operator: 'Exists', values: [] })),
+  ...(spec?.scopeSelector?.matchExpressions ?? []).map(({ scopeName, operator, values }) => ({
+    name: scopeName ?? '',
+    operator: operator ?? '',
+    values: values ?? [],
+  })),
+]);
 
 function isLabelValue(value: string): boolean {
   return value.length <= 63 && /^([a-z\d]([\w.-]*[a-z\d])?)?$/i.test(value);

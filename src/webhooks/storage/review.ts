@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { decode, decodeObject } from '../../admission/decode.js';
+import { struct, text } from '../../admission/field-types.js';
 import type { AdmissionRequest } from '../../admission/request.js';
 import { ADMIT, deny, type Verdict } from '../../admission/verdict.js';
 import { NAMESPACE } from '../../formats/builtin-resources.js';
@@ -11,10 +12,9 @@ import { selectorSchema, selects, type Subject } from './selector.js';
 
 const WORKSPACE_LABEL = 'kubesphere.io/workspace';
 
-const text = z.string().nullish();
 const claimSchema = z.object({
-  metadata: z.object({ name: text, namespace: text }).nullish(),
-  spec: z.object({ storageClassName: text }).nullish(),
+  metadata: struct({ name: text, namespace: text }),
+  spec: struct({ storageClassName: text }),
 });
 const rulesSchema = z.object({ namespaceSelector: selectorSchema, workspaceSelector: selectorSchema });
 

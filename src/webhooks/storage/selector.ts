@@ -1,16 +1,12 @@
 import * as z from 'zod';
+import { listOf, struct, text } from '../../admission/field-types.js';
 
-const text = z.string().nullish();
-const listOf = <Item extends z.ZodType>(item: Item): z.ZodOptional<z.ZodNullable<z.ZodArray<Item>>> =>
-  z.array(item).nullish();
 const comparison = { operator: text, values: listOf(z.string()) };
 
-export const selectorSchema = z
-  .object({
-    fieldSelector: listOf(z.object({ fieldExpressions: listOf(z.object({ field: text, ...comparison })) })),
-    labelSelector: listOf(z.object({ matchExpressions: listOf(z.object({ key: text, ...comparison })) })),
-  })
-  .nullish();
+export const selectorSchema = struct({
+  fieldSelector: listOf(z.object({ fieldExpressions: listOf(z.object({ field: text, ...comparison })) })),
+  labelSelector: listOf(z.object({ matchExpressions: listOf(z.object({ key: text, ...comparison })) })),
+});
 
 type Selector = z.output<typeof selectorSchema>;
 
