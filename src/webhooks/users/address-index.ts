@@ -38,7 +38,8 @@ export class AddressIndex {
     return !this.rivals(user, address, match).next().done;
   }
 
-  private addressOf(user: string): string {
+  /** Empty when the user has none, or is not known. */
+  addressOf(user: string): string {
     return this.addresses.get(user) ?? '';
   }
 

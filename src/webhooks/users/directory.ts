@@ -7,6 +7,7 @@ export interface AddressWrite {
   readonly user: string;
   readonly address: string;
   readonly dryRun: boolean;
+  readonly creates?: boolean;
   /** The API server gives each attempt to create a user a uid of its own. */
   readonly uid?: string;
   /** For an update: the resourceVersion that it replaces. It cannot be stored over any other. */
@@ -15,6 +16,8 @@ export interface AddressWrite {
 
 export type Availability =
   | { readonly is: 'free' | 'taken' }
+  /** A create that the API server would refuse, since a user of its name exists. */
+  | { readonly is: 'name-taken' }
   /** Another user's write was admitted, and may yet be stored. */
   | { readonly is: 'claimed'; readonly forSeconds: number }
   | { readonly is: 'unknown'; readonly cause: string };

@@ -1,16 +1,17 @@
 import * as z from 'zod';
 import { decodeObject } from '../../admission/decode.js';
+import { struct, text } from '../../admission/field-types.js';
 import type { AdmissionRequest } from '../../admission/request.js';
 import { ADMIT, admitWithWarning, deny, type Verdict } from '../../admission/verdict.js';
 import { parseMailAddress } from '../../formats/mail-address.js';
+import { qualifiedName } from '../../formats/resource.js';
+import { USER } from '../resources.js';
 import { addressOf } from './address.js';
 import type { AddressWrite, Availability, UserDirectory } from './directory.js';
 
-const text = z.string().nullish();
-
 const userSchema = z.object({
-  metadata: z.object({ name: text, uid: text }).nullish(),
-  spec: z.object({ email: text }).nullish(),
+  metadata: struct({ name: text, uid: text }),
+  spec: struct({ email: text }),
 });
 
 const storedSchema = z.object({ metadata: z.object({ uid: z.string(), resourceVersion: z.string() }) });
@@ -33,6 +34,9 @@ function verdictOn(availability: Availability, write: AddressWrite, users: UserD
         : admitAndWarnIfShared(user, address, users);
     case 'taken':
       return deny(409, `user email: ${address} already exists`);
+    case 'name-taken':
+      // The API server's own text and reason, by which clients know this error.
+      return { ...deny(409, `${qualifiedName(USER)} "${user}" already exists`), reason: 'AlreadyExists' };
     case 'claimed':
       return deny(
         409,
@@ -45,8 +49,11 @@ function verdictOn(availability: Availability, write: AddressWrite, users: UserD
 }
 
 /** What tells this write from every other. Nothing, if the request does not say. */
-function identityOf(request: AdmissionRequest, uid?: string | null): Pick<AddressWrite, 'uid' | 'replaces'> {
-  if (request.operation === 'CREATE') return { uid: uid ?? undefined };
+function identityOf(
+  request: AdmissionRequest,
+  uid?: string | null,
+): Pick<AddressWrite, 'creates' | 'uid' | 'replaces'> {
+  if (request.operation === 'CREATE') return { creates: true, uid: uid ?? undefined };
   const stored = storedSchema.safeParse(request.oldObject).data?.metadata;
   return { uid: stored?.uid, replaces: stored?.resourceVersion };
 }

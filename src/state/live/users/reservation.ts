@@ -50,6 +50,7 @@ export class Reservation {
   async settle(): Promise<Availability> {
     if (await this.isStoredByRival()) return TAKEN;
     if (this.write.dryRun) return FREE;
+    if (await this.isNameTaken()) return { is: 'name-taken' };
     const outcome = await this.claim();
     // Asked again: only an index that is young enough now has seen every write whose claim has expired.
     return outcome === FREE && (await this.isStoredByRival()) ? TAKEN : outcome;
@@ -63,6 +64,15 @@ export class Reservation {
       if (dryRun || this.collidesWith(await this.readUser(rival))) return true;
     }
     return false;
+  }
+
+  /** Such a create would be admitted and never stored, and its claim would keep out the retry under another name. */
+  private async isNameTaken(): Promise<boolean> {
+    const { creates, uid, user, address } = this.write;
+    const known = this.state.users.index.addressOf(user);
+    if (!creates || !uid || !known || known === address) return false;
+    const stored = await this.readUser(user);
+    return stored !== undefined && stored.uid !== uid;
   }
 
   private async untilIndexIsCurrent(): Promise<void> {

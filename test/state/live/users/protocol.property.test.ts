@@ -78,7 +78,13 @@ async function play({ matches, trips, steps }: ValueOf<typeof scenario>, flaw?: 
     const isLogin = old?.spec.email === address;
     if (
       !isLogin &&
-      (await replica.reserve({ user, address, uid, replaces: old?.metadata.resourceVersion })) !== 'free'
+      (await replica.reserve({
+        user,
+        address,
+        uid,
+        creates: !old,
+        replaces: old?.metadata.resourceVersion,
+      })) !== 'free'
     )
       return;
     if (storedAfterMs === Infinity && flaw !== FLAWS[1]) return;

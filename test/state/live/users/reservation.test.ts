@@ -125,6 +125,19 @@ t.test('a slow answer does not hide a newer claim from the sweep', async (t) => 
   t.equal(cluster.leases.objects.size, 0);
 });
 
+t.test('a create whose name is taken leaves its address free', async (t) => {
+  const { cluster, a, b, reserve, store, pass } = setUp();
+  store('ann', 'ann@example.com');
+  await pass(0);
+  const again = { creates: true, uid: 'ann-2' };
+  t.equal(await reserve(a, 'ann', again), 'name-taken');
+  t.equal(await reserve(b, 'bob'), 'free');
+
+  cluster.users.remove('ann');
+  const other = { ...again, address: 'new@example.com' };
+  t.equal(await reserve(a, 'ann', other), 'free', 'and a lagging index does not keep the name taken');
+});
+
 t.test('a claim stays small', async (t) => {
   const { cluster, a, reserve } = setUp();
   const answers = new Set();
