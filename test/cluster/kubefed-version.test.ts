@@ -8,6 +8,7 @@ import { KUBEFED_CONFIG } from '../../src/webhooks/resources.js';
 import { webhookAt } from '../../src/webhooks/table.js';
 import { startCluster } from '../support/cluster.js';
 import { crdFor } from '../support/crds.js';
+import { webhookDeployment } from '../support/kubefed.js';
 import { startTcpProxy } from '../support/tcp-proxy.js';
 import { kubernetes, needs } from '../support/tools.js';
 import { until } from '../support/wait.js';
@@ -30,15 +31,6 @@ const binding = {
   roleRef: { apiGroup: ROLE.group, kind: ROLE.kind, name: 'reader' },
   subjects: [{ kind: 'ServiceAccount', namespace: 'ks-admission', name: 'reader' }],
 };
-
-function deploymentOf(image: string, namespace = 'kube-federation-system') {
-  const labels = { app: 'webhook' };
-  const template = { metadata: { labels }, spec: { containers: [{ name: 'admission-webhook', image }] } };
-  return {
-    metadata: { name: 'kubefed-admission-webhook', namespace },
-    spec: { selector: { matchLabels: labels }, template },
-  };
-}
 
 const objectOf = (properties: object) => ({ type: 'object', properties });
 
@@ -81,17 +73,17 @@ t.test("finding KubeFed's version", needs(kubernetes()), async (t) => {
     await logged('KubeFed 0.7, since the KubeFedConfig CRD has no statusController');
     t.equal(version.current, '0.7');
 
-    await admin.create(DEPLOYMENT, deploymentOf('kubesphere/kubefed:v0.8.1'));
+    await admin.create(DEPLOYMENT, webhookDeployment('kubesphere/kubefed:v0.8.1'));
     await logged(
       '0.8, since Deployment kube-federation-system/kubefed-admission-webhook runs kubesphere/kubefed:v0.8.1',
     );
     t.equal(version.current, '0.8');
 
-    await admin.update(DEPLOYMENT, deploymentOf('example.com/ks-admission:0.3.0'));
+    await admin.update(DEPLOYMENT, webhookDeployment('example.com/ks-admission:0.3.0'));
     await nextCheck();
     t.equal(version.current, '0.7', 'our own image says nothing');
 
-    await admin.update(DEPLOYMENT, deploymentOf('kubesphere/kubefed:v0.10.0'));
+    await admin.update(DEPLOYMENT, webhookDeployment('kubesphere/kubefed:v0.10.0'));
     await nextCheck();
     t.equal(version.current, '0.10', 'an upgrade is followed');
 
@@ -153,9 +145,9 @@ t.test("finding KubeFed's version", needs(kubernetes()), async (t) => {
   });
 
   await t.test('an install in another namespace is read as soon as it is named', async (t) => {
-    await admin.delete(DEPLOYMENT, deploymentOf(''));
+    await admin.delete(DEPLOYMENT, webhookDeployment(''));
     await cluster.createNamespace('team-a');
-    await admin.create(DEPLOYMENT, deploymentOf('kubefed:v0.6.1', 'team-a'));
+    await admin.create(DEPLOYMENT, webhookDeployment('kubefed:v0.6.1', 'team-a'));
     const { version, logged } = await follow(t, { pollMs: 3_600_000 });
     await logged('KubeFed 0.7');
     version.lookIn(['team-a', 'absent']);

@@ -26,3 +26,13 @@ export function defaulted(object: object, version?: KubeFedVersion) {
   const [copy, patch] = JSON.parse(JSON.stringify([object, verdict.patch ?? []]));
   return jsonPatch.applyPatch<any>(copy, patch, true).newDocument;
 }
+
+/** KubeFed's own webhook, as its chart deploys it. */
+export function webhookDeployment(image: string, namespace = 'kube-federation-system') {
+  const labels = { app: 'webhook' };
+  const template = { metadata: { labels }, spec: { containers: [{ name: 'admission-webhook', image }] } };
+  return {
+    metadata: { name: 'kubefed-admission-webhook', namespace },
+    spec: { selector: { matchLabels: labels }, template },
+  };
+}
