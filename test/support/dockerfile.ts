@@ -38,11 +38,15 @@ function copy(from: string, paths: string[], { root, workdir }: Stage) {
 export async function buildImage(scope: Scope, env: Record<string, string>) {
   const context = buildContext(scope);
   const stages = new Map<string, Stage>();
-  let stage = { settings: {} } as Stage;
+  const defaults = new Map<string, string>();
+  let stage!: Stage;
   for (const line of linesOf('Dockerfile')) {
     const [instruction, ...words] = line.split(/ +/);
-    if (instruction === 'FROM') {
-      stage = { root: tempDir(scope), workdir: '/', settings: {} };
+    if (instruction === 'ARG') {
+      const [name, value] = words[0].split('=');
+      defaults.set(`\${${name}}`, value);
+    } else if (instruction === 'FROM') {
+      stage = { root: tempDir(scope), workdir: '/', settings: { FROM: defaults.get(words[0]) ?? words[0] } };
       stages.set(`--from=${words[2]}`, stage);
       mkdirSync(join(stage.root, 'usr', 'local', 'bin'), { recursive: true });
     } else if (instruction === 'WORKDIR') {
@@ -54,7 +58,7 @@ export async function buildImage(scope: Scope, env: Record<string, string>) {
     } else if (instruction === 'RUN') {
       if (words.some((word) => word.startsWith('/'))) throw new Error(`this would leave the folder: ${line}`);
       await mustRun('sh', ['-c', words.join(' ')], { cwd: join(stage.root, stage.workdir), env });
-    } else if (['ARG', 'USER', 'EXPOSE', 'ENTRYPOINT', 'CMD'].includes(instruction)) {
+    } else if (['USER', 'EXPOSE', 'ENTRYPOINT', 'CMD'].includes(instruction)) {
       stage.settings[instruction] = words.join(' ');
     } else {
       throw new Error(`cannot run ${instruction} without a container engine`);

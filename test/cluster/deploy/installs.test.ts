@@ -118,7 +118,7 @@ t.test('installs', needs(kubernetes(), node24), async (t) => {
   await t.test("from the Dockerfile's steps, on Node 24", async (t) => {
     const nodePath = [dirname(locate(node24)!.node), process.env.PATH].join(delimiter);
     const { root, settings } = await buildImage(t, { ...NPM_ENV, PATH: nodePath });
-    t.match(settings, { ARG: /=node:24\b/, USER: /^[1-9]\d*:\d+$/, CMD: '["serve"]' });
+    t.match(settings, { FROM: /^node:24\b/, USER: /^[1-9]\d*:\d+$/, CMD: '["serve"]' });
     const app = readdirSync(join(root, 'app'), { recursive: true }) as string[];
     t.same(
       app.filter((path) => !(statSync(join(root, 'app', path)).mode & 0o004)),
