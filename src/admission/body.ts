@@ -2,12 +2,13 @@ import { messageOf } from '../formats/errors.js';
 import { DecodeError } from './decode.js';
 
 /** Three bytes of JSON can cost 64 once parsed, so a limit on bytes alone does not bound memory. */
-export const MAX_JSON_VALUES = 400_000;
+export const MAX_JSON_VALUES = 510_000;
+const CONTAINER_WEIGHT = 3;
 const BYTES_PER_VALUE = 64;
 
 const [QUOTE, BACKSLASH, COMMA, OPEN_ARRAY, OPEN_OBJECT] = Buffer.from('"\\,[{');
 
-/** Without parsing. An empty array or object counts twice. */
+/** Without parsing. An array or object costs more than other values, and counts as three, or four if empty. */
 export function countValues(json: Uint8Array): number {
   let count = 1;
   let inString = false;
@@ -15,7 +16,8 @@ export function countValues(json: Uint8Array): number {
     const byte = json[at];
     if (byte === QUOTE) inString = !inString;
     else if (inString) at += Number(byte === BACKSLASH);
-    else if (byte === COMMA || byte === OPEN_ARRAY || byte === OPEN_OBJECT) count++;
+    else if (byte === COMMA) count++;
+    else if (byte === OPEN_ARRAY || byte === OPEN_OBJECT) count += CONTAINER_WEIGHT;
   }
   return count;
 }
@@ -27,8 +29,10 @@ export function parsedSize(body: Buffer): number {
 
 export function parseBody(body: Buffer): unknown {
   if (body.length === 0) throw new DecodeError('the body is empty: expected an AdmissionReview');
-  if (body.length >= MAX_JSON_VALUES && countValues(body) > MAX_JSON_VALUES) {
-    throw new DecodeError(`the body is over the limit of ${MAX_JSON_VALUES} JSON values`);
+  if (body.length * CONTAINER_WEIGHT >= MAX_JSON_VALUES && countValues(body) > MAX_JSON_VALUES) {
+    throw new DecodeError(
+      `the body is over the limit of ${MAX_JSON_VALUES} JSON values, where an array or object counts as three`,
+    );
   }
   try {
     return JSON.parse(body.toString());

@@ -2,9 +2,13 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Server } from 'node:https';
 import type { Socket } from 'node:net';
 import type { Duplex } from 'node:stream';
+import { expectGarbage } from './garbage.js';
 import { MAX_CONNECTIONS, type Timeouts } from './limits.js';
 import { REFUSALS, type Refusal } from './refusals.js';
 import type { Responder } from './responder.js';
+
+// Mostly OpenSSL's buffers, which V8 does not see.
+const CONNECTION_BYTES = 64 * 1024;
 
 const PARSER_REFUSALS: Partial<Record<string, Refusal>> = {
   ERR_HTTP_REQUEST_TIMEOUT: REFUSALS.tooSlow,
@@ -53,7 +57,10 @@ export class Connections {
   accept(tcp: Socket): void {
     const connection = { endpoints: endpointsOf(tcp), tcp, activeAt: performance.now() };
     this.open.set(connection.endpoints, connection);
-    tcp.on('close', () => this.forget(connection));
+    tcp.on('close', () => {
+      this.forget(connection);
+      expectGarbage(CONNECTION_BYTES);
+    });
     tcp.on('error', () => undefined);
     tcp.setTimeout(this.timeouts.handshakeMs, () => tcp.destroy());
     tcp.once('readable', () => this.onFirstBytes(connection));

@@ -12,8 +12,8 @@ export const WAITING_RESERVE_BYTES = 8 * MIB;
 export const MAX_UNSENT_BYTES = 16 * MIB;
 export const SMALL_BODY_BYTES = 64 * 1024;
 
-/** An API server keeps 25 idle connections, and has 200 writes in flight by default. */
-export const MAX_CONNECTIONS = 1000;
+/** For three API servers, each with the 200 writes in flight that it allows by default, and for probes. */
+export const MAX_CONNECTIONS = 640;
 
 export const TIMEOUTS = {
   handshakeMs: 10_000,

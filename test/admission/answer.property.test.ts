@@ -68,7 +68,7 @@ t.test('any object gets a well-formed answer with its uid', async (t) => {
 t.test('values are counted without parsing', async (t) => {
   const count = (value: unknown): number =>
     typeof value === 'object' && value
-      ? 1 +
+      ? 3 +
         Math.max(
           1,
           Object.values(value).reduce((sum, item) => sum + count(item), 0),

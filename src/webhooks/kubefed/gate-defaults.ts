@@ -6,8 +6,24 @@ import type { VersionRules } from './versions.js';
 
 // The patch repeats a gate's unknown fields, and JSON.stringify recurses into them.
 const MAX_GATE_DEPTH = 100;
+// Copying an object of a shape that V8 has not met takes about a kilobyte. A real cluster prunes such fields.
+const MAX_GATES_WITH_UNKNOWN_FIELDS = 1000;
+const MAX_GATES = 150_000;
 
 const sortKey = (gate: Gate): string => byteOrderKey(gate?.name ?? '');
+
+const hasUnknownFields = (gate: Gate): boolean =>
+  Object.keys(gate ?? {}).some((key) => key !== 'name' && key !== 'configuration');
+
+function assertFewEnough(gates: readonly Gate[]): void {
+  if (gates.length <= MAX_GATES_WITH_UNKNOWN_FIELDS) return;
+  if (gates.length > MAX_GATES || gates.filter(hasUnknownFields).length > MAX_GATES_WITH_UNKNOWN_FIELDS) {
+    throw new DecodeError(
+      `object.spec.featureGates: over the limit of ${MAX_GATES} gates, ` +
+        `of which ${MAX_GATES_WITH_UNKNOWN_FIELDS} may have unknown fields`,
+    );
+  }
+}
 
 export function missingGates(gates: readonly Gate[], rules: VersionRules): Gate[] {
   return Object.keys(rules.gates)
@@ -25,6 +41,7 @@ export function isSpeltOut(gate: Gate): boolean {
 
 /** Sorted by name, with `""` for an absent name or configuration. */
 export function normalGates(gates: readonly Gate[]): Gate[] {
+  assertFewEnough(gates);
   if (nestsDeeperThan(gates, MAX_GATE_DEPTH)) {
     throw new DecodeError(`object.spec.featureGates: nested more than ${MAX_GATE_DEPTH} levels deep`);
   }
