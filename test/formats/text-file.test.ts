@@ -19,3 +19,10 @@ for (const [name, encode] of Object.entries(ENCODERS)) {
     t.equal(decodeText(encode('a')), 'a', 'one character');
   });
 }
+
+t.test('a long text keeps its number of lines, wherever its line ends fall', async (t) => {
+  for (const indent of ['', ' ', '  ', '   ', '    ']) {
+    const decoded = decodeText(Buffer.from(indent + 'a\r\r\n'.repeat(50_000)));
+    t.ok(decoded === indent + 'a\n\n'.repeat(50_000), `shifted by ${indent.length}`);
+  }
+});
