@@ -6,6 +6,7 @@ import { decodeText } from './text-file.js';
 
 const MIB = 1024 * 1024;
 export const MAX_FILE_BYTES = 32 * MIB;
+export const STDIN_NAME = '<stdin>';
 
 export interface InputFile {
   /** As given, or `<stdin>`. */
@@ -15,6 +16,7 @@ export interface InputFile {
 
 export interface FolderRules {
   readonly extensions: readonly string[];
+  /** Undefined for a command that has no -R. */
   readonly recursive?: boolean;
 }
 
@@ -31,7 +33,7 @@ function unreadable(name: string, error: unknown): never {
 
 /** Reads a file, or standard input for `-`. A pipe has no size, so the limit is kept while reading. */
 export async function readInputFile(path: string, maxBytes = MAX_FILE_BYTES): Promise<InputFile> {
-  const name = path === '-' ? '<stdin>' : path;
+  const name = path === '-' ? STDIN_NAME : path;
   const chunks: Buffer[] = [];
   let size = 0;
   try {
@@ -66,7 +68,8 @@ async function expand(path: string, rules: FolderRules): Promise<string[]> {
   const files = await filesIn(path, rules);
   if (files.length) return files;
   const where = rules.recursive ? 'in' : 'directly in';
-  throw new CannotRunError(`there is no ${rules.extensions.join(' or ')} file ${where} ${path}`);
+  const advice = rules.recursive === false ? '. Add -R to read the folders within it.' : '';
+  throw new CannotRunError(`there is no ${rules.extensions.join(' or ')} file ${where} ${path}${advice}`);
 }
 
 /** Files, folders in name order, and `-`. Throws CannotRunError. */

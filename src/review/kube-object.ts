@@ -21,6 +21,9 @@ export function asKubeObject(value: unknown): KubeObject {
   const { apiVersion, kind, metadata } = decode(objectSchema, value, 'object');
   if (!kind) throw new DecodeError('the object has no kind');
   if (!apiVersion) throw new DecodeError(`the ${kind} has no apiVersion`);
+  if (apiVersion.startsWith('kustomize.config.k8s.io/') && !metadata?.name) {
+    throw new DecodeError(`a ${kind} is no manifest. Render its folder first, with kubectl kustomize`);
+  }
   if (!metadata?.name && !metadata?.generateName) throw new DecodeError(`the ${kind} has no metadata.name`);
   return { ...value, metadata: { ...(value.metadata as object), name: metadata.name ?? '' } };
 }

@@ -1,6 +1,6 @@
 import { NAMESPACE, NATIVE_QUOTA, POD, VOLUME_CLAIM } from '../formats/builtin-resources.js';
 import { diffLines } from '../formats/diff.js';
-import type { KubeObject, ResourceType } from '../formats/resource.js';
+import { apiVersionOf, parseApiVersion, type KubeObject, type ResourceType } from '../formats/resource.js';
 import { OfflineCluster, type OfflineSettings } from '../state/offline/cluster.js';
 import { FAMILIES, type Family } from '../webhooks/families.js';
 import { ACCESSOR, WORKSPACE_QUOTA } from '../webhooks/resources.js';
@@ -58,7 +58,18 @@ export class Reviewer {
     if (type) return this.write(type, manifest);
     const object = withoutEmptyName(manifest);
     const untouched = { namespace: manifest.metadata.namespace, object, patch: [], diff: [] };
-    return { verdict: 'skipped', operation: 'CREATE', warnings: [], ...untouched };
+    return { verdict: 'skipped', operation: 'CREATE', warnings: this.nearMisses(manifest), ...untouched };
+  }
+
+  /** A slip in the version, or in the kind's letter case, would else pass in silence. */
+  private nearMisses({ apiVersion = '', kind = '' }: KubeObject): string[] {
+    const { group } = parseApiVersion(apiVersion);
+    const meant = this.webhooks.find(
+      ({ resource }) => resource.group === group && resource.kind.toLowerCase() === kind.toLowerCase(),
+    )?.resource;
+    return meant
+      ? [`the webhook judges ${apiVersionOf(meant)} ${meant.kind}, not ${apiVersion} ${kind}`]
+      : [];
   }
 
   private async write(type: ResourceType, manifest: KubeObject): Promise<Review> {

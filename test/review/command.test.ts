@@ -1,4 +1,4 @@
-import { writeFileSync } from 'node:fs';
+import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
 import { parseManifests } from '../../src/review/parse-manifests.js';
@@ -101,4 +101,34 @@ t.test('input that cannot be read is exit 2, with no verdicts', async (t) => {
     stderr: /^error: <stdin>:6: not valid/,
   });
   t.match(await review(['# empty\n']), { code: 2, stderr: 'no objects to review in standard input' });
+});
+
+t.test('a failed kubectl before --existing - is not taken for an empty cluster', async (t) => {
+  const args = ['review', '--existing', '-', '-f', join(ROOT, 'examples/cluster/users.yaml')];
+  t.match(await cli(args, { input: '' }), { code: 2, stdout: /^$/, stderr: 'before the pipe fail?' });
+  t.match(await cli(args, { input: '{"apiVersion":"v1","kind":"List","items":[]}' }), { code: 0 });
+});
+
+t.test('it warns of a version or a letter case that keeps an object from its webhook', async (t) => {
+  const slips = [
+    ['v1alpha2', 'v1alpha1'],
+    ['User', 'user'],
+    ['iam.kubesphere.io', 'example.com'],
+  ];
+  const { stdout } = await review(slips.map(([right, slip]) => user('a', 'bad').replace(right, slip)));
+  t.strictSame(stdout.match(/warning: .*/g), [
+    'warning: the webhook judges iam.kubesphere.io/v1alpha2 User, not iam.kubesphere.io/v1alpha1 User',
+    'warning: the webhook judges iam.kubesphere.io/v1alpha2 User, not iam.kubesphere.io/v1alpha2 user',
+  ]);
+});
+
+t.test('input that needs another step first names that step', async (t) => {
+  const dir = tempDir(t);
+  mkdirSync(join(dir, 'users'));
+  t.match(await cli(['review', '-f', dir]), { code: 2, stderr: 'Add -R' });
+  t.match(await cli(['review', '-f', 'https://127.0.0.1/a.yaml']), { code: 2, stderr: 'Download it first' });
+  t.match(await review(['apiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustomization\n']), {
+    code: 2,
+    stderr: 'kubectl kustomize',
+  });
 });

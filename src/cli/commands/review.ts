@@ -20,7 +20,7 @@ export interface ReviewFlags {
 
 export function reviewCommand(): Command {
   return new Command('review')
-    .description('say what the webhooks would do with these manifests, with no cluster and no server')
+    .description('Say what the webhooks would do with these manifests, with no cluster and no server')
     .requiredOption('-f, --filename <path>', 'file, folder or - for standard input; may be repeated', collect)
     .option('--existing <path>', 'the objects that the cluster already has; may be repeated', collect)
     .option('-R, --recursive', 'read the folders within folders too')

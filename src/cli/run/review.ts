@@ -8,12 +8,12 @@ import { EXIT, type ExitCode } from '../exit-codes.js';
 const REPORTS = { text: textReport, json: jsonReport, yaml: yamlReport };
 
 export async function runReview(flags: ReviewFlags): Promise<ExitCode> {
-  const { filename, existing = [], output } = flags;
+  const { filename, existing = [], recursive = false, output } = flags;
   if ([...filename, ...existing].filter((path) => path === '-').length > 1) {
     throw new CannotRunError('standard input can be read only once; give the other input as a file');
   }
-  const stored = await readManifests(existing, flags);
-  const manifests = await readManifests(filename, flags);
+  const stored = await readManifests(existing, { recursive, refuseSilence: true });
+  const manifests = await readManifests(filename, { recursive });
   // Else a `helm template` that failed would pass as "nothing denied".
   if (!manifests.length) {
     const inputs = filename.map((path) => (path === '-' ? 'standard input' : path));
