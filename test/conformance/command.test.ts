@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import { readFileSync, writeFileSync } from 'node:fs';
+import { createServer as createPlainServer } from 'node:http';
 import { createServer } from 'node:https';
 import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
@@ -196,6 +197,9 @@ t.test('a run in which nothing ran fails', async (t) => {
 
 t.test('exit 2 names the cause and the next step', async (t) => {
   const { url } = await startTampering(t, () => {});
+  const plain = createPlainServer().listen(0, '127.0.0.1');
+  t.teardown(() => plain.close());
+  await once(plain, 'listening');
   const misspelt = casesFile('misspelt.jsonl', [
     recorded[0]!,
     { ...recorded[1], expect: { allowed: false, mesage: 'x' } },
@@ -204,6 +208,10 @@ t.test('exit 2 names the cause and the next step', async (t) => {
     [[`--url=https://127.0.0.1:${await freePort()}`], /ECONNREFUSED.*\n.*server is running/],
     [['--url', url], /certificate.*\n.*--ca-file/],
     [['--url', url, '--ca-file', caFile], /altnames.*\n.*--server-name/],
+    [['--url', honest.url, '--ca-file', caFile], /No CA in --ca-file signed/],
+    [['--url', honest.url.replace('https', 'http')], /speaks HTTPS. Begin --url with https:/],
+    [['--url', `https://127.0.0.1:${(plain.address() as AddressInfo).port}`], /speaks plain HTTP/],
+    [['--url', `${url}/validate-kubefedconfig`], /ends in a webhook's path.* Give https:\S+\d\n/],
     [['--url', url, '--ca-file', misspelt], /holds no PEM certificate/],
     [['--url', url, '--cases', misspelt], /misspelt.jsonl:2: case.expect: Unrecognized key: "mesage"/],
     [['--url', url, '--context=a'], /--context needs --kubeconfig/],

@@ -40,7 +40,7 @@ function parseTimeout(text: string): number {
 
 export function conformanceCommand(): Command {
   return new Command('conformance')
-    .description('run the recorded cases and the protocol checks against any webhook server')
+    .description('Run the recorded cases and the protocol checks against any webhook server')
     .requiredOption('--url <url>', "the server's address, without a webhook's path", parseUrl)
     .option('--ca-file <file>', "PEM file of the CA to trust (default: Node's own list)")
     .option('--server-name <name>', "name that the certificate must have (default: the URL's host)")
