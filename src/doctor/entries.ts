@@ -27,12 +27,23 @@ export function originalServerNamed(service: string | undefined): OriginalServer
   return [KS_CONTROLLER_MANAGER, KUBEFED_WEBHOOK].find(({ name }) => name === service);
 }
 
+/** What a log, too, shows of an entry. */
+interface Identity {
+  readonly name: string;
+  readonly service?: { readonly name: string };
+  readonly owner?: string;
+}
+
+export function identityOf({ entry, owner }: Registered): Identity {
+  return { name: entry.name, service: entry.clientConfig.service, owner };
+}
+
 /** Of KubeSphere, KubeFed or ks-admission. */
-export function isFamiliar({ entry, owner }: Registered): boolean {
+export function isFamiliar({ name, service, owner }: Identity): boolean {
   return (
     owner !== undefined ||
-    originalServerNamed(entry.clientConfig.service?.name) !== undefined ||
-    /\.(kubesphere|kubefed)\.io$/.test(entry.name)
+    originalServerNamed(service?.name) !== undefined ||
+    /\.(kubesphere|kubefed)\.io$/.test(name)
   );
 }
 

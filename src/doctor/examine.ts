@@ -5,7 +5,7 @@ import { callEntries } from './calls/calls.js';
 import { checkProxy, proxyUse } from './checks/proxy.js';
 import { conclude, type Row } from './conclude.js';
 import type { Shell } from './cures/shell.js';
-import { isFamiliar, listEntries } from './entries.js';
+import { identityOf, isFamiliar, listEntries } from './entries.js';
 import type { Report } from './report/report.js';
 import { inspect } from './static-findings.js';
 import { examineStored } from './stored/stored.js';
@@ -29,8 +29,8 @@ function scopeOf(client: KubeClient, rows: readonly Row[], judged: number): stri
 export async function examine(client: KubeClient, options: ExamineOptions): Promise<Report> {
   const { namespace, shell, kubefedVersion, track } = options;
   const entries = await track('webhook configurations', listEntries(client, namespace));
-  const chosen = options.all ? entries : entries.filter(isFamiliar);
-  const callable = entries.filter((item) => isFamiliar(item) && !isMuted(item.entry));
+  const chosen = options.all ? entries : entries.filter((item) => isFamiliar(identityOf(item)));
+  const callable = entries.filter((item) => isFamiliar(identityOf(item)) && !isMuted(item.entry));
   const [inspected, calls, proxy, stored] = await Promise.all([
     track('Services and certificates', inspect(client, chosen)),
     track('dry-run writes (up to 35 s)', callEntries(client, callable, entries)),

@@ -6,8 +6,9 @@ import { KUBEFED_CONFIG } from '../webhooks/resources.js';
 import { webhookAt, WEBHOOKS } from '../webhooks/table.js';
 import { cureEntry, type Patient } from './cures/entry.js';
 import type { Shell } from './cures/shell.js';
+import { isFamiliar } from './entries.js';
 import type { Finding } from './finding.js';
-import { hintsIn } from './hints.js';
+import { fragmentHint, hintsIn } from './hints.js';
 import { redactUrls } from './redact.js';
 import type { Report } from './report/report.js';
 import { webhookFor } from './stored/judge.js';
@@ -78,6 +79,11 @@ function reading({ cause, first }: Tally, shell: Shell): Pick<Finding, 'certaint
   return { certainty: doubtful ? 'possible' : 'likely', summary: SYMPTOMS[cause], fix };
 }
 
+/** Whether the entry may be someone else's, which a plain doctor leaves out. */
+function needsAll(message: Message): boolean {
+  return message.kind === 'failed-call' && !isFamiliar(patientOf(message));
+}
+
 function findingOf(tally: Tally, shell: Shell): Finding {
   const { cause, first, count } = tally;
   const { fix, ...rest } = reading(tally, shell);
@@ -95,7 +101,7 @@ function findingOf(tally: Tally, shell: Shell): Finding {
     fix: [
       {
         advice: 'A log may be old, and text alone can mislead. Check the cluster first.',
-        command: shell.ksAdmission('doctor'),
+        command: shell.ksAdmission('doctor', ...(needsAll(first) ? ['--all'] : [])),
       },
       ...fix,
     ],
@@ -140,6 +146,7 @@ export function explain(pasted: string, shell: Shell): Report {
         ? [`Only the first ${MOST_FINDINGS} findings are shown. Messages left out: ${counts.dropped}.`]
         : []),
       ...hintsIn(text),
+      ...(counts.messages ? [] : fragmentHint(text)),
     ],
   };
 }

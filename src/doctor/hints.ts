@@ -1,3 +1,5 @@
+import { readFailedCall } from '../diagnosis/classify.js';
+
 const RUN_DOCTOR =
   'names no webhook, but a failing one can cause it. Run ks-admission doctor on the cluster.';
 
@@ -15,4 +17,13 @@ const HINTS: readonly (readonly [RegExp, string])[] = [
 
 export function hintsIn(text: string): string[] {
   return HINTS.filter(([sign]) => sign.test(text)).map(([, hint]) => hint);
+}
+
+/** For a text that names no webhook: people often paste only the end of an error. */
+export function fragmentHint(text: string): string[] {
+  const { cause } = readFailedCall(text);
+  if (!cause) return [];
+  return [
+    `The text has an error that would mean ${cause} if it came from a webhook call, but it names no webhook. Paste the whole error, from "failed calling webhook" on.`,
+  ];
 }

@@ -62,7 +62,11 @@ function liveFault(item: Observed, all: readonly Observed[]): Fault | undefined 
   const evidence = [
     `In a dry-run write, the call to ${address} ended in: ${redactUrls(failure.call.detail)}`,
   ];
-  if (!failure.own) evidence.push(`${item.entry.name} was not seen to fail, but calls the same server.`);
+  if (!failure.own) {
+    evidence.push(
+      `The ${item.type} entry ${item.entry.name} was not seen to fail, but calls the same server.`,
+    );
+  }
   if (cause === 'apiserver-proxy') evidence.push(...item.proxy.evidence);
   if ((cause === 'unreachable' || cause === 'backend-down') && item.service?.endpoints === 'ready') {
     evidence.push('The Service has ready endpoints.');

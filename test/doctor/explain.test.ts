@@ -47,6 +47,8 @@ t.test('offers only the commands that the text supports', async (t) => {
   const gone = 'service "x" not found';
   t.match(commands(failure(gone)), `patch validatingwebhookconfiguration/${USERS}`);
   t.equal(commands(failure(gone, USERS, 'other.ns.svc')), 'ks-admission doctor');
+  const foreign = failure(gone, 'a.example.com', 'other.ns.svc');
+  t.equal(commands(foreign), 'ks-admission doctor --all', 'a plain doctor would leave this entry out');
   t.match(commands(failure(gone, USERS, 'ks-admission.ns.svc')), /hand-back --namespace=ns$/);
   t.match(commands(failure('connection refused', USERS, '127.0.0.1')), /hand-back/);
 });
@@ -90,4 +92,53 @@ t.test('exits with 2 when it cannot run', async (t) => {
   ] as const;
   for (const [args, input, stderr] of cases)
     t.match(await cli(['doctor', ...args], { input }), { code: 2, stderr });
+});
+
+t.test('the end of an error, pasted alone, gets a note and no finding', async (t) => {
+  t.match(reportOf(UNTRUSTED), { findings: { length: 0 }, notes: [/ca-mismatch.*Paste the whole error/] });
+  t.same(reportOf('all is well').notes, []);
+  t.notMatch(reportOf(DENIAL).notes.join(), 'ca-mismatch');
+});
+
+t.test('reads every log that is named', async (t) => {
+  const dir = tempDir(t);
+  const logs = [failure('EOF'), '  connection refused', '', failure(UNTRUSTED)].map((text, index) => {
+    writeFileSync(join(dir, `${index} it's.log`), text);
+    return join(dir, `${index} it's.log`);
+  });
+  const { stdout } = await cli([
+    'doctor',
+    '--explain',
+    ...logs.slice(0, 3),
+    '--explain',
+    logs[3],
+    '-o',
+    'json',
+  ]);
+  t.same(
+    JSON.parse(stdout).findings.map(({ cause }) => cause),
+    ['unknown', 'ca-mismatch'],
+  );
+});
+
+t.test('a log of very short CRLF lines fits a small heap', async (t) => {
+  const input = 'a\r\n'.repeat(4_000_000) + REFUSED;
+  const env = { NODE_OPTIONS: '--max-old-space-size=96' };
+  t.match(await cli(['doctor', '--explain', '-'], { input, env }), { code: 1, stdout: /backend-down/ });
+});
+
+t.test('the report tells a mutating entry from its validating namesake', async (t) => {
+  const report = reportOf(REFUSED);
+  const findings = ['mutating/a', 'validating/a'].map((configuration) => ({
+    ...report.findings[0],
+    configuration,
+  }));
+  t.match(formatText({ ...report, findings }, false), `Entries: ${USERS} (mutating), ${USERS}\n`);
+});
+
+t.test('the last line is no all-clear when an entry went unchecked', async (t) => {
+  const row = { webhook: USERS, configuration: 'validating/a', service: 'ok', certificate: 'ok' };
+  const withCall = (call: string) => formatText({ ...reportOf(''), entries: [{ ...row, call }] }, true);
+  t.match(withCall('not run'), '\x1b[33mNo findings in the checks that ran.');
+  t.match(withCall('unseen'), '\x1b[32mNo findings.');
 });

@@ -4,7 +4,7 @@ import { examples, shared, type ClusterFlags } from '../options.js';
 
 export interface DoctorFlags extends ClusterFlags {
   readonly all?: boolean;
-  readonly explain?: string;
+  readonly explain?: readonly string[];
   readonly kubefedVersion?: KubeFedVersion;
   readonly output: 'text' | 'json';
 }
@@ -15,8 +15,8 @@ export function doctorCommand(): Command {
     .option('--all', "add the Service and caBundle checks for everyone else's webhooks")
     .addOption(
       new Option(
-        '--explain <file>',
-        'read errors from a log, or - for standard input; needs no cluster',
+        '--explain <file...>',
+        'read errors from logs, or - for standard input; needs no cluster',
       ).conflicts(['all', 'kubefedVersion']),
     )
     .addOption(

@@ -100,7 +100,7 @@ const CURES: Record<EntryCause, Cure> = {
   'cert-dates': reissue(
     'Compare the clocks of the control-plane nodes with the dates above. If they are right, renew the certificate, and put its CA in the caBundle.',
   ),
-  unknown: lookAtPods("Read the server's log for the time of the call."),
+  unknown: lookAtPods("Find the server's pod, and read its log for the time of the call."),
 };
 
 /** ks-admission writes its own entries and certificates, and would undo an edit. */

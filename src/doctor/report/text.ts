@@ -32,6 +32,10 @@ function table(rows: readonly Row[], paint: Paint): string[] {
   ];
 }
 
+/** KubeFed has a mutating and a validating entry of one name. */
+const entryLabel = ({ webhook, configuration }: Finding): string =>
+  configuration?.startsWith('mutating/') ? `${webhook} (mutating)` : webhook;
+
 /** Findings with one root, such as five entries behind one dead pod, are told once. */
 function findingBlock(group: Finding[], paint: Paint): string[] {
   const first = group.find(({ certainty }) => certainty === 'confirmed') ?? group[0];
@@ -42,7 +46,7 @@ function findingBlock(group: Finding[], paint: Paint): string[] {
   );
   return [
     `${paint('red', first.cause)} (${first.certainty}): ${paint('bold', printable(shorten(first.summary)))}`,
-    `  Entries: ${distinct(group.map(({ webhook }) => webhook)).join(', ')}`,
+    `  Entries: ${distinct(group.map(entryLabel)).join(', ')}`,
     '  Evidence:',
     ...distinct(group.flatMap(({ evidence }) => evidence).map(shorten)).map((line) => `    ${line}`),
     '  Cure:',
@@ -66,8 +70,12 @@ function notRunBlock(notRun: readonly NotRun[], paint: Paint): string[] {
   ];
 }
 
-function verdict({ findings, notRun }: Report, paint: Paint): string {
+function verdict({ entries, findings, notRun }: Report, paint: Paint): string {
   const gaps = notRun.length ? ` Checks not run, or not visible: ${notRun.length}.` : '';
+  const isPartial = entries.some(({ service, certificate, call }) =>
+    [service, certificate, call].includes('not run'),
+  );
+  if (!findings.length && isPartial) return paint('yellow', 'No findings in the checks that ran.') + gaps;
   if (!findings.length) return paint('green', 'No findings.') + gaps;
   return paint('red', `${findings.length} finding${findings.length === 1 ? '' : 's'}.`) + gaps;
 }
