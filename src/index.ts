@@ -1,4 +1,5 @@
 // The package's promise to Node test suites. Its types name nothing from inside, nor from a dependency.
+import { describeType, isJsonObject } from './formats/json.js';
 import { plainKubeObject } from './review/kube-object.js';
 import { Reviewer } from './review/reviewer.js';
 import { EMAIL_MATCHES } from './webhooks/users/directory.js';
@@ -44,18 +45,31 @@ export interface DevServer {
   close(): Promise<void>;
 }
 
+const CLUSTER_OPTIONS = ['existing', 'kubefedVersion', 'emailMatch'];
+
+/** A misspelt `existing` would else let a test pass against an empty cluster. */
+function checkNames(options: unknown, known: readonly string[]): void {
+  if (!isJsonObject(options))
+    throw new TypeError(`options: expected an object, got ${describeType(options)}`);
+  const stray = Object.keys(options).find((name) => !known.includes(name));
+  if (stray !== undefined) throw new TypeError(`options: "${stray}" is none of ${known.join(', ')}`);
+}
+
 function settingsOf(options: ClusterOptions): OfflineSettings & { existing: KubeObject[] } {
   const { existing = [], emailMatch = 'exact' } = options;
   const kubefedVersion = parseKubeFedVersion(options.kubefedVersion ?? DEFAULT_KUBEFED_VERSION);
   if (!kubefedVersion) throw new TypeError('kubefedVersion: expected a version from 0.3 to 0.10');
   if (!EMAIL_MATCHES.includes(emailMatch))
     throw new TypeError(`emailMatch: expected ${EMAIL_MATCHES.join(' or ')}`);
+  if (!Array.isArray(existing))
+    throw new TypeError(`existing: expected an array, got ${describeType(existing)}`);
   const objects = existing.map((object, index) => plainKubeObject(object, `existing[${index}]`));
   return { kubefedVersion, emailMatch, existing: objects };
 }
 
 /** Says what `kubectl apply` of this object would meet. It is an update if `existing` has the object too. */
 export async function reviewObject(object: object, options: ClusterOptions = {}): Promise<ReviewResult> {
+  checkNames(options, CLUSTER_OPTIONS);
   const settings = settingsOf(options);
   const review = await new Reviewer(settings.existing, settings).review(plainKubeObject(object, 'object'));
   const { verdict, denial, warnings } = review;
@@ -65,7 +79,15 @@ export async function reviewObject(object: object, options: ClusterOptions = {})
 
 /** Serves every webhook over HTTPS on 127.0.0.1, under a new CA. It writes no file and logs nothing. */
 export async function startDevServer(options: DevServerOptions = {}): Promise<DevServer> {
+  checkNames(options, [...CLUSTER_OPTIONS, 'port']);
   const settings = settingsOf(options);
+  const { port = 0 } = options;
+  if (!Number.isInteger(port) || port < 0 || port > 65535) {
+    throw new TypeError('port: expected a number from 0 to 65535');
+  }
   const dev = await import('./dev/server.js');
-  return dev.startDevServer({ ...settings, port: options.port });
+  return dev.startDevServer({ ...settings, port }).catch((error: Error) => {
+    // The wrapper's advice names flags. Node's own error has the code that callers test for.
+    throw error.cause instanceof Error ? error.cause : error;
+  });
 }

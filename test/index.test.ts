@@ -108,3 +108,22 @@ t.test('an installed package needs nothing beside it but @types/node', { timeout
     );
   }
 });
+
+t.test('a slip in the options is refused by name', async (t) => {
+  const dana = user('dana', 'kim@example.com');
+  const slips: [any, RegExp][] = [
+    [{ exisiting: existing }, /^options: "exisiting" is none of existing, /],
+    [existing, /^options: expected an object/],
+    [null, /^options: expected an object/],
+    [{ existing: dana }, /^existing: expected an array/],
+  ];
+  for (const [options, message] of slips) {
+    await t.rejects(reviewObject(dana, options), { name: 'TypeError', message });
+    await t.rejects(startDevServer(options), { name: 'TypeError', message });
+  }
+  await t.rejects(startDevServer({ port: 70_000 }), { name: 'TypeError', message: /^port: / });
+
+  const server = await startDevServer();
+  t.teardown(() => server.close());
+  await t.rejects(startDevServer({ port: server.port }), { code: 'EADDRINUSE' });
+});
