@@ -33,6 +33,9 @@ export interface Streak {
   readonly ms: number;
 }
 
+/** Whether real calls to our own target would work: from no API server, from only some, or from all. */
+export type TargetState = 'unready' | 'partial' | 'complete';
+
 /** All that a plan depends on: the cluster, and what this replica alone knows. */
 export interface Observation extends Snapshot {
   readonly settings: Settings;
@@ -43,8 +46,7 @@ export interface Observation extends Snapshot {
   readonly probeStreak?: Streak;
   /** What the Secret said when it was last seen. */
   readonly lastIntent?: Intent;
-  /** Our caches have not synced, or a pod of our DaemonSet is not ready: real calls would fail. */
-  readonly targetIncomplete: boolean;
+  readonly targetState: TargetState;
   /** The last plan found the takeover complete, so an unmuted original is someone's change. */
   readonly tookOver: boolean;
 }

@@ -3,8 +3,9 @@ import type { Action, Report, Serve, ServingCertificate } from './actions.js';
 import { everyEntryTrusts, ourEntries } from './configurations.js';
 import { takeSnapshot, type Gateway, type Outcome } from './gateway.js';
 import { GUARD_ENTRY, PROBE_ENTRY } from './names.js';
-import type { Observation, Settings, Snapshot, Streak } from './observation.js';
+import type { Observation, Settings, Snapshot, Streak, TargetState } from './observation.js';
 import { obstacleIn } from './plan.js';
+import { peersOf } from './replicas/announcement.js';
 import { Membership, type Clock } from './replicas/membership.js';
 import { targetOf } from './target.js';
 import type { Intent } from './trust/intent.js';
@@ -22,7 +23,7 @@ export interface Surroundings {
   /** Issues the certificate, and serves it. */
   serve(action: Serve): Promise<void>;
   probeStreak(): Streak | undefined;
-  targetIncomplete(): Promise<boolean>;
+  targetState(): Promise<TargetState>;
   onSnapshot(snapshot: Snapshot): void;
   report(report: Report): void;
 }
@@ -73,7 +74,7 @@ export class Reconciler {
     const announces = this.serving !== undefined || this.obstacle === undefined;
     const steps = [
       ...actions.map((action) => () => this.perform(action, observed, now)),
-      ...(announces ? [() => this.membership.announce(observed.peers, this.serving?.ca.id)] : []),
+      ...(announces ? [() => this.membership.announce(observed.peers, { ca: this.serving?.ca.id })] : []),
       ...this.membership.lapsed(observed.peers).map((lease) => () => gateway.removeLease(lease)),
     ];
     let again = false;
@@ -86,9 +87,16 @@ export class Reconciler {
     return { again, failures };
   }
 
+  /** Lets the others move the entries away while we still answer. */
+  async announceLeaving(): Promise<void> {
+    if (!this.serving) return;
+    const peers = peersOf(await this.world.gateway.readLeases());
+    await this.membership.announce(peers, { ca: this.serving.ca.id, leaving: true });
+  }
+
   private async observe(): Promise<Observation> {
     const { settings, world } = this;
-    const targetIncomplete = await world.targetIncomplete();
+    const targetState = await world.targetState();
     const snapshot = await takeSnapshot(world.gateway);
     world.onSnapshot(snapshot);
     this.obstacle = obstacleIn(snapshot, settings.namespace);
@@ -97,17 +105,18 @@ export class Reconciler {
     this.admitted ||= this.fitsRegistration(snapshot);
     const { serving, lastIntent, tookOver } = this;
     const streaks = { publishedStreak: this.timePublication(snapshot), probeStreak: world.probeStreak() };
-    return { ...snapshot, ...streaks, settings, serving, lastIntent, tookOver, targetIncomplete };
+    return { ...snapshot, ...streaks, settings, serving, lastIntent, tookOver, targetState };
   }
 
-  private fitsRegistration({ configurations }: Snapshot): boolean {
-    const { target, paths } = this.settings;
+  private fitsRegistration({ configurations, peers }: Snapshot): boolean {
+    const { name: ownName, target, paths } = this.settings;
     const calledOnUs = ourEntries(configurations).filter(
       ({ name, clientConfig }) =>
         name !== PROBE_ENTRY && name !== GUARD_ENTRY && targetOf(clientConfig) === target,
     );
     return (
       this.serving !== undefined &&
+      peers.some(({ lease, ca }) => lease.metadata.name === ownName && ca !== undefined) &&
       everyEntryTrusts(configurations, this.serving.ca) &&
       calledOnUs.every((entry) => paths.includes(pathOf(entry)))
     );

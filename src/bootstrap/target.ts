@@ -30,5 +30,5 @@ export function targetOf({ service, url = '' }: ClientConfig): Target | undefine
 export function hostsOf(target: Target, namespace: string): string[] {
   const [, name] = SERVICE_TARGET.exec(target) ?? [];
   const host = name ? `${name}.${namespace}.svc` : new URL(target).hostname.replace(/^\[|\]$/g, '');
-  return [...new Set([host, 'localhost', '127.0.0.1', '::1'])];
+  return [host, 'localhost', '127.0.0.1', '::1'];
 }

@@ -9,7 +9,7 @@ import type { Transport } from './transport.js';
 const DEFAULT_TIMEOUT_MS = 10_000;
 const PAGE_SIZE = 500;
 // The Date header has whole seconds and arrives late, so a smaller difference may be none at all.
-const LEAST_SKEW_MS = 30_000;
+const LEAST_SKEW_MS = 5000;
 
 export interface CallOptions {
   readonly query?: Query;

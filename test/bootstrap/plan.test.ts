@@ -1,11 +1,12 @@
 import t from 'tap';
-import { ourConfiguration, ourEntries } from '../../src/bootstrap/configurations.js';
+import { ourConfiguration, ourEntries, registeredTarget } from '../../src/bootstrap/configurations.js';
 import { takeSnapshot } from '../../src/bootstrap/gateway.js';
 import { plan } from '../../src/bootstrap/plan.js';
+import { peersOf, renewed } from '../../src/bootstrap/replicas/announcement.js';
 import { LapseTracker } from '../../src/bootstrap/replicas/lapses.js';
 import { originalsIn } from '../../src/bootstrap/takeover/originals.js';
 import { successorsOf } from '../../src/bootstrap/takeover/successors.js';
-import { isMuted } from '../../src/formats/mute.js';
+import { isMuted, unmuted } from '../../src/formats/mute.js';
 import { pathOf, WEBHOOK_TYPES } from '../../src/formats/webhook-configuration.js';
 import { originalConfiguration, originalEntry, webhookNamed } from '../support/originals.js';
 import { ModelReplica } from './model/replica.js';
@@ -14,9 +15,9 @@ import { HOUR, LIFETIMES, SETTLE_MS, Store } from './model/store.js';
 const PATHS = ['user-email', 'kubefed-config-defaults'].map((id) => webhookNamed(id).path);
 const FLAGS = { name: 'a', target: 'service/ks-admission:443', paths: PATHS, release: '1' };
 
-/** Fair turns for a minute of model time. */
-async function run(store: Store, replicas: ModelReplica[], { probing = true } = {}) {
-  for (let second = 0; second < 60; second++) {
+/** Fair turns, for a while of model time. */
+async function run(store: Store, replicas: ModelReplica[], { probing = true, seconds = 60 } = {}) {
+  for (let second = 0; second < seconds; second++) {
     for (const replica of replicas) for (let step = 0; step < 12; step++) await replica.step();
     store.uptime += 1000;
     store.now += 1000;
@@ -56,39 +57,82 @@ t.test('no state on the way in, out or to fewer paths has a mute without its suc
   t.same(unchecked, []);
 });
 
-t.test(
-  'a release that words the entries differently wins while it is the newest, with no fight',
-  async (t) => {
-    const { store, replica } = await takenOver();
-    const reworded = (observed, now) => {
-      const actions = plan({ ...observed, configurations: withTimeout(observed.configurations, 5) }, now);
-      const current = ourConfiguration(observed.configurations, 'validating');
-      const isNewest = observed.peers.some(({ release }) => release === '2');
-      if (!isNewest || current!.webhooks!.at(-1)!.timeoutSeconds === 9) return actions;
-      const configuration = ourConfiguration(withTimeout(observed.configurations, 9), 'validating');
-      return [{ kind: 'write', type: 'validating', configuration }] as any;
-    };
-    const withTimeout = (configurations, timeoutSeconds) => {
-      const copy = structuredClone(configurations);
-      ourConfiguration(copy, 'validating')!.webhooks!.at(-1)!.timeoutSeconds = timeoutSeconds;
-      return copy;
-    };
-    const both = [
-      replica,
-      new ModelReplica(store, { ...FLAGS, name: 'b', release: '2' }, { plan: reworded }),
-    ];
-    const before = store.writes;
-    await run(store, both);
-    t.equal(store.writes - before, 1);
+t.test('a newer release words the entries with no fight, and the older one still repairs', async (t) => {
+  const { store, replica } = await takenOver();
+  const ours = () => ourConfiguration(store.configurations, 'validating')!;
+  const original = () =>
+    store.configurations.validating.find(({ metadata }) => metadata.name !== 'ks-admission');
+  // It takes the original's timeout for another than it is.
+  const reworded = (observed, now) => {
+    const configurations = structuredClone(observed.configurations);
+    for (const { entry } of originalsIn(configurations))
+      if (entry.timeoutSeconds === 30) entry.timeoutSeconds = 9;
+    return plan({ ...observed, configurations }, now);
+  };
+  const before = store.writes;
+  await run(store, [
+    replica,
+    new ModelReplica(store, { ...FLAGS, name: 'b', release: '2' }, { plan: reworded }),
+  ]);
+  t.same([store.writes - before, ours().webhooks![0].timeoutSeconds], [1, 9]);
 
-    await run(store, [replica]);
-    t.equal(
-      ourEntries(store.configurations).find(({ name }) => name.startsWith('probe'))!.timeoutSeconds,
-      5,
-      'until it is gone',
-    );
-  },
-);
+  // The newer one has been killed, and its Lease has not lapsed yet.
+  store.putConfiguration('validating', original().metadata.name, {
+    ...original(),
+    webhooks: original().webhooks.map(unmuted),
+  });
+  await run(store, [replica], { seconds: 2 });
+  t.same([mutes(store.configurations), ours().webhooks![0].timeoutSeconds], [[true, true], 9]);
+  store.putConfiguration('validating', 'ks-admission', { ...ours(), webhooks: ours().webhooks!.slice(1) });
+  await run(store, [replica], { seconds: 2 });
+  t.has(ours().webhooks![0], { name: 'users.iam.kubesphere.io', timeoutSeconds: 30 });
+});
+
+const ELSEWHERE = { ...FLAGS, name: 'b', target: 'https://127.0.0.1:8443' };
+const historyOfTargets = (store: Store, from: number) => [
+  ...new Set(store.backlogs[1].slice(from).map(({ configurations }) => registeredTarget(configurations))),
+];
+
+t.test('a replica that never comes to serve changes nothing', async (t) => {
+  const { store, replica } = await takenOver();
+  const before = store.writes;
+  const neverServes = (observed, now) => plan(observed, now).filter(({ kind }) => kind !== 'serve');
+  const failing = [ELSEWHERE, { ...FLAGS, name: 'c', paths: [] }].map(
+    (flags) => new ModelReplica(store, flags, { plan: neverServes }),
+  );
+  await run(store, [replica, ...failing]);
+  t.same([store.leases.length, store.writes], [3, before]);
+});
+
+t.test('the entries wait for every pod of a new target, unless the old one is going away', async (t) => {
+  const { store, replica } = await takenOver();
+  const partial = new ModelReplica(store, ELSEWHERE, {
+    plan: (observed, now) => plan({ ...observed, targetState: 'partial' }, now),
+  });
+  await run(store, [replica, partial]);
+  t.equal(registeredTarget(store.configurations), FLAGS.target);
+  store.leases = peersOf(store.leases).map(({ lease, ...announcement }) =>
+    lease.metadata.name === 'a' ? renewed(lease, { ...announcement, leaving: true }, store.now) : lease,
+  );
+  await run(store, [partial], { seconds: 3 });
+  t.equal(registeredTarget(store.configurations), ELSEWHERE.target);
+});
+
+t.test('after a lost Secret, a replica at another target takes the entries with no gap', async (t) => {
+  const { store } = await takenOver();
+  const from = store.backlogs[1].length;
+  [store.secret, store.leases] = [undefined, []];
+  await run(store, [new ModelReplica(store, ELSEWHERE, {})]);
+  t.same(historyOfTargets(store, from), [FLAGS.target, ELSEWHERE.target]);
+});
+
+t.test('a restored Secret does not point the entries at a target that is gone', async (t) => {
+  const { store, replica } = await takenOver();
+  const from = store.backlogs[1].length - 1;
+  store.putSecret({ standDown: false, target: ELSEWHERE.target }, store.secret.content);
+  await run(store, [replica]);
+  t.same([historyOfTargets(store, from), store.secret.intent.target], [[FLAGS.target], FLAGS.target]);
+});
 
 t.test('a rotation waits for the probe, but not until the CA has expired', async (t) => {
   const { store, replica } = await takenOver();
@@ -118,7 +162,7 @@ t.test("a replica's flags cannot make a certificate outlast its CA's retirement"
   const lifetimes = { ...LIFETIMES, certificateMs: 100 * LIFETIMES.certificateMs };
   const settings = { ...FLAGS, namespace: 'ks-admission', settleMs: SETTLE_MS, lifetimes };
   const snapshot = await takeSnapshot(store.gateway(async () => undefined));
-  const actions = plan({ ...snapshot, settings, targetIncomplete: false, tookOver: true }, store.now);
+  const actions = plan({ ...snapshot, settings, targetState: 'complete', tookOver: true }, store.now);
   t.has(actions, [
     { kind: 'serve', notAfter: store.now + LIFETIMES.certificateMs, notBefore: store.now - 24 * HOUR },
   ]);

@@ -1,5 +1,6 @@
 import t from 'tap';
 import { plan } from '../../src/bootstrap/plan.js';
+import { expectedToken } from '../../src/bootstrap/trust/publication.js';
 import { keyringIn } from '../../src/bootstrap/trust/secret.js';
 import { EFFORT, SEED } from '../support/property.js';
 import type { Mutation } from './model/replica.js';
@@ -15,6 +16,7 @@ async function explore(runs: number, mutation?: Mutation) {
     const world = new World(seed, mutation);
     try {
       await world.run(EVENTS);
+      if (!mutation) await world.converge();
     } catch (error) {
       return {
         totals,
@@ -60,13 +62,8 @@ const MUTATIONS: Record<string, Mutation> = {
     plan: (observed, now) => plan({ ...observed, settings: { ...observed.settings, settleMs: 0 } }, now),
   },
   'no probe': {
-    plan(observed, now) {
-      const subject = observed.configurations.validating
-        .at(-1)
-        ?.webhooks?.at(-1)
-        ?.clientConfig.service?.path?.slice('/probe/'.length);
-      return plan({ ...observed, probeStreak: { subject: subject ?? '', ms: Infinity } }, now);
-    },
+    plan: (observed, now) =>
+      plan({ ...observed, probeStreak: { subject: expectedToken(observed) ?? '', ms: Infinity } }, now),
   },
   'the old CA dropped while a replica is on it': {
     plan(observed, now) {
@@ -87,8 +84,12 @@ const MUTATIONS: Record<string, Mutation> = {
       };
     },
   },
-  'published CAs forgotten with the Secret': {
-    plan: (observed, now) => plan({ ...observed, published: [] }, now),
+  'the CAs in use forgotten with the Secret': {
+    plan(observed, now) {
+      if (keyringIn(observed.secret)?.signing) return plan(observed, now);
+      const peers = observed.peers.map((peer) => ({ ...peer, ca: undefined }));
+      return plan({ ...observed, peers, published: [], serving: undefined }, now);
+    },
   },
 };
 

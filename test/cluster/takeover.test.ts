@@ -170,14 +170,20 @@ t.test('takeover and hand-back', needs(kubernetes()), async (t) => {
   });
 
   await t.test('a family that is dropped from --webhooks is handed back', async (t) => {
-    const narrower = await launchReplica(t, cluster, ['--webhooks=users,kubefed']);
+    const narrower = await launchReplica(t, cluster, ['--webhooks=users,kubefed', '--shutdown-delay=600']);
     await untilMuted(5);
     await until(
       'the successor to go',
       async () => !(await entryNames(cluster)).includes('validating-network.kubesphere.io'),
     );
-    await narrower.stop();
+    narrower.signal('SIGTERM');
     await untilMuted(6);
+    t.equal(
+      narrower.code,
+      undefined,
+      'a replica that is leaving gives the entries up while it still answers',
+    );
+    await narrower.stop('SIGKILL');
     t.ok(await untilEnforced(cluster), 'and the entries return to the replica that is left');
   });
 
@@ -190,6 +196,7 @@ t.test('takeover and hand-back', needs(kubernetes()), async (t) => {
       `unmuted ${USERS}, validating-user.kubesphere.io in ValidatingWebhookConfiguration ${USERS} (dry run)`,
     );
     t.match(stdout, 'removed MutatingWebhookConfiguration ks-admission (dry run)');
+    t.match(stderr, 'warning: the validating entry federatedtypeconfigs.core.kubefed.io has no original');
     t.match(stderr, `warning: the original ${USERS} is broken (leftover)`);
     t.strictSame([await originals(), await configurationOf(cluster), await secretOf(cluster)], before);
   });
@@ -244,6 +251,7 @@ t.test('takeover and hand-back', needs(kubernetes()), async (t) => {
 
     const later = await launchReplica(t, cluster, ['--settle=0']);
     await later.ready();
+    t.match(later.stdout, 'standing down after a hand-back');
     await client.delete(SECRET, await secretOf(cluster));
     await until('the Secret', async () => (await secretOf(cluster))?.data.stage === btoa('retiring'));
     await assertHandedBack(t);

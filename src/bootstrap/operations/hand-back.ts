@@ -17,12 +17,14 @@ function everyChange(all: Configurations): ConfigurationChange[] {
   return WEBHOOK_TYPES.flatMap((type) => [...planUnmutes(all, type, new Set()), ...planRemoval(all, type)]);
 }
 
-async function recordStandDown(operation: Operation): Promise<void> {
+/** False when the namespace is gone, and with it every replica that could be told. */
+async function recordStandDown(operation: Operation): Promise<boolean> {
   try {
     await changeIntent(operation, (intent) => ({ ...intent, standDown: true, target: undefined }));
+    return true;
   } catch (error) {
-    // With its namespace gone, no replica is left to tell.
-    if (!hasStatus(error, 404) && !messageOf(error).includes('being terminated')) throw error;
+    if (hasStatus(error, 404) || messageOf(error).includes('being terminated')) return false;
+    throw error;
   }
 }
 
@@ -62,12 +64,9 @@ export async function handBack(operation: Operation, dryRun: boolean): Promise<v
     : [`recorded the stand-down in Secret ${namespace}/${SECRET_NAME}`];
   if (dryRun) return [...standDown, ...changes].forEach((line) => say(`${line} (dry run)`));
 
-  await recordStandDown(operation);
-  standDown.forEach((line) => say(line));
+  if (await recordStandDown(operation)) standDown.forEach((line) => say(line));
   const done = await unmuteAndRemove(operation);
   // Running replicas do the same work, and may have been quicker.
   changes.filter((line) => !done.includes(line)).forEach((line) => say(line));
-  say(
-    'The originals have their webhooks back. ks-admission can now be deleted, or resumed with "ks-admission take-over".',
-  );
+  say('Handed back. ks-admission can now be deleted, or resumed with "ks-admission take-over".');
 }

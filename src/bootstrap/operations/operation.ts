@@ -11,6 +11,8 @@ import type { Intent } from '../trust/intent.js';
 import type { StoredSecret } from '../trust/secret.js';
 
 const POLL_MS = 200;
+// Time for a lone replica to be restarted.
+const RESTART_MS = 10_000;
 
 /** What `rotate`, `hand-back` and `take-over` work with. */
 export interface Operation {
@@ -21,7 +23,15 @@ export interface Operation {
 }
 
 export function runningReplicas({ client }: Operation, { peers }: Snapshot): Peer[] {
-  return peers.filter((peer) => wasRenewedLately(peer, client.now()));
+  return peers.filter((peer) => !peer.leaving && wasRenewedLately(peer, client.now()));
+}
+
+export function requireReplica(operation: Operation, snapshot: Snapshot, purpose: string): void {
+  if (runningReplicas(operation, snapshot).length) return;
+  throw new CannotRunError(
+    `no replica is running in namespace ${operation.namespace}, and it takes one to ${purpose}. ` +
+      'Start ks-admission, or name its namespace with --namespace.',
+  );
 }
 
 /** Gives the Secret as it was just before the change. */
@@ -51,10 +61,20 @@ export async function followReplicas(
 ): Promise<void> {
   const deadline = performance.now() + timeoutMs;
   let failure: string | undefined;
+  let lastRunning = performance.now();
   while (performance.now() < deadline) {
     try {
-      if (isDone(await takeSnapshot(operation.gateway))) return;
+      const snapshot = await takeSnapshot(operation.gateway);
+      const running = runningReplicas(operation, snapshot).length > 0;
+      if (running && isDone(snapshot)) return;
+      // After an outage of the API server, the replicas need a moment to renew their Leases.
+      if (running || failure !== undefined) lastRunning = performance.now();
       failure = undefined;
+      if (performance.now() - lastRunning > RESTART_MS) {
+        throw new CannotRunError(
+          'no replica is running. The request stands, and the next one to start goes on with it.',
+        );
+      }
     } catch (error) {
       if (error instanceof CannotRunError || hasStatus(error, 401)) throw error;
       failure = messageOf(error);

@@ -4,7 +4,13 @@ import type { Snapshot } from '../observation.js';
 import { certificatesOf, EMPTY_KEYRING, type Keyring } from '../trust/keyring.js';
 import { publishedBundle } from '../trust/publication.js';
 import { keyringIn, newerFormatError } from '../trust/secret.js';
-import { changeIntent, followReplicas, runningReplicas, type Operation } from './operation.js';
+import {
+  changeIntent,
+  followReplicas,
+  requireReplica,
+  runningReplicas,
+  type Operation,
+} from './operation.js';
 
 export interface RotateOptions {
   readonly leaked: boolean;
@@ -25,7 +31,7 @@ function progressOf(
   const published = publishedBundle(snapshot) !== undefined;
   const signs = fresh === keyring.signing;
   const replicas = runningReplicas(operation, snapshot);
-  const served = signs && replicas.length > 0 && replicas.every(({ ca }) => ca === fresh.id);
+  const served = signs && replicas.every(({ ca }) => ca === fresh.id);
   const oldGone = published && !certificatesOf(keyring).some(({ id }) => old.includes(id));
   const stages: (readonly [boolean, string])[] = [
     [true, `created     CA ${fresh.id} is in the Secret`],
@@ -55,11 +61,7 @@ export async function rotate(operation: Operation, { leaked, timeoutMs }: Rotate
   const first = await takeSnapshot(gateway);
   if (first.secret?.content.state === 'newer')
     throw new CannotRunError(newerFormatError(namespace, first.secret.content.format));
-  if (!runningReplicas(operation, first).length) {
-    throw new CannotRunError(
-      `no replica is running in namespace ${namespace}, and it takes one to rotate. Start ks-admission, or name its namespace with --namespace.`,
-    );
-  }
+  requireReplica(operation, first, 'rotate');
 
   const before = await changeIntent(operation, (intent) => ({
     ...intent,
@@ -75,10 +77,7 @@ export async function rotate(operation: Operation, { leaked, timeoutMs }: Rotate
   const said = new Set<string>();
   await followReplicas(operation, timeoutMs, (snapshot) => {
     const { lines, done } = progressOf(operation, snapshot, old, leaked);
-    const deserted = !done && !runningReplicas(operation, snapshot).length;
-    for (const line of deserted
-      ? [...lines, 'waiting     no replica is running; the next to start goes on']
-      : lines) {
+    for (const line of lines) {
       if (!said.has(line)) say(line);
       said.add(line);
     }

@@ -11,7 +11,7 @@ import { planMutes } from '../takeover/mutes.js';
 import { originalsIn } from '../takeover/originals.js';
 import { titleOf } from '../takeover/registration.js';
 import { successorsOf } from '../takeover/successors.js';
-import { changeIntent, followReplicas, runningReplicas, type Operation } from './operation.js';
+import { changeIntent, followReplicas, requireReplica, type Operation } from './operation.js';
 
 export interface TakeOverOptions {
   readonly dryRun: boolean;
@@ -19,8 +19,8 @@ export interface TakeOverOptions {
 }
 
 /** What the replicas have yet to do, in the words for having done it. */
-function outstanding({ configurations, peers, secret }: Snapshot): string[] {
-  const target = secret?.intent.target ?? newestOf(peers)?.target;
+function outstanding({ configurations, peers }: Snapshot): string[] {
+  const target = newestOf(peers)?.target;
   if (target === undefined) return [];
   const successors = successorsOf(originalsIn(configurations), agreedPaths(peers, target));
   const unmuted = new Set(
@@ -47,11 +47,7 @@ export async function takeOver(operation: Operation, { dryRun, timeoutMs }: Take
   const first = await takeSnapshot(gateway);
   const obstacle = obstacleIn(first, namespace);
   if (obstacle) throw new CannotRunError(obstacle);
-  if (!runningReplicas(operation, first).length) {
-    throw new CannotRunError(
-      `no replica is running in namespace ${namespace}, so nothing could answer the calls. Start ks-admission, then run this again.`,
-    );
-  }
+  requireReplica(operation, first, 'answer the calls');
 
   const resumption = first.secret?.intent.standDown
     ? [`ended the stand-down in Secret ${namespace}/${SECRET_NAME}`]
@@ -67,7 +63,6 @@ export async function takeOver(operation: Operation, { dryRun, timeoutMs }: Take
   await followReplicas(operation, timeoutMs, (snapshot) => {
     if (snapshot.secret?.intent.standDown)
       throw new CannotRunError('someone has run hand-back in the meantime.');
-    if (!snapshot.peers.length) return false;
     const left = outstanding(snapshot);
     pending.filter((line) => !left.includes(line)).forEach((line) => say(line));
     pending = left;

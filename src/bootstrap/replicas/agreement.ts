@@ -1,15 +1,32 @@
 import type { Target } from '../target.js';
 import type { Peer } from './announcement.js';
 
+/** Only a replica that has come to serve has a say, so that one which crashes at each start changes nothing. */
+const serves = ({ ca }: Peer): boolean => ca !== undefined;
+const stays = (peer: Peer): boolean => serves(peer) && !peer.leaving;
+
+function firstNonEmpty(...choices: (readonly Peer[])[]): readonly Peer[] {
+  return choices.find((choice) => choice.length) ?? [];
+}
+
 export function newestOf(peers: readonly Peer[]): Peer | undefined {
   const byStart = (a: Peer, b: Peer): number =>
     a.startedAt - b.startedAt || (a.lease.metadata.name < b.lease.metadata.name ? -1 : 1);
-  return peers.toSorted(byStart).at(-1);
+  return firstNonEmpty(peers.filter(stays), peers).toSorted(byStart).at(-1);
+}
+
+/** Calls to it are failing, or are about to. */
+export function isDeserted(peers: readonly Peer[], target: Target | undefined): boolean {
+  return !peers.some((peer) => peer.target === target && stays(peer));
 }
 
 /** The paths that every replica behind the target serves. With none left there, those of all replicas. */
 export function agreedPaths(peers: readonly Peer[], target: Target): string[] {
-  const behind = peers.filter((peer) => peer.target === target);
-  const voters = behind.length ? behind : peers;
+  const serving = peers.filter(serves);
+  const voters = firstNonEmpty(
+    serving.filter((peer) => peer.target === target),
+    serving,
+    peers,
+  );
   return (voters[0]?.paths ?? []).filter((path) => voters.every((peer) => peer.paths.includes(path)));
 }

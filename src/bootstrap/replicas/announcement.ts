@@ -17,6 +17,8 @@ const announcementSchema = z.object({
   paths: z.array(z.string()),
   /** The id of the CA that signed its certificate. Absent while it has none. */
   ca: z.string().optional(),
+  /** It is shutting down, and answers only while traffic moves away. */
+  leaving: z.boolean().optional(),
 });
 
 /** What a replica tells the others in its Lease. */

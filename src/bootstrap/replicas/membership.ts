@@ -1,6 +1,6 @@
 import type { Gateway, Outcome } from '../gateway.js';
 import type { Settings } from '../observation.js';
-import { RENEW_MS, renewed, type Lease, type Peer } from './announcement.js';
+import { RENEW_MS, renewed, type Announcement, type Lease, type Peer } from './announcement.js';
 import { LapseTracker } from './lapses.js';
 
 export interface Clock {
@@ -27,15 +27,18 @@ export class Membership {
   }
 
   /** A mere renewal counts as `unchanged`: it makes nothing that was read out of date. */
-  async announce(peers: readonly Peer[], ca: string | undefined): Promise<Outcome> {
+  async announce(
+    peers: readonly Peer[],
+    { ca, leaving }: Pick<Announcement, 'ca' | 'leaving'>,
+  ): Promise<Outcome> {
     const { name, release, target, paths } = this.settings;
     const own = peers.find(({ lease }) => lease.metadata.name === name);
-    const isNews = !own || own.ca !== ca;
+    const isNews = !own || own.ca !== ca || own.leaving !== leaving;
     if (!isNews && this.clock.uptime() - this.renewedAt < RENEW_MS) return 'unchanged';
 
     const now = this.clock.now();
     this.startedAt ??= Math.max(now, ...peers.map(({ startedAt }) => startedAt + 1));
-    const announcement = { startedAt: this.startedAt, release, target, paths: [...paths], ca };
+    const announcement = { startedAt: this.startedAt, release, target, paths: [...paths], ca, leaving };
     const outcome = await this.gateway.writeLease(renewed(own?.lease ?? this.blankLease, announcement, now));
     if (outcome === 'lost' && !own) {
       // It exists, but an edit has made it unreadable or taken its label.

@@ -8,7 +8,7 @@ import type { KubeClient } from '../../kube/client.js';
 import type { Mirror } from '../../kube/mirror.js';
 import type { RepairKind, Serve } from '../actions.js';
 import { KubeGateway } from '../kube-gateway.js';
-import type { Settings, Snapshot } from '../observation.js';
+import type { Settings, Snapshot, TargetState } from '../observation.js';
 import { issueCertificate } from '../pki/issue.js';
 import { plan } from '../plan.js';
 import { sendProbe } from '../probe.js';
@@ -28,6 +28,8 @@ import { createWakers } from './wakers.js';
 const CALL_TIMEOUT_MS = 5000;
 const IDLE_MS = 4000;
 const WAITING_MS = 500;
+// Longer than a usual wait for a new CA to settle, and shorter than a liveness probe's patience.
+const PATIENCE_MS = 20_000;
 // More passes in a row than any sequence of ours takes: someone is undoing our writes.
 const PASSES_BEFORE_SLOWING = 20;
 const SLOWED_MS = 200;
@@ -40,7 +42,7 @@ export interface ReplicaOptions {
   /** Why we could not yet answer reviews, if so. */
   readonly unsyncedReason: () => string | undefined;
   readonly onKeyPair: (keyPair: KeyPair) => Promise<void>;
-  /** Called when a pass ends with no certificate in sight. */
+  /** Called while there is no certificate, and none in sight. */
   readonly onStalled: () => Promise<void>;
   readonly onOriginals: (originals: readonly Original[]) => void;
   readonly onRepair: (kind: RepairKind) => void;
@@ -57,7 +59,7 @@ export class Replica {
   private readonly stopping = new AbortController();
   private snapshot: Snapshot | undefined;
   private shortfall: string | undefined;
-  private loggedShortfall: string | undefined;
+  private awaitsTarget = false;
 
   constructor(private readonly options: ReplicaOptions) {
     const { client, settings, log } = options;
@@ -78,7 +80,7 @@ export class Replica {
       mint: (now) => mintAuthority(settings.lifetimes, now),
       serve: (action) => this.serve(action),
       probeStreak: () => this.prober.streak,
-      targetIncomplete: () => this.checkTarget(),
+      targetState: () => this.checkTarget(),
       onSnapshot: (snapshot) => this.note(snapshot),
       report: (report) => {
         events.record(report, this.snapshot?.secret?.object.metadata.uid);
@@ -103,15 +105,20 @@ export class Replica {
     const { signal } = this.stopping;
     for (const cache of this.caches) cache.start();
     void this.prober.run(signal);
-    let inARow = 0;
+    const startedAt = performance.now();
+    let [inARow, failedInARow] = [0, 0];
     while (!signal.aborted) {
       const { again, failures } = await this.pass();
       inARow = again ? inARow + 1 : 0;
+      failedInARow = failures.length ? failedInARow + 1 : 0;
       if (inARow > PASSES_BEFORE_SLOWING) await sleep(SLOWED_MS);
       if (again) continue;
-      if (!this.reconciler.serving) await this.options.onStalled();
-      await this.alarm.sleep(this.restMs(failures.length > 0));
+      const stalled = this.complaints.current.length > 0 || performance.now() - startedAt > PATIENCE_MS;
+      if (!this.reconciler.serving && stalled) await this.options.onStalled();
+      await this.alarm.sleep(Math.min(this.restMs(), failedInARow ? WAITING_MS * failedInARow : IDLE_MS));
     }
+    // Should this fail, the entries move once the Lease is gone.
+    await this.reconciler.announceLeaving().catch(() => undefined);
   }
 
   /** Makes no more changes. The Lease stays until `leave`, since the certificate is still being served. */
@@ -152,35 +159,39 @@ export class Replica {
     return true;
   }
 
-  private restMs(failed: boolean): number {
+  private restMs(): number {
     const keyring = keyringIn(this.snapshot?.secret);
     // The probe wakes us for the other waits.
     const waitsOnTime = keyring?.next && this.prober.succeeded !== false;
-    if (failed || waitsOnTime || this.shortfall) return WAITING_MS;
+    if (waitsOnTime || this.awaitsTarget) return WAITING_MS;
     const { serving } = this.reconciler;
     const untilRenewal = serving ? serving.renewAt - this.options.client.now() : IDLE_MS;
     return Math.min(IDLE_MS, Math.max(untilRenewal, WAITING_MS));
   }
 
   private note(snapshot: Snapshot): void {
+    if (snapshot.secret?.intent.standDown && !this.snapshot?.secret?.intent.standDown) {
+      this.options.log.warn('standing down after a hand-back; "ks-admission take-over" resumes');
+    }
     this.snapshot = snapshot;
     this.options.onOriginals(originalsIn(snapshot.configurations));
     this.prober.expect(this.reconciler.serving && expectedToken(snapshot));
   }
 
-  private async checkTarget(): Promise<boolean> {
-    const { client, settings, daemonSet, unsyncedReason } = this.options;
+  private async checkTarget(): Promise<TargetState> {
+    const { client, settings, daemonSet, unsyncedReason, log } = this.options;
     const intent = this.snapshot?.secret?.intent;
-    this.shortfall = undefined;
-    // Nothing waits on it now. Should that change, it counts as incomplete until it has been checked.
-    if (intent?.standDown || intent?.target === settings.target) return true;
-    const pods =
+    this.awaitsTarget = false;
+    // Nothing waits on it now. Should that change, it counts as unready until it has been checked.
+    if (intent?.standDown || intent?.target === settings.target) return 'unready';
+    const shortfall =
       daemonSet && (await daemonSetShortfall(client, settings.namespace, daemonSet).catch(messageOf));
-    if (pods && pods !== this.loggedShortfall)
-      this.options.log.info(`waiting to register at ${settings.target}: ${pods}`);
-    this.loggedShortfall = pods;
-    this.shortfall = pods ?? unsyncedReason();
-    return this.shortfall !== undefined;
+    if (shortfall && shortfall !== this.shortfall)
+      log.info(`waiting to register at ${settings.target}: ${shortfall}`);
+    this.shortfall = shortfall;
+    const state = unsyncedReason() ? 'unready' : shortfall ? 'partial' : 'complete';
+    this.awaitsTarget = state !== 'complete';
+    return state;
   }
 
   private async serve({ ca, notBefore, notAfter }: Serve): Promise<void> {
@@ -190,9 +201,10 @@ export class Replica {
       notBefore: new Date(notBefore),
       notAfter: new Date(notAfter),
     };
-    await onKeyPair(
-      await issueCertificate(ca, { ...terms, hosts: hostsOf(settings.target, settings.namespace) }),
-    );
+    // The registered target's too: after a change of --service, the old Service may still select this pod.
+    const targets = [settings.target, this.snapshot?.secret?.intent.target ?? settings.target];
+    const hosts = [...new Set(targets.flatMap((target) => hostsOf(target, settings.namespace)))];
+    await onKeyPair(await issueCertificate(ca, { ...terms, hosts }));
     log.info({ ca: ca.id, expires: terms.notAfter }, 'serving a new certificate');
   }
 }

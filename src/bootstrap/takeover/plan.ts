@@ -1,4 +1,4 @@
-import { WEBHOOK_TYPES, type WebhookType } from '../../formats/webhook-configuration.js';
+import { WEBHOOK_TYPES, type WebhookEntry, type WebhookType } from '../../formats/webhook-configuration.js';
 import { webhookAt } from '../../webhooks/table.js';
 import type { ConfigurationChange } from '../actions.js';
 import { ourConfiguration } from '../configurations.js';
@@ -9,8 +9,8 @@ import type { Registration } from './entries.js';
 import { planHandBack } from './hand-back.js';
 import { planMutes, planUnmutes } from './mutes.js';
 import { originalsIn } from './originals.js';
-import { planBundle, planRegistration } from './registration.js';
-import { successorsOf } from './successors.js';
+import { planBundle, planRegistration, wasEdited } from './registration.js';
+import { successorsOf, type Successor } from './successors.js';
 import { targetInForce } from './target-choice.js';
 
 function keepBundle(
@@ -22,23 +22,48 @@ function keepBundle(
   return current ? planBundle(type, current, caBundle) : [];
 }
 
+function supersededBy(successors: readonly Successor[]): Set<WebhookEntry> {
+  return new Set(successors.flatMap(({ original }) => original?.entry ?? []));
+}
+
+function planMutesFor(
+  { configurations, tookOver }: Observation,
+  type: WebhookType,
+  registered: readonly Successor[],
+): ConfigurationChange[] {
+  return planMutes(configurations, type, supersededBy(registered)).map((mute) =>
+    tookOver ? { ...mute, report: { ...mute.report, repair: 'mute' } } : mute,
+  );
+}
+
 /** Each stage waits until the one before it has been seen, so that something checks every write throughout. */
 function planType(
   observed: Observation,
   type: WebhookType,
   registration: Registration,
 ): ConfigurationChange[] {
-  const { configurations, tookOver } = observed;
-  const superseded = new Set(registration.successors.flatMap(({ original }) => original?.entry ?? []));
+  const { configurations } = observed;
   const current = ourConfiguration(configurations, type);
 
-  const unmutes = planUnmutes(configurations, type, superseded);
+  const unmutes = planUnmutes(configurations, type, supersededBy(registration.successors));
   if (unmutes.length && current) return [...unmutes, ...planBundle(type, current, registration.caBundle)];
   const writes = [...unmutes, ...planRegistration(type, current, registration)];
   if (writes.length) return writes;
-  return planMutes(configurations, type, superseded).map((mute) =>
-    tookOver ? { ...mute, report: { ...mute.report, repair: 'mute' } } : mute,
+  return planMutesFor(observed, type, registration.successors);
+}
+
+/** While another release words the entries: undoes only what neither release would have written. */
+function planUpkeep(
+  observed: Observation,
+  type: WebhookType,
+  registration: Registration,
+): ConfigurationChange[] {
+  const current = ourConfiguration(observed.configurations, type);
+  if (!current || wasEdited(current)) return planRegistration(type, current, registration);
+  const registered = registration.successors.filter(({ terms }) =>
+    current.webhooks?.some(({ name }) => name === terms.name),
   );
+  return [...planBundle(type, current, registration.caBundle), ...planMutesFor(observed, type, registered)];
 }
 
 /** Brings our configurations, and the originals' mutes, in line with the Secret and the replicas. */
@@ -70,9 +95,5 @@ export function planTakeover(observed: Observation, intent: Intent, caBundle: st
   const decides =
     newest.release === settings.release &&
     (newest.lease.metadata.name === settings.name || paths.every(webhookAt));
-  return WEBHOOK_TYPES.flatMap((type) => {
-    if (decides) return planType(observed, type, registration);
-    const current = ourConfiguration(configurations, type);
-    return current ? planBundle(type, current, caBundle) : planRegistration(type, current, registration);
-  });
+  return WEBHOOK_TYPES.flatMap((type) => (decides ? planType : planUpkeep)(observed, type, registration));
 }

@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
+import { isJsonObject } from '../../formats/json.js';
 import {
   CONFIGURATION_RESOURCE,
   type WebhookConfiguration,
@@ -11,8 +12,33 @@ import { digest } from '../digest.js';
 import { CONFIGURATION_NAME, OWNER_ANNOTATION } from '../names.js';
 import { entriesOf, type Registration } from './entries.js';
 
-/** A digest of the entries that we wrote. It tells an edit by others from a change of our own mind. */
+/** A digest of the entries that were written. It tells an edit by others from another wording of ours. */
 const ENTRIES_ANNOTATION = 'ks-admission/entries';
+
+// Else AKS keeps adding to each entry's namespaceSelector, and we would keep taking that out again.
+const AKS_OPT_OUT = { 'admissions.enforcer/disabled': 'true' };
+
+/** Whatever the order of the keys, and without the bundle. Releases compare it, so it must not change. */
+function digestOf(entries: readonly WebhookEntry[]): string {
+  const canonical = (key: string, value: unknown): unknown => {
+    if (key === 'caBundle') return undefined;
+    return isJsonObject(value)
+      ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)))
+      : value;
+  };
+  return digest(JSON.stringify(entries, canonical));
+}
+
+export function wasEdited({ metadata, webhooks = [] }: WebhookConfiguration): boolean {
+  return metadata.annotations?.[ENTRIES_ANNOTATION] !== digestOf(webhooks);
+}
+
+function bundleWasEdited(current: WebhookConfiguration, caBundle: string): boolean {
+  return (
+    current.metadata.annotations?.[BUNDLE_ANNOTATION] === digest(caBundle) &&
+    !carriesBundle(current, caBundle)
+  );
+}
 
 export const titleOf = (type: WebhookType, name = CONFIGURATION_NAME): string =>
   `${CONFIGURATION_RESOURCE[type].kind} ${name}`;
@@ -45,14 +71,9 @@ function reportOn(
   wanted: WebhookConfiguration,
   { caBundle, target }: Registration,
 ): Report {
-  const written = current?.metadata.annotations?.[ENTRIES_ANNOTATION];
   if (!current && target !== undefined) return repairOf(type, 'configuration');
-  if (current && (written === undefined || written === wanted.metadata.annotations?.[ENTRIES_ANNOTATION])) {
-    const bundlesHold = (current.webhooks ?? []).every(
-      ({ clientConfig }) => clientConfig.caBundle === caBundle,
-    );
-    return repairOf(type, bundlesHold ? 'entry' : 'ca-bundle');
-  }
+  if (current && bundleWasEdited(current, caBundle)) return repairOf(type, 'ca-bundle');
+  if (current && wasEdited(current)) return repairOf(type, 'entry');
   const names = wanted.webhooks?.map(({ name }) => name).join(', ') || 'no entries';
   return {
     reason: 'Registered',
@@ -70,7 +91,8 @@ export function planRegistration(
   const configuration = rewritten(current, entries, {
     [OWNER_ANNOTATION]: registration.namespace,
     [BUNDLE_ANNOTATION]: digest(registration.caBundle),
-    [ENTRIES_ANNOTATION]: digest(JSON.stringify(entries)),
+    [ENTRIES_ANNOTATION]: digestOf(entries),
+    ...AKS_OPT_OUT,
   });
   if (current && isDeepStrictEqual({ webhooks: [], ...current }, configuration)) return [];
   return [
@@ -90,12 +112,16 @@ export function planBundle(
     clientConfig: { ...entry.clientConfig, caBundle },
   }));
   const configuration = rewritten(current, entries, { [BUNDLE_ANNOTATION]: digest(caBundle) });
-  const wasEdited = current.metadata.annotations?.[BUNDLE_ANNOTATION] === digest(caBundle);
   const published = {
     reason: 'Registered',
     message: `wrote ${titleOf(type)} with bundle ${digest(caBundle)}`,
   };
   return [
-    { kind: 'write', type, configuration, report: wasEdited ? repairOf(type, 'ca-bundle') : published },
+    {
+      kind: 'write',
+      type,
+      configuration,
+      report: bundleWasEdited(current, caBundle) ? repairOf(type, 'ca-bundle') : published,
+    },
   ];
 }

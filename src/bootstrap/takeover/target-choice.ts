@@ -1,26 +1,28 @@
 import type { StoreSecret } from '../actions.js';
 import { registeredTarget } from '../configurations.js';
 import { hasHeld, type Observation } from '../observation.js';
-import { newestOf } from '../replicas/agreement.js';
+import { isDeserted, newestOf } from '../replicas/agreement.js';
 import type { Target } from '../target.js';
 import type { Intent } from '../trust/intent.js';
 import type { Keyring } from '../trust/keyring.js';
 import { expectedToken } from '../trust/publication.js';
 
-/** Where the real entries belong. A Secret that has lost its note of that leaves a working target in place. */
+/** Where the real entries belong. A Secret that was lost, or restored from a backup, does not move them. */
 export function targetInForce({ configurations, peers }: Observation, intent: Intent): Target | undefined {
   if (intent.standDown) return undefined;
   const registered = registeredTarget(configurations);
-  return intent.target ?? peers.find(({ target }) => target === registered)?.target;
+  const noteIsStale = isDeserted(peers, intent.target) && !isDeserted(peers, registered);
+  return noteIsStale ? registered : (intent.target ?? registered);
 }
 
 /** Our own target, if it is the newest replica's and the probe has proved it. */
 function provenTarget(observed: Observation, inForce: Target | undefined): Target | undefined {
-  const { peers, settings, probeStreak } = observed;
-  if (newestOf(peers)?.target !== settings.target || observed.targetIncomplete) return undefined;
-  // Calls to a deserted target are failing already, so there is nothing to gain by waiting.
-  const deserted = inForce !== undefined && !peers.some(({ target }) => target === inForce);
-  return hasHeld(probeStreak, expectedToken(observed), deserted ? 0 : settings.settleMs)
+  const { peers, settings, probeStreak, targetState } = observed;
+  if (newestOf(peers)?.target !== settings.target) return undefined;
+  // With every call failing, there is nothing to gain by waiting for the settle time or for more pods.
+  const urgent = inForce !== undefined && isDeserted(peers, inForce);
+  if (urgent ? targetState === 'unready' : targetState !== 'complete') return undefined;
+  return hasHeld(probeStreak, expectedToken(observed), urgent ? 0 : settings.settleMs)
     ? settings.target
     : undefined;
 }

@@ -1,4 +1,4 @@
-import { ownerOf } from '../../bootstrap/configurations.js';
+import { ourEntries, ownerOf } from '../../bootstrap/configurations.js';
 import { KubeGateway } from '../../bootstrap/kube-gateway.js';
 import { handBack } from '../../bootstrap/operations/hand-back.js';
 import type { Operation } from '../../bootstrap/operations/operation.js';
@@ -8,6 +8,8 @@ import { originalsIn } from '../../bootstrap/takeover/originals.js';
 import { staticFindings } from '../../doctor/static-findings.js';
 import { CannotRunError } from '../../formats/errors.js';
 import { printable } from '../../formats/terminal.js';
+import { pathOf } from '../../formats/webhook-configuration.js';
+import { webhookAt } from '../../webhooks/table.js';
 import type { HandBackFlags, TakeOverFlags } from '../commands/hand-back.js';
 import type { RotateFlags } from '../commands/rotate.js';
 import type { ClusterFlags } from '../options.js';
@@ -31,9 +33,19 @@ async function operate(flags: ClusterFlags, act: (operation: Operation) => Promi
   }
 }
 
-async function warnOfBrokenOriginals({ client, gateway }: Operation): Promise<void> {
+async function warnOfHandBack({ client, gateway }: Operation): Promise<void> {
   const { configurations } = await gateway.readConfigurations();
-  const entries = originalsIn(configurations).map((original) => ({
+  const originals = originalsIn(configurations);
+  for (const entry of ourEntries(configurations)) {
+    const webhook = webhookAt(pathOf(entry));
+    if (!webhook || originals.some((original) => original.webhook === webhook)) continue;
+    console.error(
+      printable(
+        `warning: the ${webhook.type} entry ${entry.name} has no original, so nothing will do its job.`,
+      ),
+    );
+  }
+  const entries = originals.map((original) => ({
     ...original,
     type: original.webhook.type,
   }));
@@ -43,7 +55,7 @@ async function warnOfBrokenOriginals({ client, gateway }: Operation): Promise<vo
   }
   if (findings.length)
     console.error(
-      'warning: once handed back, these fail their calls. "ks-admission doctor" gives the cures.',
+      'warning: once handed back, the broken ones fail their calls. "ks-admission doctor" gives the cures.',
     );
 }
 
@@ -55,7 +67,7 @@ export function runRotate(flags: RotateFlags): Promise<void> {
 
 export function runHandBack(flags: HandBackFlags): Promise<void> {
   return operate(flags, async (operation) => {
-    await warnOfBrokenOriginals(operation);
+    await warnOfHandBack(operation);
     await handBack(operation, flags.dryRun === true);
   });
 }

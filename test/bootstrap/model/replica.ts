@@ -43,7 +43,7 @@ export class ModelReplica {
         if (!store.keyring?.signing && ca.id === store.keyring?.next?.id) store.onEarlySigning();
       },
       probeStreak: () => this.streak,
-      targetIncomplete: async () => false,
+      targetState: async () => 'complete',
       onSnapshot: (snapshot) => {
         const token = this.reconciler.serving && expectedToken(snapshot);
         if (token !== this.token) this.streak = undefined;

@@ -287,6 +287,9 @@ export class World {
       if (what !== 'steps') this.trace.push(what);
       this.checkInvariant();
     }
+  }
+
+  async converge() {
     this.trace.push('settling');
     if (!this.replicas.length) this.startReplica();
     await this.settle();
