@@ -1,6 +1,7 @@
 import { isIPv6 } from 'node:net';
 import { pino } from 'pino';
 import type { KubeObject } from '../formats/resource.js';
+import { inNamespace, typeOf } from '../review/api-server.js';
 import type { Refusal } from '../server/refusals.js';
 import { webhookRoutes, type ReviewRecord } from '../server/routes.js';
 import { createServer } from '../server/server.js';
@@ -40,11 +41,16 @@ export interface DevServer {
   close(): Promise<void>;
 }
 
+function asStored(object: KubeObject): KubeObject {
+  const type = typeOf(object);
+  return type ? inNamespace(type, object) : object;
+}
+
 /** The webhooks over HTTPS, with no cluster. */
 export async function startDevServer(options: DevServerOptions = {}): Promise<DevServer> {
   const { host = '127.0.0.1', certDir, onReview, onRefusal } = options;
   const reachedAt = EVERY_ADDRESS.includes(host) ? '127.0.0.1' : host;
-  const cluster = new OfflineCluster(options.existing ?? [], options);
+  const cluster = new OfflineCluster([...(options.existing ?? [])].map(asStored), options);
   const store = certDir === undefined ? memoryStore() : new CertFolder(certDir, options.onCertDirChange);
   const { ca, keyPair } = await ensureCertificates(store, [...new Set([...LOOPBACK_NAMES, reachedAt])]);
   const routes = webhookRoutes(options.families ?? FAMILIES, cluster);

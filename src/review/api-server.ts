@@ -18,7 +18,7 @@ export function typeOf({ apiVersion, kind }: KubeObject): ResourceType | undefin
   return TYPES.find((type) => type.kind === kind && apiVersionOf(type) === apiVersion);
 }
 
-export function inNamespace(type: ResourceType, object: Resource, fallback: string): Resource {
+export function inNamespace(type: ResourceType, object: Resource, fallback = 'default'): Resource {
   const { namespace, ...metadata } = object.metadata;
   return {
     ...object,

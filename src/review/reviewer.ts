@@ -108,7 +108,7 @@ export class Reviewer {
 
   /** With its namespace, and a name if it has only a `generateName`. */
   private placed(type: ResourceType, object: KubeObject): Resource {
-    const placed = inNamespace(type, object, this.settings.namespace ?? 'default');
+    const placed = inNamespace(type, object, this.settings.namespace);
     if (placed.metadata.name) return placed;
     const { generateName = '' } = placed.metadata as { generateName?: string };
     const suffix = (++this.generatedNames).toString(36).padStart(5, '0');

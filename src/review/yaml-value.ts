@@ -13,7 +13,7 @@ import { MAX_DEPTH, SourceError, TOO_DEEP } from './source-document.js';
 import { resolvePlainScalar } from './yaml-scalar.js';
 
 /** For a whole file. A text counts once more for each 16 characters. */
-export const MAX_ALIASED_VALUES = 1_000_000;
+const MAX_ALIASED_VALUES = 1_000_000;
 
 const TAG_PREFIX = 'tag:yaml.org,2002:';
 const TAGGED_TYPES = new Map([

@@ -1,11 +1,20 @@
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import t from 'tap';
+import { requestFor } from '../../src/admission/request-for.js';
 import { startDevServer } from '../../src/dev/server.js';
+import { POD } from '../../src/formats/builtin-resources.js';
 import { readManifests } from '../../src/review/read-manifests.js';
 import { FAMILIES } from '../../src/webhooks/families.js';
 import { WEBHOOKS } from '../../src/webhooks/table.js';
 import { ROOT, tempDir, type Scope } from '../support/cleanup.js';
+import {
+  nativeQuota,
+  pod,
+  workspaceQuota,
+  namespace,
+  WORKSPACE_LABEL,
+} from '../support/kubesphere-objects.js';
 import { postReview, request } from '../support/network.js';
 import { cli, mustRun, startCli } from '../support/process.js';
 import { JSON_TYPE } from '../support/raw-http.js';
@@ -77,4 +86,21 @@ t.test("the example objects deny KubeSphere's example requests", async (t) => {
       file,
     );
   }
+});
+
+t.test('existing objects are put in the namespace that kubectl would choose', async (t) => {
+  const inWorkspace = namespace('default', { [WORKSPACE_LABEL]: 'w' });
+  const server = await startDevServer({
+    existing: [
+      { ...inWorkspace, metadata: { ...inWorkspace.metadata, namespace: 'stray' } },
+      workspaceQuota({ pods: '5' }),
+      nativeQuota({ pods: '0' }, undefined, { namespace: undefined }),
+    ],
+  });
+  t.teardown(() => server.close());
+  const { path } = WEBHOOKS.find(({ family }) => family === 'quota')!;
+  const review = requestFor(POD, { operation: 'CREATE', object: pod({}, { namespace: 'default' }) });
+  t.match(await postReview(server.url + path, review, { ca: server.ca }), {
+    status: { message: 'exceeded quota: n,' },
+  });
 });

@@ -15,7 +15,6 @@ function defaulted(namespace: Namespace): Namespace {
     ...namespace,
     metadata: {
       ...namespace.metadata,
-      namespace: undefined,
       labels: { ...labels, 'kubernetes.io/metadata.name': name },
     },
     status: { ...namespace.status, phase: namespace.status?.phase || 'Active' },
