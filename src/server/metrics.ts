@@ -57,8 +57,12 @@ function registerGauges(registry: Registry, sources: MetricSources): void {
   });
 }
 
-/** The series of `webhooks` exist from the start, so that `increase()` sees the first error. */
-export function createMetrics(sources: MetricSources, webhooks: readonly string[] = []): Metrics {
+/** Every series exists from the start, so that `increase()` sees the first error or repair. */
+export function createMetrics(
+  sources: MetricSources,
+  webhooks: readonly string[],
+  repairKinds: readonly string[] = [],
+): Metrics {
   const registry = new Registry();
   const registers = [registry];
   registerGauges(registry, sources);
@@ -93,6 +97,7 @@ export function createMetrics(sources: MetricSources, webhooks: readonly string[
     latency.zero({ webhook });
   }
   for (const { reason } of Object.values(REFUSALS)) refusals.inc({ reason }, 0);
+  for (const kind of repairKinds) repairs.inc({ kind }, 0);
 
   return {
     registry,

@@ -122,7 +122,7 @@ t.test('repairs', needs(kubernetes()), async (t) => {
     const scrape = async () => (await fetch(`http://127.0.0.1:${metricsPort}/metrics`)).text();
     await until('the probe', async () => (await scrape()).includes('ks_admission_probe_success 1'));
     const metrics = await scrape();
-    for (const [kind, count] of Object.entries({ 'ca-bundle': 6, entry: 4, configuration: 2 })) {
+    for (const [kind, count] of Object.entries({ 'ca-bundle': 6, entry: 4, configuration: 2, mute: 0 })) {
       t.match(metrics, `ks_admission_repairs_total{kind="${kind}"} ${count}\n`);
     }
     t.match(

@@ -18,6 +18,7 @@ export interface ListenerOptions {
   readonly log: Logger;
   readonly unreadyReason: () => string | undefined;
   readonly sources: Omit<MetricSources, 'certificateExpiry'>;
+  readonly repairKinds?: readonly string[];
 }
 
 export interface Listener {
@@ -48,6 +49,7 @@ export async function startListener(flags: ListenerFlags, options: ListenerOptio
   const metrics = createMetrics(
     { ...options.sources, certificateExpiry: () => new Date(new X509Certificate(served.cert).validTo) },
     routes.map((route) => route.id),
+    options.repairKinds,
   );
   const server = createServer({
     ...options,

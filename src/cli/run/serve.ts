@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { hostname } from 'node:os';
 import manifest from '../../../package.json' with { type: 'json' };
+import { REPAIR_KINDS } from '../../bootstrap/actions.js';
 import type { Settings } from '../../bootstrap/observation.js';
 import { PROBE_PATH_PREFIX, probeHandler } from '../../bootstrap/probe.js';
 import { Replica } from '../../bootstrap/runtime/replica.js';
@@ -99,11 +100,10 @@ export async function serve(flags: ServeFlags): Promise<void> {
       caExpiry: () => replica.caExpiry,
       probeSucceeded: () => replica.prober.succeeded,
     };
-    listener = await startListener(flags, { routes, keyPair, log, unreadyReason, sources }).catch(
-      (error: Error) => {
-        throw new CannotRunError(error.message);
-      },
-    );
+    const options = { routes, keyPair, log, unreadyReason, sources, repairKinds: REPAIR_KINDS };
+    listener = await startListener(flags, options).catch((error: Error) => {
+      throw new CannotRunError(error.message);
+    });
   };
 
   const replica: Replica = new Replica({
