@@ -3,7 +3,7 @@ import { describeType, isJsonObject } from '../formats/json.js';
 import { decode, DecodeError } from './decode.js';
 import { struct, text } from './field-types.js';
 
-export const REVIEW_VERSIONS = ['admission.k8s.io/v1', 'admission.k8s.io/v1beta1'] as const;
+const REVIEW_VERSIONS = ['admission.k8s.io/v1', 'admission.k8s.io/v1beta1'] as const;
 export type ReviewVersion = (typeof REVIEW_VERSIONS)[number];
 
 /** Absent and null fields hold Go's zero values. */

@@ -3,7 +3,7 @@ export type TextEncoding = 'utf-8' | 'utf-16le' | 'utf-16be';
 const SLICE_LENGTH = 16 * 1024;
 
 /** By the BOM, else by where the zero byte of a first ASCII character sits. */
-export function detectEncoding([first, second]: Uint8Array): TextEncoding {
+function detectEncoding([first, second]: Uint8Array): TextEncoding {
   if ((first === 0xff && second === 0xfe) || (first !== 0 && second === 0)) return 'utf-16le';
   if ((first === 0xfe && second === 0xff) || (first === 0 && second !== 0)) return 'utf-16be';
   return 'utf-8';

@@ -1,7 +1,7 @@
 import { qualifiedName, clusterScoped, type ResourceType } from '../../src/formats/resource.js';
 import * as resources from '../../src/webhooks/resources.js';
 
-export const WORKSPACE = clusterScoped('tenant.kubesphere.io/v1alpha1', 'Workspace', 'workspaces');
+const WORKSPACE = clusterScoped('tenant.kubesphere.io/v1alpha1', 'Workspace', 'workspaces');
 
 export const CUSTOM_RESOURCES: ResourceType[] = [...Object.values(resources), WORKSPACE];
 

@@ -6,7 +6,7 @@ import { describeCa } from './authority.js';
 import { intentOf, type Intent } from './intent.js';
 import { pemOf, stageOf, type Authority, type Keyring } from './keyring.js';
 
-export const SECRET_FORMAT = 1;
+const SECRET_FORMAT = 1;
 const FORMAT_KEY = 'format';
 const KEYRING_KEY = 'keyring.json';
 const STAGE_KEY = 'stage';

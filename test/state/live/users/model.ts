@@ -5,7 +5,7 @@ import { ReplicaState } from '../../../../src/state/live/users/replica-state.js'
 import { Reservation } from '../../../../src/state/live/users/reservation.js';
 import type { AddressWrite, EmailMatch } from '../../../../src/webhooks/users/directory.js';
 
-export class Timeline {
+class Timeline {
   now = 0;
   private readonly due: { at: number; wake: () => void }[] = [];
 
@@ -29,7 +29,7 @@ export class Timeline {
 }
 
 /** The objects of one resource, with their history. */
-export class Table {
+class Table {
   readonly objects = new Map<string, any>();
   readonly events: { at: number; method: 'put' | 'remove'; object: any }[] = [];
 
