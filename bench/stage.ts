@@ -5,6 +5,7 @@ import { listening, mountSecret, ON_LOOPBACK } from '../test/support/cert-dir.js
 import { makeCertificates } from '../test/support/certificates.js';
 import { ROOT, type Scope } from '../test/support/cleanup.js';
 import { startCluster, type Cluster } from '../test/support/cluster.js';
+import { imageEnvironment } from '../test/support/dockerfile.js';
 import { freePort, request } from '../test/support/network.js';
 import { PROGRAM, start } from '../test/support/process.js';
 import { sleep } from '../test/support/wait.js';
@@ -18,7 +19,7 @@ export async function setStage(scope: Scope, core: number) {
   const certDir = mountSecret(scope, (await makeCertificates()).keyPair).dir;
   const node = (...args: string[]) =>
     start(scope, 'taskset', ['--cpu-list', String(core), process.execPath, ...args], {
-      env: { NODE_OPTIONS: process.env.NODE_OPTIONS },
+      env: { ...imageEnvironment(), NODE_OPTIONS: process.env.NODE_OPTIONS },
     });
   const target = async (name: string, ...args: string[]) => {
     const server = node(...args);

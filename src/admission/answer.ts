@@ -1,7 +1,7 @@
 import { parseBody } from './body.js';
 import { denialFor, judge, type Handler } from './judge.js';
 import { decodeRequest, envelopeOf, type AdmissionRequest, type Envelope } from './request.js';
-import { deny, type Verdict } from './verdict.js';
+import { deny, type PatchOperation, type Verdict } from './verdict.js';
 
 // Twice what the API server takes as a whole object. A patch grows with the body, so small ones go unmeasured.
 const MAX_PATCH_MIB = 6;
@@ -15,9 +15,15 @@ export interface Answer {
   readonly request?: AdmissionRequest;
 }
 
+/** Item by item, since the text of a whole patch that is over the limit can take 30 MiB. */
+function lengthOf(patch: readonly PatchOperation[]): number {
+  const items = patch.flatMap(({ value }) => value ?? null);
+  return items.reduce<number>((sum, item) => sum + JSON.stringify(item).length + 1, 0);
+}
+
 function withinPatchLimit(verdict: Verdict, body: Buffer): Verdict {
   if (!verdict.allowed || !verdict.patch || body.length < MEASURE_FROM_BYTES) return verdict;
-  if (JSON.stringify(verdict.patch).length <= MAX_PATCH_MIB * 2 ** 20) return verdict;
+  if (lengthOf(verdict.patch) <= MAX_PATCH_MIB * 2 ** 20) return verdict;
   return deny(413, `the patch for this object is over the limit of ${MAX_PATCH_MIB} MiB`);
 }
 

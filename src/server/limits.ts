@@ -9,7 +9,7 @@ export const MAX_ARRIVING_BYTES = 20 * MIB;
 export const MAX_WAITING_BYTES = 36 * MIB;
 export const WAITING_RESERVE_BYTES = 8 * MIB;
 /** Of large replies, such as a patch that lists every feature gate, which their callers do not read. */
-export const MAX_UNSENT_BYTES = 16 * MIB;
+export const MAX_UNSENT_BYTES = 10 * MIB;
 export const SMALL_BODY_BYTES = 64 * 1024;
 
 /** For three API servers, each with the 200 writes in flight that it allows by default, and for probes. */

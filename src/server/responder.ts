@@ -4,6 +4,9 @@ import { expectGarbage } from './garbage.js';
 import { MAX_UNSENT_BYTES, SMALL_BODY_BYTES } from './limits.js';
 import { replyFor, type HttpReply, type Refusal } from './refusals.js';
 
+// A large patch has been JSON, bytes and base64 on its way into the reply.
+const COPIES_OF_A_REPLY = 3;
+
 /** Writes every reply of one server. */
 export class Responder {
   /** From now on each reply ends its connection, so that callers move to another replica. */
@@ -47,6 +50,7 @@ export class Responder {
       this.unsent.delete(stalled);
       stalled.req.socket.destroy();
     }
+    expectGarbage(length * COPIES_OF_A_REPLY);
     this.unsent.set(response, length);
     response.once('close', () => this.unsent.delete(response));
   }

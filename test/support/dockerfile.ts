@@ -17,6 +17,15 @@ const linesOf = (file: string) =>
     .split('\n')
     .filter((line) => line && !line.startsWith('#'));
 
+/** What the image's ENV sets. */
+export const imageEnvironment = (): Record<string, string> =>
+  Object.fromEntries(
+    linesOf('Dockerfile')
+      .filter((line) => line.startsWith('ENV '))
+      .flatMap((line) => line.split(/ +/).slice(1))
+      .map((pair) => pair.split('=')),
+  );
+
 function buildContext(scope: Scope) {
   const [first, ...exceptions] = linesOf('.dockerignore');
   if (first !== '*') throw new Error('.dockerignore must leave out everything but its exceptions');
@@ -58,7 +67,7 @@ export async function buildImage(scope: Scope, env: Record<string, string>) {
     } else if (instruction === 'RUN') {
       if (words.some((word) => word.startsWith('/'))) throw new Error(`this would leave the folder: ${line}`);
       await mustRun('sh', ['-c', words.join(' ')], { cwd: join(stage.root, stage.workdir), env });
-    } else if (['USER', 'EXPOSE', 'ENTRYPOINT', 'CMD'].includes(instruction)) {
+    } else if (['ENV', 'USER', 'EXPOSE', 'ENTRYPOINT', 'CMD'].includes(instruction)) {
       stage.settings[instruction] = words.join(' ');
     } else {
       throw new Error(`cannot run ${instruction} without a container engine`);

@@ -8,6 +8,8 @@ export interface RunOptions {
   env?: Record<string, string | undefined>;
   cwd?: string;
   input?: string | Buffer;
+  /** The Node that runs the built program, if not this one. */
+  node?: string;
 }
 
 const running = new Set<{ kill(signal: NodeJS.Signals): unknown }>();
@@ -80,7 +82,7 @@ export async function mustRun(command: string, args: string[], options: RunOptio
 
 /** Runs the built program to its end. */
 export const cli = (args: string[], options?: RunOptions) =>
-  run(process.execPath, [PROGRAM, ...args], options);
+  run(options?.node ?? process.execPath, [PROGRAM, ...args], options);
 
 export const startCli = (scope: Scope, args: string[], options?: RunOptions) =>
-  start(scope, process.execPath, [PROGRAM, ...args], options);
+  start(scope, options?.node ?? process.execPath, [PROGRAM, ...args], options);

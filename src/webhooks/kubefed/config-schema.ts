@@ -6,7 +6,7 @@ import { quote } from '../../formats/go-string.js';
 import { perVersion, type KubeFedVersion } from './versions.js';
 
 const delays = { availableDelay: text, unavailableDelay: text };
-const gate = z.looseObject({ name: text, configuration: text }).nullish();
+const gate = struct({ name: text, configuration: text });
 
 // Durations are text here, and `decodeDuration` reads each of them once, where its value is needed.
 const newestSpec = z.object({
@@ -41,7 +41,10 @@ const schemaOf = perVersion((rules): z.ZodType<{ spec?: ConfigSpec | null }> => 
 
 /** The fields of the spec that this version knows. The gates keep their unknown fields. */
 export function decodeConfigSpec(object: unknown, version: KubeFedVersion): ConfigSpec | undefined {
-  return decodeObject(schemaOf(version), object).spec ?? undefined;
+  const { spec } = decodeObject(schemaOf(version), object);
+  // As they were sent: a loose schema would copy the unknown fields, which can cost more than the parsing did.
+  if (spec?.featureGates) spec.featureGates = (object as { spec: ConfigSpec }).spec.featureGates;
+  return spec ?? undefined;
 }
 
 /** In nanoseconds. */

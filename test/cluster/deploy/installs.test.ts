@@ -9,7 +9,7 @@ import { createProgram } from '../../../src/cli/program.js';
 import { makeCertificates } from '../../support/certificates.js';
 import { ROOT, tempDir } from '../../support/cleanup.js';
 import { startCluster, type Cluster } from '../../support/cluster.js';
-import { buildImage } from '../../support/dockerfile.js';
+import { buildImage, imageEnvironment } from '../../support/dockerfile.js';
 import { freePort } from '../../support/network.js';
 import { untilReady } from '../../support/pods.js';
 import { mustRun, run, start } from '../../support/process.js';
@@ -128,6 +128,7 @@ t.test('installs', needs(kubernetes(), node24), async (t) => {
 
     // Node's permission model stands in for a read-only file system.
     const env = {
+      ...imageEnvironment(),
       PATH: [join(root, 'usr', 'local', 'bin'), nodePath].join(delimiter),
       NODE_OPTIONS: '--permission --allow-fs-read=*',
     };
