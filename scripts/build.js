@@ -40,6 +40,19 @@ const leaveOutUnreached = {
   },
 };
 
+// An import of one of Node's modules runs all its lazy getters: node:http's load a whole fetch client.
+const requireBuiltins = {
+  name: 'builtins',
+  setup(bundler) {
+    bundler.onResolve({ filter: /^node:/ }, ({ path, kind }) =>
+      kind === 'import-statement' ? { path, namespace: 'builtin' } : undefined,
+    );
+    bundler.onLoad({ filter: /^node:/, namespace: 'builtin' }, ({ path }) => ({
+      contents: `module.exports = require('${path}');`,
+    }));
+  },
+};
+
 process.chdir(`${import.meta.dirname}/..`);
 rmSync('dist', { recursive: true, force: true });
 
@@ -57,7 +70,7 @@ const { metafile } = await build({
   legalComments: 'none',
   metafile: true,
   logLevel: 'warning',
-  plugins: [leaveOutUnreached],
+  plugins: [leaveOutUnreached, requireBuiltins],
   // Bundled CommonJS libraries call require() for Node's own modules.
   banner: {
     js: "import { createRequire as __createRequire } from 'node:module';\nconst require = __createRequire(import.meta.url);",

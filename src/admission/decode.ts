@@ -1,6 +1,6 @@
 import type * as z from 'zod';
 // Not z.core, which would keep all of zod's locales in the bundle.
-import { toDotPath } from 'zod/v4/core';
+import { compile, toDotPath } from 'zod/v4/core';
 import { describeType } from '../formats/json.js';
 
 /** Input that cannot be read at all. It becomes a denial with code 400. */
@@ -18,6 +18,14 @@ const EXPECTED: Record<string, string> = {
 // Without it zod collects an issue for every bad item of a list, at about a kilobyte each.
 const FIRST_ISSUE: z.core.ParseContextInternal<z.core.$ZodIssue> = { abortEarly: true };
 
+const compiledSchemas = new WeakMap<z.ZodType, z.ZodType>();
+
+/** The same schema, as one generated function. It is made at the first use, so that the start pays nothing. */
+function compiled<Schema extends z.ZodType>(schema: Schema): Schema {
+  if (!compiledSchemas.has(schema)) compiledSchemas.set(schema, compile(schema));
+  return compiledSchemas.get(schema) as Schema;
+}
+
 function describeIssue(issue: z.core.$ZodIssue, root: string): string {
   const field = toDotPath([root, ...issue.path]);
   if (issue.code !== 'invalid_type') return `${field}: ${issue.message}`;
@@ -31,7 +39,7 @@ export function decode<Schema extends z.ZodType>(
   value: unknown,
   root: string,
 ): z.output<Schema> {
-  const result = schema.safeParse(value, FIRST_ISSUE);
+  const result = compiled(schema).safeParse(value, FIRST_ISSUE);
   if (result.success) return result.data;
   // Parsed again, since reporting the input takes zod off its fast path.
   const issue = schema.safeParse(value, { ...FIRST_ISSUE, reportInput: true }).error?.issues[0];

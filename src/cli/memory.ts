@@ -11,4 +11,6 @@ export function keepHeapSmall(): void {
   setFlagsFromString('--heap-growing-percent=30');
   // So small a young generation is collected sooner than other threads wake.
   setFlagsFromString('--no-parallel-scavenge');
+  // Node 24's middle compiler costs 12 MiB, and the hot path ends up in the top one anyway.
+  setFlagsFromString('--no-maglev');
 }

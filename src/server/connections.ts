@@ -67,6 +67,14 @@ export class Connections {
     if (this.open.size > MAX_CONNECTIONS) this.makeRoom();
   }
 
+  /** For callers that never read their replies. A timeout on each socket would be reset at every review. */
+  closeStalled(): void {
+    const stalledSince = performance.now() - this.timeouts.requestMs - this.timeouts.idleMs;
+    for (const { tcp, http, activeAt } of this.open.values()) {
+      if (activeAt < stalledSince) (http ?? tcp).destroy();
+    }
+  }
+
   /** Ends the connections that have no request in flight. */
   dismissIdle(): void {
     for (const connection of this.open.values()) {

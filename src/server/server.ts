@@ -78,8 +78,6 @@ function createApp(
     keepAliveTimeout: timeouts.idleMs,
     headersTimeout: timeouts.requestMs,
     requestTimeout: timeouts.requestMs,
-    // For a caller that never reads its reply.
-    timeout: timeouts.idleMs,
     // A caller that has finished sending still gets its answer.
     httpAllowHalfOpen: true,
   });
@@ -99,6 +97,7 @@ export function createServer(options: ServerOptions): WebhookServer {
   // The port is not the HTTPS server's own, which can neither answer plain HTTP nor stop accepting without
   // cutting its idle connections.
   const gate = createTcpServer({ noDelay: true, allowHalfOpen: true }, (tcp) => connections.accept(tcp));
+  const sweep = setInterval(() => connections.closeStalled(), timeouts.requestMs).unref();
   let closed: Promise<void> | undefined;
 
   async function drain(delayMs: number): Promise<void> {
@@ -108,6 +107,7 @@ export function createServer(options: ServerOptions): WebhookServer {
     const deadline = setTimeout(() => connections.dismissAll(), timeouts.drainMs);
     await once(gate.close(), 'close');
     clearInterval(idle);
+    clearInterval(sweep);
     clearTimeout(deadline);
     app.server.close();
   }

@@ -81,6 +81,21 @@ t.test('connections that stay silent are closed', async (t) => {
   await t.resolves((await openTls(t, idle.port, { ca })).closed, 'after the handshake');
 });
 
+t.test('a caller that never reads its replies is closed', async (t) => {
+  const patch = [{ op: 'add' as const, path: '/a', value: 'x'.repeat(40_000) }];
+  const timeouts = { requestMs: 500, idleMs: 200 };
+  const { port, ca } = await serveHandler(t, () => ({ allowed: true, patch }), { timeouts });
+  const { socket } = await openTls(t, port, { ca });
+  // Each is too small to count as a large reply, and together they fill the kernel's buffers.
+  socket.pause().write(post({}).repeat(1000));
+  await t.resolves(
+    until('a write to fail', () => {
+      socket.write('\r\n');
+      return socket.destroyed;
+    }),
+  );
+});
+
 t.test('stalled uploads give way to a newer review', async (t) => {
   const { url, port, ca } = await serveHandler(t);
   const stalled = await Promise.all([1, 2, 3].map(() => openTls(t, port, { ca })));
