@@ -12,6 +12,7 @@ export interface Inspected extends Registered {
   readonly certificate: CertificateCheck;
 }
 
+/** It only reads, and does not throw: a check that cannot run says why. */
 export function inspect(client: KubeClient, entries: readonly Registered[]): Promise<Inspected[]> {
   const read = readerOf(client);
   const now = new Date();
@@ -30,17 +31,4 @@ export function staticFaults({ service, certificate }: Inspected): readonly Faul
   const faults = service?.faults ?? [];
   // What an uninstall left of the certificate does not matter.
   return faults.some(({ cause }) => cause === 'leftover') ? faults : [...faults, ...certificate.faults];
-}
-
-/**
- * What is wrong with these entries' Services, endpoints and certificates, muted or not. It only reads, and
- * does not throw: a check that cannot run gives no finding.
- */
-export async function staticFindings(
-  client: KubeClient,
-  entries: readonly Registered[],
-): Promise<(Fault & { readonly webhook: string })[]> {
-  return (await inspect(client, entries)).flatMap((item) =>
-    staticFaults(item).map((fault) => ({ ...fault, webhook: item.entry.name })),
-  );
 }

@@ -1,15 +1,12 @@
-import { ourEntries, ownerOf } from '../../bootstrap/configurations.js';
+import { ownerOf } from '../../bootstrap/configurations.js';
 import { KubeGateway } from '../../bootstrap/kube-gateway.js';
 import { handBack } from '../../bootstrap/operations/hand-back.js';
 import type { Operation } from '../../bootstrap/operations/operation.js';
 import { rotate } from '../../bootstrap/operations/rotate.js';
 import { takeOver } from '../../bootstrap/operations/take-over.js';
-import { originalsIn } from '../../bootstrap/takeover/originals.js';
-import { staticFindings } from '../../doctor/static-findings.js';
+import { handBackWarnings } from '../../doctor/hand-back-warnings.js';
 import { CannotRunError } from '../../formats/errors.js';
 import { printable } from '../../formats/terminal.js';
-import { pathOf } from '../../formats/webhook-configuration.js';
-import { webhookAt } from '../../webhooks/table.js';
 import type { HandBackFlags, TakeOverFlags } from '../commands/hand-back.js';
 import type { RotateFlags } from '../commands/rotate.js';
 import type { ClusterFlags } from '../options.js';
@@ -33,32 +30,6 @@ async function operate(flags: ClusterFlags, act: (operation: Operation) => Promi
   }
 }
 
-async function warnOfHandBack({ client, gateway }: Operation): Promise<void> {
-  const { configurations } = await gateway.readConfigurations();
-  const originals = originalsIn(configurations);
-  for (const entry of ourEntries(configurations)) {
-    const webhook = webhookAt(pathOf(entry));
-    if (!webhook || originals.some((original) => original.webhook === webhook)) continue;
-    console.error(
-      printable(
-        `warning: the ${webhook.type} entry ${entry.name} has no original, so nothing will do its job.`,
-      ),
-    );
-  }
-  const entries = originals.map((original) => ({
-    ...original,
-    type: original.webhook.type,
-  }));
-  const findings = await staticFindings(client, entries);
-  for (const { webhook, cause, summary } of findings) {
-    console.error(printable(`warning: the original ${webhook} is broken (${cause}). ${summary}`));
-  }
-  if (findings.length)
-    console.error(
-      'warning: once handed back, the broken ones fail their calls. "ks-admission doctor" gives the cures.',
-    );
-}
-
 export function runRotate(flags: RotateFlags): Promise<void> {
   return operate(flags, (operation) =>
     rotate(operation, { leaked: flags.leaked === true, timeoutMs: flags.timeout * 1000 }),
@@ -67,7 +38,7 @@ export function runRotate(flags: RotateFlags): Promise<void> {
 
 export function runHandBack(flags: HandBackFlags): Promise<void> {
   return operate(flags, async (operation) => {
-    await warnOfHandBack(operation);
+    for (const warning of await handBackWarnings(operation)) console.error(printable(`warning: ${warning}`));
     await handBack(operation, flags.dryRun === true);
   });
 }

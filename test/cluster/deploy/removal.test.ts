@@ -86,7 +86,10 @@ async function removal(t, version: string, form: string) {
   await t.test('after hand-back the deletion works', async (t) => {
     await takeOver(t);
     const stop = writes.keepWriting(t);
-    t.match(await command('hand-back'), { code: 0 });
+    t.match(await command('hand-back'), {
+      code: 0,
+      stderr: /could not check whether the originals work: .*forbidden/,
+    });
     await assertHandedBack(t);
     t.match(await remove(), { code: 0 });
     // No controller runs here to finish deleting the namespace.
