@@ -26,7 +26,9 @@ const QUOTES = new RegExp(`${QUOTE}{1,4}`, 'g');
 // YAML folds a long message into indented lines. But events and pasted logs are indented too.
 const NEW_RECORD = String.raw`\n(?![ \t])|\n[ \t]{1,80}(?:Warning |Normal |[IWEF]\d{4} |\d{4}[-/]\d\d|[{[]|[Ee]rror:)`;
 const NEXT_IN_LINE = String.raw`\\n| && | \\{1,16}u0026| &amp;&amp; |Error from server|"\}|", ?"`;
-const END = new RegExp(`${NEW_RECORD}|${NEXT_IN_LINE}`);
+// Kubernetes joins errors as [a, b]. A message that quotes another has a colon there.
+const NEXT_IN_LIST = ', (?:Internal error occurred: )?$';
+const END = new RegExp(`${NEW_RECORD}|${NEXT_IN_LINE}|${NEXT_IN_LIST}`);
 const LONGEST_DETAIL = 1500;
 
 function messageOf(head: RegExpExecArray, rest: string): Message {

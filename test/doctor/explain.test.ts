@@ -31,7 +31,7 @@ t.test('folds repeats into one finding for each entry and cause', async (t) => {
 t.test('reads the outermost message, and stops at its end', async (t) => {
   t.same(pairs(DENIAL), []);
   t.same(pairs(`${DENIAL}: ${REFUSED}`), []);
-  for (const gap of ['\n', '\n    ', ' && ', '\\n', '", "', ' \\u0026\\u0026 ']) {
+  for (const gap of ['\n', '\n    ', ' && ', '\\n', '", "', ', ', ' \\u0026\\u0026 ']) {
     t.same(pairs(DENIAL + gap + REFUSED), [`backend-down ${USERS}`], JSON.stringify(gap));
   }
   for (const next of ['\nprobe', '\n  Warning  Unhealthy', '\n    E0612 08:01:02', ' && other']) {

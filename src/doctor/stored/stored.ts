@@ -34,7 +34,7 @@ export async function examineStored(client: KubeClient, options: StoredOptions):
   const { entries, shell, kubefedVersion } = options;
 
   async function findingsOf(type: ResourceType, objects: KubeObject[]): Promise<Finding[]> {
-    if (type === USER) return examineUsers(objects, shell);
+    if (type === USER) return examineUsers(objects, entries, shell);
     // Each namespace may hold a KubeFed of its own version.
     const byNamespace = groupBy(objects, ({ metadata }) => metadata.namespace ?? '');
     const installs = [...byNamespace].map(async ([namespace, group]) => {

@@ -1,8 +1,12 @@
+import { isMuted } from '../../formats/mute.js';
 import { qualifiedName, type KubeObject } from '../../formats/resource.js';
+import { pathOf } from '../../formats/webhook-configuration.js';
 import { OfflineCluster } from '../../state/offline/cluster.js';
 import { USER } from '../../webhooks/resources.js';
+import { webhookAt } from '../../webhooks/table.js';
 import { addressOf } from '../../webhooks/users/address.js';
 import type { Shell } from '../cures/shell.js';
+import type { Registered } from '../entries.js';
 import type { Finding, Step } from '../finding.js';
 import { groupBy } from '../group-by.js';
 import { objectionTo, webhookFor } from './judge.js';
@@ -18,7 +22,18 @@ function changeAddress({ metadata: { name } }: KubeObject, shell: Shell): Step {
   };
 }
 
-function duplicate(address: string, holders: KubeObject[], shell: Shell): Finding {
+/** ks-admission lets such users be updated, so the harm depends on whose webhook is called. */
+function consequence(entries: readonly Registered[]): string {
+  const called = entries.filter(
+    ({ entry }) => !isMuted(entry) && webhookAt(pathOf(entry))?.resource === USER,
+  );
+  if (called.length && called.every(({ owner }) => owner)) {
+    return "ks-admission admits their updates, with a warning. After a hand-back, KubeSphere's webhook would deny each, and a login is one.";
+  }
+  return "KubeSphere's webhook denies every update to them, and a login is one.";
+}
+
+function duplicate(address: string, holders: KubeObject[], harm: string, shell: Shell): Finding {
   const names = holders.slice(0, MOST_NAMED).map(({ metadata }) => metadata.name);
   const more = holders.length > MOST_NAMED ? ', and more' : '';
   return {
@@ -26,18 +41,20 @@ function duplicate(address: string, holders: KubeObject[], shell: Shell): Findin
     certainty: 'confirmed',
     webhook: webhookFor(USER, 'validating').shipped.entry,
     summary: `${holders.length} users share the address ${address}.`,
-    evidence: [
-      `Oldest first: ${names.join(', ')}${more}.`,
-      "KubeSphere's webhook denies every update to them, and a login is one.",
-    ],
+    evidence: [`Oldest first: ${names.join(', ')}${more}.`, harm],
     fix: [
       ...holders.slice(1, MOST_NAMED).map((user) => changeAddress(user, shell)),
-      { advice: 'After a takeover their updates pass, with a warning, but the address stays shared.' },
+      { advice: 'A takeover lets their updates pass, but the address stays shared.' },
     ],
   };
 }
 
-export async function examineUsers(users: readonly KubeObject[], shell: Shell): Promise<Finding[]> {
+export async function examineUsers(
+  users: readonly KubeObject[],
+  entries: readonly Registered[],
+  shell: Shell,
+): Promise<Finding[]> {
+  const harm = consequence(entries);
   const findings: Finding[] = [];
   const wellFormed: KubeObject[] = [];
   const createdAt = ({ metadata }: KubeObject): number => Date.parse(metadata.creationTimestamp ?? '');
@@ -49,8 +66,8 @@ export async function examineUsers(users: readonly KubeObject[], shell: Shell): 
         cause: 'invalid-stored-object',
         certainty: 'confirmed',
         webhook: webhookFor(USER, 'validating').shipped.entry,
-        summary: `User ${user.metadata.name} is stored, but KubeSphere's webhook denies every update to it.`,
-        evidence: [objection],
+        summary: `User ${user.metadata.name} is stored with an address that is not valid.`,
+        evidence: [objection, harm],
         fix: [changeAddress(user, shell)],
       });
     } else {
@@ -58,5 +75,5 @@ export async function examineUsers(users: readonly KubeObject[], shell: Shell): 
     }
   }
   const shared = [...groupBy(wellFormed, addressOf)].filter(([address, list]) => address && list.length > 1);
-  return [...shared.map(([address, list]) => duplicate(address, list, shell)), ...findings];
+  return [...shared.map(([address, list]) => duplicate(address, list, harm, shell)), ...findings];
 }

@@ -220,6 +220,7 @@ t.test('doctor names each cause, and no other', needs(kubernetes()), async (t) =
     const error = await stage.failureOf(user('eve', address), /already exists/);
     const { findings, finding } = await diagnose(t, 'duplicate-email', USERS, error);
     t.match(finding.evidence, 'ann, bob.');
+    t.match(finding.evidence, "KubeSphere's webhook denies every update");
     await stage.runCures(findings);
     await isClean(t);
     t.equal((await client.get<any>(USER, 'ann')).spec.email, address, 'the older user keeps it');

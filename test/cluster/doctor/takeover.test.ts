@@ -3,6 +3,7 @@ import { CONFIGURATION_NAME, PROBE_ENTRY } from '../../../src/bootstrap/names.js
 import { SERVICE } from '../../../src/formats/builtin-resources.js';
 import { isMuted } from '../../../src/formats/mute.js';
 import { CONFIGURATION_RESOURCE } from '../../../src/formats/webhook-configuration.js';
+import { USER } from '../../../src/webhooks/resources.js';
 import { startCluster } from '../../support/cluster.js';
 import { config, stageOriginals, user } from '../../support/doctor-stage.js';
 import { freePort } from '../../support/network.js';
@@ -72,6 +73,22 @@ t.test('doctor on a cluster that ks-admission has taken over', needs(kubernetes(
     t.notMatch(down.stdout, 'take over');
     await stage.runCures(down.findings);
     await isCleanOnOriginals(t);
+  });
+
+  await t.test('users who share an address are no longer said to be locked out', async (t) => {
+    // The original's stand-in knows no stored users, and admits both.
+    const twins = [
+      await client.create(USER, user('ann', 'a@b')),
+      await client.create(USER, user('bob', 'a@b')),
+    ];
+    const replica = await takeOver(t, true);
+    const { findings } = await stage.doctor();
+    t.match(findings, {
+      length: 1,
+      0: { cause: 'duplicate-email', evidence: 'ks-admission admits their updates' },
+    });
+    for (const twin of twins) await client.delete(USER, twin);
+    await replica.stop();
   });
 
   await t.test('muted-without-successor', async (t) => {
