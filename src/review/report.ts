@@ -25,9 +25,12 @@ function linesOf(review: Reviewed): string[] {
   ];
 }
 
+const describeWrite = ({ object, operation }: Reviewed): string =>
+  `${object.kind}${operation === 'UPDATE' ? ' updates' : ''}`;
+
 function summaryOf(reviews: readonly Reviewed[]): string {
   const skipped = withVerdict(reviews, 'skipped');
-  const kinds = [...new Set(skipped.map(({ object }) => object.kind))].sort().join(', ');
+  const kinds = [...new Set(skipped.map(describeWrite))].sort().join(', ');
   const counts = (['admitted', 'denied', 'skipped'] as const).map(
     (verdict) => `${withVerdict(reviews, verdict).length} ${verdict}`,
   );

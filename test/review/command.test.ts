@@ -28,6 +28,11 @@ t.test('the text report', async (t) => {
       '1 admitted, 2 denied, 1 skipped (no webhook is called for: Job)\n',
     ].join('\n'),
   });
+  const pod = 'apiVersion: v1\nkind: Pod\nmetadata: {name: p}\n';
+  t.match(
+    (await review([pod, pod])).stdout,
+    '1 admitted, 0 denied, 1 skipped (no webhook is called for: Pod updates)',
+  );
   const { code, stdout } = await review([CONFIG], '-n', 'fed');
   t.equal(code, 0);
   t.match(stdout, '<stdin>:1: admitted KubeFedConfig fed/k\n  + spec.');
