@@ -9,7 +9,8 @@ process.chdir(`${import.meta.dirname}/..`);
 const env = { FUZZ_SEED: String(randomInt(2 ** 31)), FUZZ_EFFORT: process.argv[2] ?? '100', ...process.env };
 const files = readdirSync('test', { recursive: true })
   .filter((name) => name.endsWith('.property.test.ts'))
-  .map((name) => join('test', name));
+  .map((name) => join('test', name))
+  .concat('test/cluster/quantity.test.ts');
 
 console.log(`FUZZ_SEED=${env.FUZZ_SEED} FUZZ_EFFORT=${env.FUZZ_EFFORT}`);
 process.exitCode =

@@ -19,8 +19,9 @@ import { kubernetes, needs } from '../support/tools.js';
 import { startTraffic } from '../support/traffic.js';
 import { until } from '../support/wait.js';
 
-const USUAL = ['--settle=1'];
-const SHORT_LIVED = [...USUAL, '--cert-lifetime=30'];
+const SHORT_LIVED = ['--settle=1', '--cert-lifetime=30'];
+// Leaves the test time to catch a stage.
+const UNHURRIED = [...SHORT_LIVED, '--settle=4'];
 
 t.test('two replicas under steady writes', needs(kubernetes()), async (t) => {
   const cluster = await startCluster(t);
@@ -149,6 +150,8 @@ t.test('two replicas under steady writes', needs(kubernetes()), async (t) => {
       NAMESPACE,
     );
 
+  const trusted = async (id) => certificatesOf((await keyringOf(cluster))!).some((ca) => ca.id === id);
+
   for (const [stage, reached] of Object.entries(STAGES)) {
     await t.test(`kill -9 of every replica at the stage "${stage}"`, async (t) => {
       const old = await signer();
@@ -157,8 +160,12 @@ t.test('two replicas under steady writes', needs(kubernetes()), async (t) => {
         await requestRotation();
         await until(stage, () => reached(old));
         await Promise.all(replicas.map((replica) => service.removeReplica(replica, 'SIGKILL')));
-        replicas = await Promise.all([service.addReplica(USUAL), service.addReplica(USUAL)]);
-        await until('the rotation to complete', async () => (await signer()) !== old);
+        t.equal((await signer()) !== old, stage === 'signing', 'they died at that stage');
+        t.ok(await trusted(old), 'and before the old one had left');
+        replicas = await Promise.all([service.addReplica(UNHURRIED), service.addReplica(UNHURRIED)]);
+        await until('the new CA to sign', async () => (await signer()) !== old);
+        if (stage === 'signing')
+          await until('the old CA to leave', async () => !(await trusted(old)), 120_000);
       });
       t.same(onTrust(failures), []);
     });
@@ -174,9 +181,6 @@ t.test('two replicas under steady writes', needs(kubernetes()), async (t) => {
     });
     t.not(await signer(), old);
     t.same(onTrust(failures), []);
-    t.ok(
-      certificatesOf((await keyringOf(cluster))!).some(({ id }) => id === old),
-      'the old CA is retiring',
-    );
+    t.ok(await trusted(old), 'the old CA is retiring');
   });
 });

@@ -1,14 +1,11 @@
 import { randomUUID } from 'node:crypto';
-import { once } from 'node:events';
-import https from 'node:https';
-import type { AddressInfo } from 'node:net';
-import { pipeline } from 'node:stream';
 import t from 'tap';
 import { CRD } from '../../../src/formats/builtin-resources.js';
 import { qualifiedName } from '../../../src/formats/resource.js';
 import { watch } from '../../../src/kube/watch.js';
 import { USER } from '../../../src/webhooks/resources.js';
 import { startCluster } from '../../support/cluster.js';
+import { startThrottle } from '../../support/throttle.js';
 import { kubernetes, needs } from '../../support/tools.js';
 import { setUpReplicas, user } from '../../support/user-replicas.js';
 import { until } from '../../support/wait.js';
@@ -104,33 +101,19 @@ t.test('the user webhook through faults of the API server', needs(kubernetes()),
   });
 
   await t.test('429, and then 410 Gone', SLOW, async (t) => {
-    // A real API server cannot be made to throttle one caller on demand, so a front does.
-    let throttling = false;
-    let resumesFrom: string | null = null;
-    const front = https.createServer(cluster.keyPair, (request, response) => {
-      const url = new URL(request.url!, cluster.url);
-      if (throttling) {
-        if (url.pathname.endsWith('/users')) resumesFrom = url.searchParams.get('resourceVersion');
-        return void response.writeHead(429, { 'retry-after': '1' }).end('Too many requests');
-      }
-      const { method, headers } = request;
-      const onward = https.request(url, { method, headers, ca: cluster.ca.cert, agent: false }, (answer) =>
-        pipeline(answer, response.writeHead(answer.statusCode!, answer.headers), () => undefined),
-      );
-      request.pipe(onward.on('error', () => response.destroy()));
-    });
-    await once(front.listen(0, '127.0.0.1'), 'listening');
-    t.teardown(() => {
-      replica.link.backends = [cluster.port];
-      front.close().closeAllConnections();
-    });
-    replica.link.backends = [(front.address() as AddressInfo).port];
+    const throttle = await startThrottle(t, cluster);
+    t.teardown(() => void (replica.link.backends = [cluster.port]));
+    replica.link.backends = [throttle.port];
     replica.link.cut();
     await store('leaver');
     await indexSays('leaver', 409);
 
-    throttling = true;
-    await until('a throttled watch', () => resumesFrom);
+    throttle.on = true;
+    const resumesFrom = await until('a throttled watch', () =>
+      throttle.refused
+        .findLast(({ pathname }) => pathname.endsWith('/users'))
+        ?.searchParams.get('resourceVersion'),
+    );
     t.match(await replica.review(fresh()), refusal(/Too many requests/));
     await keepsServing(t);
 
@@ -139,13 +122,13 @@ t.test('the user webhook through faults of the API server', needs(kubernetes()),
     await store('joiner');
     await cluster.restartApiServer();
     await until('users', () => client.get(USER, 'joiner'));
-    const options = { resourceVersion: resumesFrom!, seconds: 5, signal: new AbortController().signal };
+    const options = { resourceVersion: resumesFrom, seconds: 5, signal: new AbortController().signal };
     await t.rejects(
       watch(client, USER, options, () => undefined),
       { status: 410 },
       'its watch cannot be resumed',
     );
-    throttling = false;
+    throttle.on = false;
     await indexSays('joiner', 409);
     t.equal(await codeFor('leaver'), 200, 'what it missed is made up for');
   });
