@@ -30,6 +30,16 @@ const percentile = (values: number[], share: number) =>
   Float64Array.from(values).sort()[Math.floor(values.length * share)];
 export const median = (values: number[]) => percentile(values, 0.5);
 
+export async function timesOf(count: number, action: () => Promise<unknown>) {
+  const times = [];
+  while (times.length < count) {
+    const startedAt = performance.now();
+    await action();
+    times.push(performance.now() - startedAt);
+  }
+  return times;
+}
+
 async function load(
   target: Target,
   { path, body }: Review,

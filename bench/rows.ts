@@ -1,7 +1,8 @@
 import { USER } from '../src/webhooks/resources.js';
 import { PROGRAM } from '../test/support/process.js';
 import { until } from '../test/support/wait.js';
-import { compare, median, type Effort, type Target } from './load.js';
+import { explain, growth } from './large-inputs.js';
+import { compare, median, timesOf, type Effort, type Target } from './load.js';
 import { peakMemoryMiB } from './machine.js';
 import { whole, type Report } from './report.js';
 import { reviewFor, userNamed } from './reviews.js';
@@ -16,16 +17,6 @@ export interface Run extends Effort {
   report: Report;
   others: Target[];
   users: number[];
-}
-
-async function timesOf(count: number, action: () => Promise<unknown>) {
-  const times = [];
-  while (times.length < count) {
-    const startedAt = performance.now();
-    await action();
-    times.push(performance.now() - startedAt);
-  }
-  return times;
 }
 
 async function help({ stage, report, rounds }: Run) {
@@ -122,4 +113,4 @@ async function email(run: Run) {
 }
 
 /** In the order in which they run: `email` fills the cluster, so it comes last. */
-export const ROWS = { help, kubefed, start, create, email };
+export const ROWS = { help, kubefed, growth, explain, start, create, email };

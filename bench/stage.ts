@@ -3,12 +3,12 @@ import { MUTATING_CONFIGURATION, VALIDATING_CONFIGURATION } from '../src/formats
 import { CONFIGURATION_NAME } from '../src/bootstrap/names.js';
 import { listening, mountSecret, ON_LOOPBACK } from '../test/support/cert-dir.js';
 import { makeCertificates } from '../test/support/certificates.js';
-import { ROOT, type Scope } from '../test/support/cleanup.js';
+import { ROOT, tempDir, type Scope } from '../test/support/cleanup.js';
 import { startCluster, type Cluster } from '../test/support/cluster.js';
 import { imageEnvironment } from '../test/support/dockerfile.js';
 import { freePort, request } from '../test/support/network.js';
 import { PROGRAM, start } from '../test/support/process.js';
-import { sleep } from '../test/support/wait.js';
+import { sleep, until } from '../test/support/wait.js';
 import type { Target } from './load.js';
 
 const METRICS = '--metrics-addr=127.0.0.1:0';
@@ -33,9 +33,21 @@ export async function setStage(scope: Scope, core: number) {
   let cluster: Promise<Cluster> | undefined;
 
   const stage = {
+    scope,
     node,
     bare: (await target('bare node:https', join(ROOT, 'bench', 'bare-server.js'), certDir)) as Target,
     cluster: () => (cluster ??= startCluster(scope)),
+    /** With no cluster, and every webhook. */
+    async dev() {
+      const server = node(
+        PROGRAM,
+        'dev',
+        `--cert-dir=${tempDir(scope)}`,
+        '--secure-port=0',
+        '--log-level=silent',
+      );
+      return { url: await until('dev', () => /https:[^,]+/.exec(server.stdout)?.[0]), stop: server.stop };
+    },
     serveKubeFed: () =>
       target(
         'ks-admission',
