@@ -32,7 +32,7 @@ export class BodyReader {
     if (!(promised > 0)) return this.collect(request, onBody);
     // Most bodies come in one piece, and are never held.
     request.once('data', (chunk: Buffer) => {
-      if (chunk.length === promised) request.once('end', () => onBody(chunk));
+      if (chunk.length === promised) request.on('end', () => onBody(chunk));
       else this.collect(request, onBody, chunk);
     });
   }

@@ -1,5 +1,6 @@
-import { Counter, Gauge, Histogram, Registry } from 'prom-client';
+import { Counter, Gauge, Registry } from 'prom-client';
 import { REFUSALS, type Refusal } from './refusals.js';
+import { ReviewTallies } from './review-tallies.js';
 import type { ReviewRecord } from './routes.js';
 
 /** Read at each scrape. A value that is undefined is left out. */
@@ -16,9 +17,6 @@ export interface Metrics {
   countRefusal(refusal: Refusal): void;
   countRepair(kind: string): void;
 }
-
-const RESULTS = ['admitted', 'denied', 'error'];
-const LATENCY_BUCKETS = [0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10];
 
 const unixTime = (date: Date | undefined): number | undefined => date && date.getTime() / 1000;
 
@@ -66,19 +64,7 @@ export function createMetrics(
   const registry = new Registry();
   const registers = [registry];
   registerGauges(registry, sources);
-  const reviews = new Counter({
-    name: 'ks_admission_reviews_total',
-    help: 'Reviews answered',
-    labelNames: ['webhook', 'result'],
-    registers,
-  });
-  const latency = new Histogram({
-    name: 'ks_admission_review_duration_seconds',
-    help: 'Time to answer a review',
-    labelNames: ['webhook'],
-    buckets: LATENCY_BUCKETS,
-    registers,
-  });
+  const reviews = new ReviewTallies(registry, webhooks);
   const refusals = new Counter({
     name: 'ks_admission_refusals_total',
     help: 'Calls and connections turned away with an HTTP error',
@@ -92,20 +78,12 @@ export function createMetrics(
     registers,
   });
 
-  for (const webhook of webhooks) {
-    for (const result of RESULTS) reviews.inc({ webhook, result }, 0);
-    latency.zero({ webhook });
-  }
   for (const { reason } of Object.values(REFUSALS)) refusals.inc({ reason }, 0);
   for (const kind of repairKinds) repairs.inc({ kind }, 0);
 
   return {
     registry,
-    countReview({ webhook, verdict, seconds }) {
-      const result = verdict.allowed ? 'admitted' : verdict.code >= 500 ? 'error' : 'denied';
-      reviews.inc({ webhook, result });
-      latency.observe({ webhook }, seconds);
-    },
+    countReview: (record) => reviews.count(record),
     countRefusal: ({ reason }) => refusals.inc({ reason }),
     countRepair: (kind) => repairs.inc({ kind }),
   };
