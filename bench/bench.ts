@@ -41,8 +41,8 @@ const flags = new Command('npm run bench --')
     parseCounts,
     [100, 1000, 10_000, 100_000],
   )
-  .option('--seconds <count>', 'length of each run under load', parseCount, 5)
-  .option('--rounds <count>', 'runs of which the median is taken', parseCount, 3)
+  .option('--seconds <count>', 'length of each run under load', parseCount, 2)
+  .option('--rounds <count>', 'runs of which the median is taken', parseCount, 11)
   .option('--url <url>', 'another server to compare, whose certificate is not checked; repeatable', collect)
   .addHelpText(
     'after',

@@ -28,7 +28,7 @@ const LARGE_REVIEWS: Record<string, (share: number) => Call> = {
 export async function growth({ stage, report, rounds }: Run) {
   const server = await stage.dev();
   const millisecondsFor = async ({ path, body }: Call) => {
-    const times = await timesOf(3 * rounds, async () => {
+    const times = await timesOf(rounds, async () => {
       const { status } = await request(server.url + path, {
         rejectUnauthorized: false,
         headers: JSON_TYPE,

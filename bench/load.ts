@@ -21,6 +21,12 @@ export interface Figures {
   cpuMicros: number;
 }
 
+export interface Comparison extends Figures {
+  /** Against the first target's in the same round. */
+  relativeRate: number;
+  relativeP99: number;
+}
+
 export interface Effort {
   seconds: number;
   rounds: number;
@@ -78,16 +84,28 @@ export async function compare(
   targets: Target[],
   review: Review,
   { seconds, rounds }: Effort,
-): Promise<Figures[]> {
-  const runs: Figures[] = [];
+): Promise<Comparison[]> {
+  const runs: Comparison[] = [];
   for (const target of targets)
     await load(target, review, target.pid ? { amount: WARM_UP_REVIEWS } : { duration: seconds });
   for (let round = 0; round < rounds; round++) {
-    for (const target of targets) runs.push(await load(target, review, { duration: seconds }));
+    let first: Figures | undefined;
+    for (const target of targets) {
+      const run = await load(target, review, { duration: seconds });
+      first ??= run;
+      runs.push({ ...run, relativeRate: run.rate / first.rate, relativeP99: run.p99Ms / first.p99Ms });
+    }
   }
   return targets.map((target) => {
-    const of = (figure: 'rate' | 'p99Ms' | 'cpuMicros') =>
+    const of = (figure: Exclude<keyof Comparison, 'target'>) =>
       median(runs.filter((run) => run.target === target).map((run) => run[figure]));
-    return { target, rate: of('rate'), p99Ms: of('p99Ms'), cpuMicros: of('cpuMicros') };
+    return {
+      target,
+      rate: of('rate'),
+      p99Ms: of('p99Ms'),
+      cpuMicros: of('cpuMicros'),
+      relativeRate: of('relativeRate'),
+      relativeP99: of('relativeP99'),
+    };
   });
 }

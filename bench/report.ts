@@ -1,4 +1,4 @@
-import type { Figures } from './load.js';
+import type { Comparison } from './load.js';
 
 export const whole = (value: number) => Math.round(value).toLocaleString('en-US');
 
@@ -12,18 +12,16 @@ export class Report {
   private readonly loads: string[][] = [];
   private readonly others: string[][] = [];
 
-  /** The bare server's figures come first. */
-  addLoad(review: string, figures: Figures[]) {
-    const [bare] = figures;
-    for (const { target, rate, p99Ms, cpuMicros } of figures) {
+  addLoad(review: string, figures: Comparison[]) {
+    for (const { target, rate, p99Ms, cpuMicros, relativeRate, relativeP99 } of figures) {
       const cpu = Number.isNaN(cpuMicros) ? '' : `${whole(cpuMicros)} µs`;
       this.loads.push([
         review,
         target.name,
         whole(rate),
-        (rate / bare.rate).toFixed(2),
+        relativeRate.toFixed(2),
         `${p99Ms.toFixed(1)} ms`,
-        (p99Ms / bare.p99Ms).toFixed(1),
+        relativeP99.toFixed(1),
         cpu,
       ]);
     }

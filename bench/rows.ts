@@ -20,7 +20,7 @@ export interface Run extends Effort {
 }
 
 async function help({ stage, report, rounds }: Run) {
-  const times = await timesOf(3 * rounds, async () => {
+  const times = await timesOf(rounds, async () => {
     if ((await stage.node(PROGRAM, '--help').exited) !== 0) throw new Error('--help failed');
   });
   report.add('`--help`', `${(median(times) / 1000).toFixed(2)} s`, '0.15 s');
@@ -40,7 +40,7 @@ async function kubefed(run: Run) {
 
 async function start({ stage, report, rounds }: Run) {
   const times = [];
-  while (times.length <= 2 * rounds) {
+  while (times.length <= rounds) {
     const server = await stage.serve();
     times.push(server.readySeconds);
     await server.stop();
