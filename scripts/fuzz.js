@@ -13,5 +13,6 @@ const files = readdirSync('test', { recursive: true })
   .concat('test/cluster/quantity.test.ts');
 
 console.log(`FUZZ_SEED=${env.FUZZ_SEED} FUZZ_EFFORT=${env.FUZZ_EFFORT}`);
-process.exitCode =
-  spawnSync(process.execPath, ['scripts/test.js', ...files], { env, stdio: 'inherit' }).status ?? 1;
+// The effort has no bound, so tap's time limit would fail a sound run.
+const args = ['scripts/test.js', '--timeout=0', ...files];
+process.exitCode = spawnSync(process.execPath, args, { env, stdio: 'inherit' }).status ?? 1;

@@ -120,7 +120,7 @@ async function play({ matches, trips, steps }: ValueOf<typeof scenario>, flaw?: 
   equal(leases.objects.size, 0, 'claims are left over');
 }
 
-t.test('replicas with lagging watches, and late or lost writes', { timeout: 600_000 }, async (t) => {
+t.test('replicas with lagging watches, and late or lost writes', async (t) => {
   await check(
     t,
     'never store one address twice, and leave no claim',
@@ -130,7 +130,7 @@ t.test('replicas with lagging watches, and late or lost writes', { timeout: 600_
   t.ok(stores > 1000, 'and not by refusing everything');
 });
 
-t.test('the model finds a duplicate when', { timeout: 600_000 }, async (t) => {
+t.test('the model finds a duplicate when', async (t) => {
   for (const flaw of FLAWS) {
     const property = fc.asyncProperty(scenario, (drawn) => play(drawn, flaw));
     const { errorInstance, numRuns } = await fc.check(property, {
