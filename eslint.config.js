@@ -3,38 +3,53 @@ import { defineConfig } from 'eslint/config';
 import globals from 'globals';
 import tseslint from 'typescript-eslint';
 
-// Each folder of src/, and the folders that it may import. See docs/architecture.md.
-const LAYERS = {
-  formats: [],
-  admission: ['formats'],
-  kube: ['formats'],
-  diagnosis: ['formats'],
-  webhooks: ['admission', 'formats'],
-  state: ['webhooks', 'admission', 'kube', 'formats'],
-  server: ['webhooks', 'admission', 'formats'],
-  bootstrap: ['diagnosis', 'webhooks', 'admission', 'kube', 'formats'],
-  review: ['state', 'webhooks', 'admission', 'formats'],
-  conformance: ['webhooks', 'admission', 'kube', 'formats'],
-  dev: ['review', 'server', 'bootstrap', 'state', 'webhooks', 'admission', 'formats'],
-  doctor: ['diagnosis', 'bootstrap', 'state', 'webhooks', 'admission', 'kube', 'formats'],
-};
-const LIBRARY_HOMES = { fastify: 'server', '@kubernetes/client-node': 'kube' };
+// The folders of src/, lowest first. Each may import only those in the rows before its own.
+const LAYERS = [
+  ['go'],
+  ['k8s'],
+  ['output'],
+  ['input'],
+  ['pki', 'admission'],
+  ['conversion', 'kube-client'],
+  ['webhooks', 'server'],
+  ['registration'],
+  ['bootstrap'],
+  ['commands'],
+  ['cli'],
+];
+const LIBRARY_HOMES = { fastify: 'server', '@kubernetes/client-node': 'kube-client' };
 
-const layerRules = Object.entries(LAYERS).map(([layer, allowed]) => {
-  const forbidden = [...Object.keys(LAYERS), 'cli'].filter((name) => ![layer, ...allowed].includes(name));
-  const libraries = Object.entries(LIBRARY_HOMES).filter(([, home]) => home !== layer);
-  const patterns = [
+const importsOf = (folders) => `^(\\.\\./)+(${folders.join('|')})/`;
+
+function restrictions(folder) {
+  const above = LAYERS.slice(LAYERS.findIndex((row) => row.includes(folder))).flat();
+  const libraries = Object.entries(LIBRARY_HOMES).filter(([, home]) => home !== folder);
+  return [
     {
-      regex: `^(\\.\\./)+(${forbidden.join('|')})/`,
-      message: `${layer}/ may import only: ${allowed.join(', ') || 'itself'}.`,
+      regex: importsOf(above.filter((name) => name !== folder)),
+      message: `${folder}/ may import only the folders before it in eslint.config.js.`,
+      // A command takes the type of its flags from cli/, where they are declared.
+      allowTypeImports: folder === 'commands',
     },
     ...libraries.map(([name, home]) => ({ regex: `^${name}(/|$)`, message: `It belongs in ${home}/.` })),
   ];
-  return { files: [`src/${layer}/**`], rules: { 'no-restricted-imports': ['error', { patterns }] } };
-});
+}
+
+const restrict = (patterns) => ({ 'no-restricted-imports': ['error', { patterns }] });
+const layerRules = [
+  ...LAYERS.flat().map((folder) => ({ files: [`src/${folder}/**`], rules: restrict(restrictions(folder)) })),
+  {
+    files: ['src/webhooks/**'],
+    ignores: ['src/webhooks/**/live/**'],
+    rules: restrict([
+      ...restrictions('webhooks'),
+      { regex: importsOf(['kube-client']), message: 'Only a live/ folder may call the API server.' },
+    ]),
+  },
+];
 
 export default defineConfig(
-  { ignores: ['dist', '.tap', '.tools'] },
+  { ignores: ['dist', '.tap', '.tools', 'release'] },
   { languageOptions: { globals: globals.node } },
   js.configs.recommended,
   tseslint.configs.recommended,

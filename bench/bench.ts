@@ -1,7 +1,7 @@
 // `npm run bench`. docs/performance.md describes the method.
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { collect, examples } from '../src/cli/options.js';
-import { messageOf } from '../src/formats/errors.js';
+import { messageOf } from '../src/output/errors.js';
 import { CONNECTIONS } from './load.js';
 import { reserveCore } from './machine.js';
 import { Report } from './report.js';

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { WEBHOOKS } from '../src/webhooks/table.js';
+import { WEBHOOKS } from '../src/webhooks/index.js';
 import { ROOT } from '../test/support/cleanup.js';
 
 export interface Review {

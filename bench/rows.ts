@@ -1,4 +1,4 @@
-import { USER } from '../src/webhooks/resources.js';
+import { USER } from '../src/webhooks/users/resources.js';
 import { PROGRAM } from '../test/support/process.js';
 import { until } from '../test/support/wait.js';
 import { explain, growth } from './large-inputs.js';

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
-import { MUTATING_CONFIGURATION, VALIDATING_CONFIGURATION } from '../src/formats/builtin-resources.js';
-import { CONFIGURATION_NAME } from '../src/bootstrap/names.js';
+import { MUTATING_CONFIGURATION, VALIDATING_CONFIGURATION } from '../src/k8s/builtin-resources.js';
+import { CONFIGURATION_NAME } from '../src/registration/names.js';
 import { listening, mountSecret, ON_LOOPBACK } from '../test/support/cert-dir.js';
 import { makeCertificates } from '../test/support/certificates.js';
 import { ROOT, tempDir, type Scope } from '../test/support/cleanup.js';

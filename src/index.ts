@@ -1,10 +1,10 @@
 // The package's promise to Node test suites. Its types name nothing from inside, nor from a dependency.
-import { describeType, isJsonObject } from './formats/json.js';
-import { plainKubeObject } from './review/kube-object.js';
-import { Reviewer } from './review/reviewer.js';
+import { describeType, isJsonObject } from './k8s/json.js';
+import { plainKubeObject } from './input/manifests/kube-object.js';
+import { Reviewer } from './commands/review/reviewer.js';
 import { EMAIL_MATCHES } from './webhooks/users/directory.js';
-import type { OfflineSettings } from './state/offline/cluster.js';
-import type { KubeObject } from './formats/resource.js';
+import type { RuleSettings } from './webhooks/cluster-view.js';
+import type { KubeObject } from './k8s/resource.js';
 import { DEFAULT_KUBEFED_VERSION, parseKubeFedVersion } from './webhooks/kubefed/versions.js';
 
 export interface ClusterOptions {
@@ -55,7 +55,7 @@ function checkNames(options: unknown, known: readonly string[]): void {
   if (stray !== undefined) throw new TypeError(`options: "${stray}" is none of ${known.join(', ')}`);
 }
 
-function settingsOf(options: ClusterOptions): OfflineSettings & { existing: KubeObject[] } {
+function settingsOf(options: ClusterOptions): RuleSettings & { existing: KubeObject[] } {
   const { existing = [], emailMatch = 'exact' } = options;
   const kubefedVersion = parseKubeFedVersion(options.kubefedVersion ?? DEFAULT_KUBEFED_VERSION);
   if (!kubefedVersion) throw new TypeError('kubefedVersion: expected a version from 0.3 to 0.10');
@@ -85,7 +85,7 @@ export async function startDevServer(options: DevServerOptions = {}): Promise<De
   if (!Number.isInteger(port) || port < 0 || port > 65535) {
     throw new TypeError('port: expected a number from 0 to 65535');
   }
-  const dev = await import('./dev/server.js');
+  const dev = await import('./commands/dev/server.js');
   return dev.startDevServer({ ...settings, port }).catch((error: Error) => {
     // The wrapper's advice names flags. Node's own error has the code that callers test for.
     throw error.cause instanceof Error ? error.cause : error;

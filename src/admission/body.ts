@@ -1,5 +1,5 @@
-import { messageOf } from '../formats/errors.js';
-import { DecodeError } from './decode.js';
+import { messageOf } from '../output/errors.js';
+import { DecodeError } from '../k8s/decode.js';
 
 /** Three bytes of JSON can cost 64 once parsed, so a limit on bytes alone does not bound memory. */
 export const MAX_JSON_VALUES = 510_000;

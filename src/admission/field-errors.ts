@@ -1,4 +1,4 @@
-import { quote } from '../formats/go-string.js';
+import { quote } from '../go/go-string.js';
 import { MAX_MESSAGE_LENGTH } from './response.js';
 import { ADMIT, type Verdict } from './verdict.js';
 

@@ -1,5 +1,5 @@
-import { messageOf } from '../formats/errors.js';
-import { DecodeError } from './decode.js';
+import { messageOf } from '../output/errors.js';
+import { DecodeError } from '../k8s/decode.js';
 import type { AdmissionRequest } from './request.js';
 import { deny, type Denied, type Verdict } from './verdict.js';
 

@@ -1,5 +1,5 @@
-import { isJsonObject } from '../formats/json.js';
-import type { ResourceType } from '../formats/resource.js';
+import { isJsonObject } from '../k8s/json.js';
+import type { ResourceType } from '../k8s/resource.js';
 import type { AdmissionRequest } from './request.js';
 
 export interface Write {

@@ -1,7 +1,7 @@
 import * as z from 'zod';
-import { describeType, isJsonObject } from '../formats/json.js';
-import { decode, DecodeError } from './decode.js';
-import { struct, text } from './field-types.js';
+import { describeType, isJsonObject } from '../k8s/json.js';
+import { decode, DecodeError } from '../k8s/decode.js';
+import { struct, text } from '../k8s/field-types.js';
 
 const REVIEW_VERSIONS = ['admission.k8s.io/v1', 'admission.k8s.io/v1beta1'] as const;
 export type ReviewVersion = (typeof REVIEW_VERSIONS)[number];

@@ -1,5 +1,5 @@
-import { printable } from '../formats/terminal.js';
-import { truncate } from '../formats/truncate.js';
+import { printable } from '../output/terminal.js';
+import { truncate } from '../output/truncate.js';
 import type { Envelope } from './request.js';
 import type { Verdict } from './verdict.js';
 

@@ -1,4 +1,4 @@
-import type { WebhookConfiguration, WebhookType } from '../formats/webhook-configuration.js';
+import type { WebhookConfiguration, WebhookType } from '../k8s/webhook-configuration.js';
 import type { Intent } from './trust/intent.js';
 import type { Authority, CaCertificate, Keyring, Validity } from './trust/keyring.js';
 

@@ -1,7 +1,7 @@
 import type { ServingCertificate } from './actions.js';
-import type { Configurations } from './configurations.js';
+import type { Configurations } from '../registration/configurations.js';
 import type { Peer } from './replicas/announcement.js';
-import type { Target } from './target.js';
+import type { WebhookAddress } from '../registration/webhook-address.js';
 import type { Lifetimes } from './trust/authority.js';
 import type { Intent } from './trust/intent.js';
 import type { CaCertificate } from './trust/keyring.js';
@@ -21,7 +21,7 @@ export interface Settings {
   readonly name: string;
   readonly namespace: string;
   readonly release: string;
-  readonly target: Target;
+  readonly target: WebhookAddress;
   readonly paths: readonly string[];
   readonly settleMs: number;
   readonly lifetimes: Lifetimes;

@@ -1,7 +1,7 @@
-import { shellWord } from '../formats/terminal.js';
+import { shellWord } from '../output/terminal.js';
 import type { Action, StoreSecret } from './actions.js';
-import { ownerOf } from './configurations.js';
-import { SECRET_NAME } from './names.js';
+import { ownerOf } from '../registration/configurations.js';
+import { SECRET_NAME } from '../registration/names.js';
 import type { Observation, Snapshot } from './observation.js';
 import { planTakeover } from './takeover/plan.js';
 import { planTarget } from './takeover/target-choice.js';

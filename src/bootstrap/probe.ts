@@ -1,9 +1,9 @@
 import type { Handler } from '../admission/judge.js';
 import { ADMIT, admitWithWarning } from '../admission/verdict.js';
-import { CONFIG_MAP } from '../formats/builtin-resources.js';
-import { messageOf } from '../formats/errors.js';
-import type { KubeClient } from '../kube/client.js';
-import { PROBE_CONFIG_MAP, PROBE_LABEL } from './names.js';
+import { CONFIG_MAP } from '../k8s/builtin-resources.js';
+import { messageOf } from '../output/errors.js';
+import type { KubeClient } from '../kube-client/client.js';
+import { PROBE_CONFIG_MAP, PROBE_LABEL } from '../registration/names.js';
 
 export const PROBE_PATH_PREFIX = '/probe/';
 export const PROBE_TIMEOUT_SECONDS = 5;

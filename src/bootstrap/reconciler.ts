@@ -1,13 +1,13 @@
-import { pathOf } from '../formats/webhook-configuration.js';
+import { pathOf } from '../k8s/webhook-configuration.js';
 import type { Action, Report, Serve, ServingCertificate } from './actions.js';
-import { everyEntryTrusts, ourEntries } from './configurations.js';
+import { everyEntryTrusts, ourEntries } from '../registration/configurations.js';
 import { takeSnapshot, type Gateway, type Outcome } from './gateway.js';
-import { GUARD_ENTRY, PROBE_ENTRY } from './names.js';
+import { GUARD_ENTRY, PROBE_ENTRY } from '../registration/names.js';
 import type { Observation, Settings, Snapshot, Streak, TargetState } from './observation.js';
 import { obstacleIn } from './plan.js';
 import { peersOf } from './replicas/announcement.js';
 import { Membership, type Clock } from './replicas/membership.js';
-import { targetOf } from './target.js';
+import { targetOf } from '../registration/webhook-address.js';
 import type { Intent } from './trust/intent.js';
 import { isValid, type Authority } from './trust/keyring.js';
 import { publishedBundle } from './trust/publication.js';
@@ -15,7 +15,7 @@ import { publishedBundle } from './trust/publication.js';
 const LONGEST_LOOK_MS = 30_000;
 
 /** All that a replica touches, so that a model can stand in for the world. */
-export interface Surroundings {
+export interface Dependencies {
   readonly gateway: Gateway;
   readonly clock: Clock;
   readonly plan: (observed: Observation, now: number) => Action[];
@@ -47,7 +47,7 @@ export class Reconciler {
 
   constructor(
     private readonly settings: Settings,
-    private readonly world: Surroundings,
+    private readonly world: Dependencies,
   ) {
     this.membership = new Membership(world.gateway, settings, world.clock);
   }

@@ -1,5 +1,5 @@
 import { InvalidArgumentError, Option } from 'commander';
-import { FAMILIES, type Family } from '../webhooks/families.js';
+import { FAMILY_NAMES, type FamilyName } from '../webhooks/index.js';
 import { parseKubeFedVersion, type KubeFedVersion } from '../webhooks/kubefed/versions.js';
 import { EMAIL_MATCHES } from '../webhooks/users/directory.js';
 
@@ -51,12 +51,12 @@ function parseAddress(text: string): Address {
   return { host: host || undefined, port: parsePort(port) };
 }
 
-function parseFamilies(text: string): Family[] {
+function parseFamilies(text: string): FamilyName[] {
   const names = text.split(',').map((name) => name.trim());
-  if (names.some((name) => !FAMILIES.some((family) => family === name))) {
-    throw new InvalidArgumentError(`Expected one or more of ${FAMILIES.join(',')}.`);
+  if (names.some((name) => !FAMILY_NAMES.some((family) => family === name))) {
+    throw new InvalidArgumentError(`Expected one or more of ${FAMILY_NAMES.join(',')}.`);
   }
-  return FAMILIES.filter((family) => names.includes(family));
+  return FAMILY_NAMES.filter((family) => names.includes(family));
 }
 
 function parseVersion(text: string): KubeFedVersion {
@@ -87,9 +87,9 @@ export const shared = {
       `whose rules apply, 0.3 to 0.10 (default: ${fallback})`,
     ).argParser(parseVersion),
   webhooks: (): Option =>
-    new Option('--webhooks <families>', `comma-separated, from ${FAMILIES.join(',')}`)
+    new Option('--webhooks <families>', `comma-separated, from ${FAMILY_NAMES.join(',')}`)
       .argParser(parseFamilies)
-      .default(FAMILIES, 'all'),
+      .default(FAMILY_NAMES, 'all'),
   emailMatch: (): Option =>
     new Option(
       '--email-match <mode>',

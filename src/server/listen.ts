@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import type { AddressInfo, Server } from 'node:net';
-import { CannotRunError, messageOf } from '../formats/errors.js';
+import { CannotRunError, messageOf } from '../output/errors.js';
 
 export interface Binding {
   readonly port: number;

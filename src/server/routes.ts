@@ -2,8 +2,7 @@ import type { Handler } from '../admission/judge.js';
 import type { AdmissionRequest } from '../admission/request.js';
 import type { Verdict } from '../admission/verdict.js';
 import type { ClusterView } from '../webhooks/cluster-view.js';
-import type { Family } from '../webhooks/families.js';
-import { pathsOf, webhooksOf } from '../webhooks/table.js';
+import { type FamilyName, pathsOf, webhooksOf } from '../webhooks/index.js';
 
 export interface Route {
   /** Names it in logs and metrics. */
@@ -22,7 +21,7 @@ export interface ReviewRecord {
   readonly seconds: number;
 }
 
-export function webhookRoutes(families: readonly Family[], cluster: ClusterView): Route[] {
+export function webhookRoutes(families: readonly FamilyName[], cluster: ClusterView): Route[] {
   return webhooksOf(families).map((webhook) => {
     const handler: Handler = (request) => webhook.review(request, cluster);
     return { id: webhook.id, paths: pathsOf(webhook), handlerFor: () => handler };

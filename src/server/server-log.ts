@@ -1,5 +1,5 @@
 import type { Logger } from 'pino';
-import { truncate } from '../formats/truncate.js';
+import { truncate } from '../output/truncate.js';
 import { REFUSALS, type Refusal } from './refusals.js';
 import type { ReviewRecord } from './routes.js';
 

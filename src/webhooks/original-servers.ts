@@ -1,4 +1,4 @@
-import type { OriginalServer } from './webhook.js';
+import type { OriginalServer } from './family.js';
 
 export const KS_CONTROLLER_MANAGER: OriginalServer = {
   name: 'ks-controller-manager',
@@ -11,3 +11,15 @@ export const KUBEFED_WEBHOOK: OriginalServer = {
   namespace: 'kube-federation-system',
   certificateSecret: 'kubefed-admission-webhook-serving-cert',
 };
+
+// KubeSphere's chart registers each of its webhooks in one of these two ways.
+export const FAIL_AFTER_30S = {
+  server: KS_CONTROLLER_MANAGER,
+  failurePolicy: 'Fail',
+  timeoutSeconds: 30,
+} as const;
+export const IGNORE_AFTER_10S = {
+  server: KS_CONTROLLER_MANAGER,
+  failurePolicy: 'Ignore',
+  timeoutSeconds: 10,
+} as const;

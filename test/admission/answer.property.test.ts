@@ -3,9 +3,9 @@ import t from 'tap';
 import { answerReview } from '../../src/admission/answer.js';
 import { countValues } from '../../src/admission/body.js';
 import { encodeResponse, MAX_MESSAGE_LENGTH } from '../../src/admission/response.js';
-import { OfflineCluster } from '../../src/state/offline/cluster.js';
-import { WEBHOOKS } from '../../src/webhooks/table.js';
-import type { Webhook } from '../../src/webhooks/webhook.js';
+import { OfflineCluster } from '../../src/webhooks/offline/cluster.js';
+import { WEBHOOKS } from '../../src/webhooks/index.js';
+import type { Webhook } from '../../src/webhooks/family.js';
 import { check } from '../support/property.js';
 
 const json = fc.jsonValue({ stringUnit: fc.constantFrom(...'a"\\,[{é😀\n') });

@@ -1,13 +1,13 @@
 import t from 'tap';
-import { ourConfiguration, ourEntries, registeredTarget } from '../../src/bootstrap/configurations.js';
+import { ourConfiguration, ourEntries, registeredTarget } from '../../src/registration/configurations.js';
 import { takeSnapshot } from '../../src/bootstrap/gateway.js';
 import { plan } from '../../src/bootstrap/plan.js';
 import { peersOf, renewed } from '../../src/bootstrap/replicas/announcement.js';
 import { LapseTracker } from '../../src/bootstrap/replicas/lapses.js';
-import { originalsIn } from '../../src/bootstrap/takeover/originals.js';
+import { originalsIn } from '../../src/registration/originals.js';
 import { successorsOf } from '../../src/bootstrap/takeover/successors.js';
-import { isMuted, unmuted } from '../../src/formats/mute.js';
-import { pathOf, WEBHOOK_TYPES } from '../../src/formats/webhook-configuration.js';
+import { isMuted, unmuted } from '../../src/registration/mute.js';
+import { pathOf, WEBHOOK_TYPES } from '../../src/k8s/webhook-configuration.js';
 import { originalConfiguration, originalEntry, webhookNamed } from '../support/originals.js';
 import { ModelReplica } from './model/replica.js';
 import { HOUR, LIFETIMES, SETTLE_MS, Store } from './model/store.js';

@@ -1,9 +1,10 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
-import { NAMESPACE } from '../../src/formats/builtin-resources.js';
-import { OfflineCluster } from '../../src/state/offline/cluster.js';
-import { IP_POOL, USER } from '../../src/webhooks/resources.js';
+import { NAMESPACE } from '../../src/k8s/builtin-resources.js';
+import { OfflineCluster } from '../../src/webhooks/offline/cluster.js';
+import { IP_POOL } from '../../src/webhooks/ippools/resources.js';
+import { USER } from '../../src/webhooks/users/resources.js';
 import { makeCertificates } from '../support/certificates.js';
 import { tempDir } from '../support/cleanup.js';
 import { startCluster } from '../support/cluster.js';

@@ -1,8 +1,10 @@
 // What the full `serve` follows in the cluster, and when.
 import t from 'tap';
-import { DEPLOYMENT, POD } from '../../src/formats/builtin-resources.js';
-import { isMuted } from '../../src/formats/mute.js';
-import { KUBEFED_CONFIG, USER, WORKSPACE_QUOTA } from '../../src/webhooks/resources.js';
+import { DEPLOYMENT, POD } from '../../src/k8s/builtin-resources.js';
+import { isMuted } from '../../src/registration/mute.js';
+import { KUBEFED_CONFIG } from '../../src/webhooks/kubefed/resources.js';
+import { USER } from '../../src/webhooks/users/resources.js';
+import { WORKSPACE_QUOTA } from '../../src/webhooks/quota/resources.js';
 import { startCluster } from '../support/cluster.js';
 import { webhookDeployment } from '../support/kubefed.js';
 import { pod } from '../support/kubesphere-objects.js';

@@ -1,11 +1,11 @@
 import { pino } from 'pino';
 import t from 'tap';
-import { CRD, DEPLOYMENT } from '../../src/formats/builtin-resources.js';
-import { clusterScoped, namespaced } from '../../src/formats/resource.js';
-import { connect } from '../../src/kube/connect.js';
-import { LiveKubeFedVersion } from '../../src/state/live/kubefed-version.js';
-import { KUBEFED_CONFIG } from '../../src/webhooks/resources.js';
-import { webhookAt } from '../../src/webhooks/table.js';
+import { CRD, DEPLOYMENT } from '../../src/k8s/builtin-resources.js';
+import { clusterScoped, namespaced } from '../../src/k8s/resource.js';
+import { connect } from '../../src/kube-client/connect.js';
+import { LiveKubeFedVersion } from '../../src/webhooks/kubefed/live/version.js';
+import { KUBEFED_CONFIG } from '../../src/webhooks/kubefed/resources.js';
+import { kubefed } from '../../src/webhooks/kubefed/index.js';
 import { startCluster } from '../support/cluster.js';
 import { crdFor } from '../support/crds.js';
 import { webhookDeployment } from '../support/kubefed.js';
@@ -19,7 +19,7 @@ const BINDING = clusterScoped('rbac.authorization.k8s.io/v1', 'ClusterRoleBindin
 
 const role = {
   metadata: { name: 'reader' },
-  rules: webhookAt('/validate-kubefedconfig')!.access.map(({ type, verbs, names }) => ({
+  rules: kubefed.access.map(({ type, verbs, names }) => ({
     apiGroups: [type.group],
     resources: [type.plural],
     resourceNames: names,

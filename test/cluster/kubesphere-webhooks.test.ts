@@ -2,9 +2,11 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
-import { POD, VALIDATING_CONFIGURATION, VOLUME_CLAIM } from '../../src/formats/builtin-resources.js';
-import { ACCESSOR, IP_POOL, WORKSPACE_QUOTA } from '../../src/webhooks/resources.js';
-import { webhooksOf } from '../../src/webhooks/table.js';
+import { POD, VALIDATING_CONFIGURATION, VOLUME_CLAIM } from '../../src/k8s/builtin-resources.js';
+import { ACCESSOR } from '../../src/webhooks/storage/resources.js';
+import { IP_POOL } from '../../src/webhooks/ippools/resources.js';
+import { WORKSPACE_QUOTA } from '../../src/webhooks/quota/resources.js';
+import { webhooksOf } from '../../src/webhooks/index.js';
 import { makeCertificates } from '../support/certificates.js';
 import { tempDir } from '../support/cleanup.js';
 import { startCluster, type Cluster } from '../support/cluster.js';
@@ -46,7 +48,7 @@ function auditLog(t) {
 }
 
 async function restrictedKubeconfig(cluster: Cluster) {
-  const rules = WEBHOOKS.flatMap(({ access }) => access).map(({ type, subresource, verbs }) => ({
+  const rules = FAMILIES.flatMap(({ access }) => access).map(({ type, subresource, verbs }) => ({
     apiGroups: [type.group],
     resources: [subresource ? `${type.plural}/${subresource}` : type.plural],
     verbs,

@@ -1,8 +1,8 @@
 // The full `serve`, under the manifests' own account, when the API server stops serving it.
 import t from 'tap';
 import { REPLICA_SELECTOR } from '../../src/bootstrap/replicas/announcement.js';
-import { LEASE } from '../../src/formats/builtin-resources.js';
-import { isMuted } from '../../src/formats/mute.js';
+import { LEASE } from '../../src/k8s/builtin-resources.js';
+import { isMuted } from '../../src/registration/mute.js';
 import { startCluster } from '../support/cluster.js';
 import { folderOf } from '../support/manifests.js';
 import { registerOriginal, webhookNamed } from '../support/originals.js';

@@ -1,9 +1,9 @@
 // The live ledger against a real API server. A wrapped client counts its calls, and plays the faults.
 import t from 'tap';
-import { NATIVE_QUOTA } from '../../src/formats/builtin-resources.js';
-import { ApiError } from '../../src/kube/api-error.js';
-import { LiveQuotas, type QuotaLimits } from '../../src/state/live/quotas/ledger.js';
-import { WORKSPACE_QUOTA } from '../../src/webhooks/resources.js';
+import { NATIVE_QUOTA } from '../../src/k8s/builtin-resources.js';
+import { ApiError } from '../../src/kube-client/api-error.js';
+import { LiveQuotas, type QuotaLimits } from '../../src/webhooks/quota/live/ledger.js';
+import { WORKSPACE_QUOTA } from '../../src/webhooks/quota/resources.js';
 import { startCluster } from '../support/cluster.js';
 import { nativeQuota, pod, told, verdictOf, workspaceQuota } from '../support/kubesphere-objects.js';
 import { createQuota, createWorkspace, statusOf } from '../support/quota-cluster.js';
@@ -27,7 +27,7 @@ t.test('the live quota ledger', needs(kubernetes()), async (t) => {
       deaf: false,
       writes: () => ledger.calls.filter((method) => method === 'PUT').length,
       verdict: (namespace: string) =>
-        verdictOf('workspace-quota', { quotas }, { object: pod({}, { namespace }) }),
+        verdictOf('workspace-quota', { stateOf: () => quotas as any }, { object: pod({}, { namespace }) }),
       create: (namespace: string) => told(ledger.verdict(namespace)),
       createMany: (namespace: string, count: number) =>
         Promise.all(Array.from({ length: count }, () => ledger.create(namespace))),

@@ -1,8 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
-import { parseManifests } from '../../src/review/parse-manifests.js';
-import { KUBEFED_CONFIG, WORKSPACE_QUOTA } from '../../src/webhooks/resources.js';
+import { parseManifests } from '../../src/input/manifests/parse-manifests.js';
+import { KUBEFED_CONFIG } from '../../src/webhooks/kubefed/resources.js';
+import { WORKSPACE_QUOTA } from '../../src/webhooks/quota/resources.js';
 import { ROOT } from '../support/cleanup.js';
 import { startCluster } from '../support/cluster.js';
 import { serveEveryWebhook } from '../support/every-webhook.js';

@@ -1,8 +1,8 @@
 import t from 'tap';
 import { REPLICA_SELECTOR } from '../../src/bootstrap/replicas/announcement.js';
 import { certificatesOf } from '../../src/bootstrap/trust/keyring.js';
-import { EVENT, LEASE, SECRET } from '../../src/formats/builtin-resources.js';
-import { parseCaBundle } from '../../src/formats/pem.js';
+import { EVENT, LEASE, SECRET } from '../../src/k8s/builtin-resources.js';
+import { parseCaBundle } from '../../src/pki/pem.js';
 import { startCluster } from '../support/cluster.js';
 import { startCli } from '../support/process.js';
 import {

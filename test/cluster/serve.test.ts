@@ -1,5 +1,6 @@
 import t from 'tap';
-import { FEDERATED_TYPE_CONFIG, KUBEFED_CONFIG, USER } from '../../src/webhooks/resources.js';
+import { FEDERATED_TYPE_CONFIG, KUBEFED_CONFIG } from '../../src/webhooks/kubefed/resources.js';
+import { USER } from '../../src/webhooks/users/resources.js';
 import { startCluster } from '../support/cluster.js';
 import {
   configurationOf,

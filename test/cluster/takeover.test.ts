@@ -1,8 +1,8 @@
 import t from 'tap';
-import { DAEMON_SET, SECRET } from '../../src/formats/builtin-resources.js';
-import { isMuted, unmuted } from '../../src/formats/mute.js';
-import { CONFIGURATION_RESOURCE, pathOf } from '../../src/formats/webhook-configuration.js';
-import { KUBEFED_CLUSTER } from '../../src/webhooks/resources.js';
+import { DAEMON_SET, SECRET } from '../../src/k8s/builtin-resources.js';
+import { isMuted, unmuted } from '../../src/registration/mute.js';
+import { CONFIGURATION_RESOURCE, pathOf } from '../../src/k8s/webhook-configuration.js';
+import { KUBEFED_CLUSTER } from '../../src/webhooks/kubefed/resources.js';
 import { startCluster } from '../support/cluster.js';
 import { freePort } from '../support/network.js';
 import { originalEntry, registerOriginal, webhookNamed } from '../support/originals.js';

@@ -4,9 +4,9 @@ import { join } from 'node:path';
 import { format, resolveConfig } from 'prettier';
 import t from 'tap';
 import { createProgram } from '../../src/cli/program.js';
-import { qualifiedName } from '../../src/formats/resource.js';
+import { qualifiedName } from '../../src/k8s/resource.js';
 import { createMetrics } from '../../src/server/metrics.js';
-import { WEBHOOKS } from '../../src/webhooks/table.js';
+import { WEBHOOKS } from '../../src/webhooks/index.js';
 import { ROOT } from '../support/cleanup.js';
 
 const PAGE = join(ROOT, 'docs', 'reference.md');

@@ -2,7 +2,7 @@ import { METHODS } from 'node:http';
 import t from 'tap';
 import { admitWithPatch, admitWithWarning, deny } from '../../src/admission/verdict.js';
 import { MAX_BODY_BYTES } from '../../src/server/limits.js';
-import { pathsOf, WEBHOOKS } from '../../src/webhooks/table.js';
+import { pathsOf, WEBHOOKS } from '../../src/webhooks/index.js';
 import { postReview, request } from '../support/network.js';
 import { JSON_TYPE, openTls, postHead, reviewBody } from '../support/raw-http.js';
 import { startServer } from '../support/server.js';

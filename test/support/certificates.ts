@@ -1,4 +1,4 @@
-import { createAuthority, issueCertificate } from '../../src/bootstrap/pki/issue.js';
+import { createAuthority, issueCertificate } from '../../src/pki/issue.js';
 
 const DAY_MS = 86_400_000;
 

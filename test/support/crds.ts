@@ -1,16 +1,14 @@
-import { qualifiedName, clusterScoped, type ResourceType } from '../../src/formats/resource.js';
-import * as resources from '../../src/webhooks/resources.js';
+import { qualifiedName, clusterScoped, type ResourceType } from '../../src/k8s/resource.js';
+import * as webhooks from '../../src/webhooks/index.js';
+import { IP_POOL } from '../../src/webhooks/ippools/resources.js';
+import { FEDERATED_TYPE_CONFIG, KUBEFED_CLUSTER } from '../../src/webhooks/kubefed/resources.js';
+import { WORKSPACE_QUOTA } from '../../src/webhooks/quota/resources.js';
 
 const WORKSPACE = clusterScoped('tenant.kubesphere.io/v1alpha1', 'Workspace', 'workspaces');
 
-export const CUSTOM_RESOURCES: ResourceType[] = [...Object.values(resources), WORKSPACE];
+export const CUSTOM_RESOURCES: ResourceType[] = [...webhooks.CUSTOM_RESOURCES, WORKSPACE];
 
-const WITH_STATUS: ResourceType[] = [
-  resources.FEDERATED_TYPE_CONFIG,
-  resources.KUBEFED_CLUSTER,
-  resources.IP_POOL,
-  resources.WORKSPACE_QUOTA,
-];
+const WITH_STATUS: ResourceType[] = [FEDERATED_TYPE_CONFIG, KUBEFED_CLUSTER, IP_POOL, WORKSPACE_QUOTA];
 
 /** A CRD that takes any content, so that only the webhooks judge it. */
 export function crdFor(

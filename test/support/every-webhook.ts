@@ -1,5 +1,5 @@
-import { IP_POOL } from '../../src/webhooks/resources.js';
-import { WEBHOOKS } from '../../src/webhooks/table.js';
+import { IP_POOL } from '../../src/webhooks/ippools/resources.js';
+import { WEBHOOKS } from '../../src/webhooks/index.js';
 import type { Scope } from './cleanup.js';
 import type { Cluster } from './cluster.js';
 import { ipPool } from './kubesphere-objects.js';

@@ -1,13 +1,13 @@
 // Our answers, in the form in which test/fixtures/go-1.16/ holds Go's.
 import { requestFor } from '../../src/admission/request-for.js';
-import { isBase64 } from '../../src/formats/base64.js';
-import { labelFault, subdomainFault } from '../../src/formats/dns-name.js';
-import { formatDuration, parseDuration } from '../../src/formats/duration.js';
-import { quote, simpleLowerCase } from '../../src/formats/go-string.js';
-import { parseUrl } from '../../src/formats/go-url.js';
-import { isZeroTime, parseTime } from '../../src/formats/rfc3339.js';
+import { isBase64 } from '../../src/go/base64.js';
+import { labelFault, subdomainFault } from '../../src/k8s/dns-name.js';
+import { formatDuration, parseDuration } from '../../src/go/duration.js';
+import { quote, simpleLowerCase } from '../../src/go/go-string.js';
+import { parseUrl } from '../../src/go/go-url.js';
+import { isZeroTime, parseTime } from '../../src/go/rfc3339.js';
 import { reviewKubeFedCluster } from '../../src/webhooks/kubefed/cluster.js';
-import { KUBEFED_CLUSTER } from '../../src/webhooks/resources.js';
+import { KUBEFED_CLUSTER } from '../../src/webhooks/kubefed/resources.js';
 
 function reviewCluster(fields: object) {
   const object = { spec: { apiEndpoint: 'a', secretRef: { name: 'a' }, ...fields } };

@@ -1,9 +1,9 @@
 import jsonPatch from 'fast-json-patch';
 import { judge } from '../../src/admission/judge.js';
 import { requestFor, type Write } from '../../src/admission/request-for.js';
-import { OfflineCluster } from '../../src/state/offline/cluster.js';
+import { OfflineCluster } from '../../src/webhooks/offline/cluster.js';
 import type { KubeFedVersion } from '../../src/webhooks/kubefed/versions.js';
-import { webhookAt } from '../../src/webhooks/table.js';
+import { webhookAt } from '../../src/webhooks/index.js';
 
 function reviewerAt(path: string) {
   const { review, resource } = webhookAt(path)!;

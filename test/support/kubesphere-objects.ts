@@ -3,7 +3,7 @@ import { judge } from '../../src/admission/judge.js';
 import { requestFor, type Write } from '../../src/admission/request-for.js';
 import type { Verdict } from '../../src/admission/verdict.js';
 import type { ClusterView } from '../../src/webhooks/cluster-view.js';
-import { WEBHOOKS } from '../../src/webhooks/table.js';
+import { WEBHOOKS } from '../../src/webhooks/index.js';
 
 export const WORKSPACE_LABEL = 'kubesphere.io/workspace';
 

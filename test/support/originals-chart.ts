@@ -1,12 +1,12 @@
 // The originals as an installer leaves them: a Helm release, and servers that read their certificate once.
 import { join } from 'node:path';
-import { SECRET } from '../../src/formats/builtin-resources.js';
-import { isMuted } from '../../src/formats/mute.js';
-import { CONFIGURATION_RESOURCE } from '../../src/formats/webhook-configuration.js';
-import { OfflineCluster } from '../../src/state/offline/cluster.js';
+import { SECRET } from '../../src/k8s/builtin-resources.js';
+import { isMuted } from '../../src/registration/mute.js';
+import { CONFIGURATION_RESOURCE } from '../../src/k8s/webhook-configuration.js';
+import { OfflineCluster } from '../../src/webhooks/offline/cluster.js';
 import { KS_CONTROLLER_MANAGER, KUBEFED_WEBHOOK } from '../../src/webhooks/original-servers.js';
-import { USER } from '../../src/webhooks/resources.js';
-import { WEBHOOKS } from '../../src/webhooks/table.js';
+import { USER } from '../../src/webhooks/users/resources.js';
+import { WEBHOOKS } from '../../src/webhooks/index.js';
 import { ROOT, tempDir, type Scope } from './cleanup.js';
 import type { Cluster } from './cluster.js';
 import { freePort } from './network.js';

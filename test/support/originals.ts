@@ -1,5 +1,5 @@
-import { CONFIGURATION_RESOURCE } from '../../src/formats/webhook-configuration.js';
-import { WEBHOOKS } from '../../src/webhooks/table.js';
+import { CONFIGURATION_RESOURCE } from '../../src/k8s/webhook-configuration.js';
+import { WEBHOOKS } from '../../src/webhooks/index.js';
 
 export const webhookNamed = (id: string) => WEBHOOKS.find((webhook) => webhook.id === id)!;
 

@@ -1,7 +1,7 @@
 // Plays the controllers, the kubelet and kube-proxy for the applied manifests: each pod is a process.
-import { DAEMON_SET, DEPLOYMENT } from '../../src/formats/builtin-resources.js';
-import { CONFIGURATION_RESOURCE } from '../../src/formats/webhook-configuration.js';
-import { WEBHOOKS } from '../../src/webhooks/table.js';
+import { DAEMON_SET, DEPLOYMENT } from '../../src/k8s/builtin-resources.js';
+import { CONFIGURATION_RESOURCE } from '../../src/k8s/webhook-configuration.js';
+import { WEBHOOKS } from '../../src/webhooks/index.js';
 import type { Scope } from './cleanup.js';
 import type { Cluster } from './cluster.js';
 import { folderOf } from './manifests.js';

@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { requestFor } from '../../src/admission/request-for.js';
-import { namespaced } from '../../src/formats/resource.js';
-import { WEBHOOKS } from '../../src/webhooks/table.js';
+import { namespaced } from '../../src/k8s/resource.js';
+import { WEBHOOKS } from '../../src/webhooks/index.js';
 
 const FOLDER = new URL('../../conformance/', import.meta.url);
 

@@ -1,8 +1,8 @@
-import { SECRET_NAME } from '../../src/bootstrap/names.js';
+import { SECRET_NAME } from '../../src/registration/names.js';
 import { keyringIn, readSecret } from '../../src/bootstrap/trust/secret.js';
-import { SECRET } from '../../src/formats/builtin-resources.js';
-import { CONFIGURATION_RESOURCE, type WebhookType } from '../../src/formats/webhook-configuration.js';
-import { USER } from '../../src/webhooks/resources.js';
+import { SECRET } from '../../src/k8s/builtin-resources.js';
+import { CONFIGURATION_RESOURCE, type WebhookType } from '../../src/k8s/webhook-configuration.js';
+import { USER } from '../../src/webhooks/users/resources.js';
 import type { Scope } from './cleanup.js';
 import type { Cluster } from './cluster.js';
 import { freePort, request } from './network.js';

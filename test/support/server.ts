@@ -1,9 +1,9 @@
 import { pino } from 'pino';
 import { webhookRoutes } from '../../src/server/routes.js';
 import { createServer, type ServerOptions } from '../../src/server/server.js';
-import { OfflineCluster } from '../../src/state/offline/cluster.js';
+import { OfflineCluster } from '../../src/webhooks/offline/cluster.js';
 import type { ClusterView } from '../../src/webhooks/cluster-view.js';
-import { FAMILIES } from '../../src/webhooks/families.js';
+import { FAMILY_NAMES } from '../../src/webhooks/index.js';
 import { makeCertificates } from './certificates.js';
 import type { Scope } from './cleanup.js';
 
@@ -19,7 +19,7 @@ export async function startServer(
 ) {
   const { ca, keyPair, caBundle } = await (certificates ??= makeCertificates());
   const server = createServer({
-    routes: webhookRoutes(FAMILIES, cluster),
+    routes: webhookRoutes(FAMILY_NAMES, cluster),
     keyPair,
     log: silentLog,
     ...options,

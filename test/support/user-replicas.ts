@@ -1,9 +1,9 @@
 // Replicas of the user webhook as real processes, registered by hand and run under their own RBAC.
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { LEASE, VALIDATING_CONFIGURATION } from '../../src/formats/builtin-resources.js';
-import { CLAIM_LABEL } from '../../src/state/live/users/claim.js';
-import { USER } from '../../src/webhooks/resources.js';
+import { LEASE, VALIDATING_CONFIGURATION } from '../../src/k8s/builtin-resources.js';
+import { CLAIM_LABEL } from '../../src/webhooks/users/live/claim.js';
+import { USER } from '../../src/webhooks/users/resources.js';
 import { makeCertificates } from './certificates.js';
 import { tempDir, type Scope } from './cleanup.js';
 import type { Cluster } from './cluster.js';

@@ -1,7 +1,7 @@
 import jsonPatch from 'fast-json-patch';
 import t from 'tap';
-import { OfflineCluster } from '../../src/state/offline/cluster.js';
-import { webhookAt } from '../../src/webhooks/table.js';
+import { OfflineCluster } from '../../src/webhooks/offline/cluster.js';
+import { webhookAt } from '../../src/webhooks/index.js';
 import { request } from '../support/network.js';
 import { RECORDED_CASES, reviewOf } from '../support/recorded-cases.js';
 import { startServer } from '../support/server.js';

@@ -1,4 +1,4 @@
-import type { Target } from '../target.js';
+import type { WebhookAddress } from '../../registration/webhook-address.js';
 import type { Peer } from './announcement.js';
 
 /** Only a replica that has come to serve has a say, so that one which crashes at each start changes nothing. */
@@ -16,12 +16,12 @@ export function newestOf(peers: readonly Peer[]): Peer | undefined {
 }
 
 /** Calls to it are failing, or are about to. */
-export function isDeserted(peers: readonly Peer[], target: Target | undefined): boolean {
+export function isDeserted(peers: readonly Peer[], target: WebhookAddress | undefined): boolean {
   return !peers.some((peer) => peer.target === target && stays(peer));
 }
 
 /** The paths that every replica behind the target serves. With none left there, those of all replicas. */
-export function agreedPaths(peers: readonly Peer[], target: Target): string[] {
+export function agreedPaths(peers: readonly Peer[], target: WebhookAddress): string[] {
   const serving = peers.filter(serves);
   const voters = firstNonEmpty(
     serving.filter((peer) => peer.target === target),

@@ -1,7 +1,7 @@
 import * as z from 'zod';
-import type { KubeObject } from '../../formats/resource.js';
-import { REPLICA_LABEL } from '../names.js';
-import { isTarget } from '../target.js';
+import type { KubeObject } from '../../k8s/resource.js';
+import { REPLICA_LABEL } from '../../registration/names.js';
+import { isTarget } from '../../registration/webhook-address.js';
 
 export const RENEW_MS = 8000;
 export const LAPSE_MS = 30_000;

@@ -1,6 +1,6 @@
-import { DAEMON_SET } from '../../formats/builtin-resources.js';
-import type { KubeObject } from '../../formats/resource.js';
-import type { KubeClient } from '../../kube/client.js';
+import { DAEMON_SET } from '../../k8s/builtin-resources.js';
+import type { KubeObject } from '../../k8s/resource.js';
+import type { KubeClient } from '../../kube-client/client.js';
 
 interface DaemonSet extends KubeObject {
   status?: { desiredNumberScheduled?: number; numberReady?: number };

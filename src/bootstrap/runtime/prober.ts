@@ -1,5 +1,5 @@
 import type { Logger } from 'pino';
-import { classifyCallError } from '../../diagnosis/classify.js';
+import { classifyCallError } from '../../registration/call-errors/classify.js';
 import type { Streak } from '../observation.js';
 import type { ProbeResult } from '../probe.js';
 import { Alarm } from './alarm.js';

@@ -1,20 +1,20 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
-import { NAMESPACE } from '../../formats/builtin-resources.js';
-import { CannotRunError, messageOf } from '../../formats/errors.js';
-import type { KeyPair } from '../../formats/key-pair.js';
-import { hasStatus } from '../../kube/api-error.js';
-import type { KubeClient } from '../../kube/client.js';
-import type { Mirror } from '../../kube/mirror.js';
+import { NAMESPACE } from '../../k8s/builtin-resources.js';
+import { CannotRunError, messageOf } from '../../output/errors.js';
+import type { KeyPair } from '../../pki/key-pair.js';
+import { hasStatus } from '../../kube-client/api-error.js';
+import type { KubeClient } from '../../kube-client/client.js';
+import type { Informer } from '../../kube-client/informer.js';
 import type { RepairKind, Serve } from '../actions.js';
 import { KubeGateway } from '../kube-gateway.js';
 import type { Settings, Snapshot, TargetState } from '../observation.js';
-import { issueCertificate } from '../pki/issue.js';
+import { issueCertificate } from '../../pki/issue.js';
 import { plan } from '../plan.js';
 import { sendProbe } from '../probe.js';
 import { Reconciler, type PassResult } from '../reconciler.js';
-import { originalsIn, type Original } from '../takeover/originals.js';
-import { hostsOf } from '../target.js';
+import { originalsIn, type Original } from '../../registration/originals.js';
+import { hostsOf } from '../../registration/webhook-address.js';
 import { mintAuthority } from '../trust/authority.js';
 import { expectedToken } from '../trust/publication.js';
 import { keyringIn } from '../trust/secret.js';
@@ -50,7 +50,7 @@ export interface ReplicaOptions {
 
 /** The loop around the reconciler, in a real cluster. */
 export class Replica {
-  readonly caches: readonly Mirror[];
+  readonly caches: readonly Informer[];
   readonly prober: Prober;
 
   private readonly reconciler: Reconciler;

@@ -1,18 +1,23 @@
 import type { Logger } from 'pino';
-import { LEASE, SECRET } from '../../formats/builtin-resources.js';
-import type { KubeObject } from '../../formats/resource.js';
-import { CONFIGURATION_RESOURCE } from '../../formats/webhook-configuration.js';
-import type { KubeClient } from '../../kube/client.js';
-import { MapStore } from '../../kube/map-store.js';
-import { Mirror, type MirrorOptions } from '../../kube/mirror.js';
-import { SECRET_NAME } from '../names.js';
+import { LEASE, SECRET } from '../../k8s/builtin-resources.js';
+import type { KubeObject } from '../../k8s/resource.js';
+import { CONFIGURATION_RESOURCE } from '../../k8s/webhook-configuration.js';
+import type { KubeClient } from '../../kube-client/client.js';
+import { MapStore } from '../../kube-client/map-store.js';
+import { Informer, type InformerOptions } from '../../kube-client/informer.js';
+import { SECRET_NAME } from '../../registration/names.js';
 import { announcementText, REPLICA_SELECTOR } from '../replicas/announcement.js';
 
 const versionOf = ({ metadata }: KubeObject): string => metadata.resourceVersion ?? '';
 
 /** Watches that only wake the loop. Nothing is decided from what they hold. */
-export function createWakers(client: KubeClient, namespace: string, log: Logger, wake: () => void): Mirror[] {
-  const waker = (what: Omit<MirrorOptions<KubeObject>, 'store' | 'log'>, gist = versionOf): Mirror => {
+export function createWakers(
+  client: KubeClient,
+  namespace: string,
+  log: Logger,
+  wake: () => void,
+): Informer[] {
+  const waker = (what: Omit<InformerOptions<KubeObject>, 'store' | 'log'>, gist = versionOf): Informer => {
     const store = new MapStore(gist);
     let last = '';
     const onChange = (): void => {
@@ -20,7 +25,7 @@ export function createWakers(client: KubeClient, namespace: string, log: Logger,
       if (current !== last) wake();
       last = current;
     };
-    return new Mirror(client, { ...what, store, log, onChange });
+    return new Informer(client, { ...what, store, log, onChange });
   };
   return [
     waker({ type: CONFIGURATION_RESOURCE.validating }),

@@ -1,21 +1,21 @@
-import type { WebhookEntry, WebhookType } from '../../formats/webhook-configuration.js';
-import { GUARD_ENTRY, GUARD_LABEL, PROBE_ENTRY, PROBE_LABEL } from '../names.js';
+import type { WebhookEntry, WebhookType } from '../../k8s/webhook-configuration.js';
+import { GUARD_ENTRY, GUARD_LABEL, PROBE_ENTRY, PROBE_LABEL } from '../../registration/names.js';
 import { PROBE_PATH_PREFIX, PROBE_TIMEOUT_SECONDS } from '../probe.js';
-import { clientConfigOf, type Target } from '../target.js';
+import { clientConfigOf, type WebhookAddress } from '../../registration/webhook-address.js';
 import { probeToken } from '../trust/publication.js';
 import { GUARD_PATH, GUARD_RULES } from './guard.js';
-import { ENTRY_DEFAULTS, type EntryTerms, type Successor } from './successors.js';
+import { ENTRY_DEFAULTS, type WebhookSpec, type Replacement } from './successors.js';
 
 export interface Registration {
   readonly namespace: string;
   readonly caBundle: string;
-  readonly probeTarget: Target;
+  readonly probeTarget: WebhookAddress;
   /** Until there is one, the probe is registered alone. */
-  readonly target: Target | undefined;
-  readonly successors: readonly Successor[];
+  readonly target: WebhookAddress | undefined;
+  readonly successors: readonly Replacement[];
 }
 
-function probeTerms(namespace: string): EntryTerms {
+function probeTerms(namespace: string): WebhookSpec {
   return {
     ...ENTRY_DEFAULTS,
     name: PROBE_ENTRY,
@@ -37,7 +37,7 @@ function probeTerms(namespace: string): EntryTerms {
   };
 }
 
-const GUARD_TERMS: EntryTerms = {
+const GUARD_TERMS: WebhookSpec = {
   ...ENTRY_DEFAULTS,
   name: GUARD_ENTRY,
   rules: GUARD_RULES,
@@ -50,7 +50,7 @@ const GUARD_TERMS: EntryTerms = {
 
 export function entriesOf(registration: Registration, type: WebhookType): WebhookEntry[] {
   const { namespace, caBundle, probeTarget, target, successors } = registration;
-  const entry = (terms: EntryTerms, at: Target, path: string): WebhookEntry => ({
+  const entry = (terms: WebhookSpec, at: WebhookAddress, path: string): WebhookEntry => ({
     ...terms,
     clientConfig: { ...clientConfigOf(at, namespace, path), caBundle },
   });

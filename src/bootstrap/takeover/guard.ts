@@ -1,7 +1,7 @@
 import type { Handler } from '../../admission/judge.js';
 import { ADMIT, deny } from '../../admission/verdict.js';
-import { shellWord } from '../../formats/terminal.js';
-import type { Rule } from '../../formats/webhook-configuration.js';
+import { shellWord } from '../../output/terminal.js';
+import type { Rule } from '../../k8s/webhook-configuration.js';
 
 export const GUARD_PATH = '/guard';
 

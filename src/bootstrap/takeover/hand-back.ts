@@ -1,6 +1,6 @@
-import type { WebhookType } from '../../formats/webhook-configuration.js';
+import type { WebhookType } from '../../k8s/webhook-configuration.js';
 import type { ConfigurationChange } from '../actions.js';
-import { ourConfiguration, type Configurations } from '../configurations.js';
+import { ourConfiguration, type Configurations } from '../../registration/configurations.js';
 import { planUnmutes } from './mutes.js';
 import { titleOf } from './registration.js';
 

@@ -1,7 +1,7 @@
-import { carriesMute, isMuted, muted, unmuted } from '../../formats/mute.js';
-import type { WebhookEntry, WebhookType } from '../../formats/webhook-configuration.js';
+import { carriesMute, isMuted, muted, unmuted } from '../../registration/mute.js';
+import type { WebhookEntry, WebhookType } from '../../k8s/webhook-configuration.js';
 import type { ConfigurationChange } from '../actions.js';
-import { otherConfigurations, type Configurations } from '../configurations.js';
+import { otherConfigurations, type Configurations } from '../../registration/configurations.js';
 import { titleOf } from './registration.js';
 
 function planEdits(

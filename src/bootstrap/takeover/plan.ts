@@ -1,16 +1,16 @@
-import { WEBHOOK_TYPES, type WebhookEntry, type WebhookType } from '../../formats/webhook-configuration.js';
-import { webhookAt } from '../../webhooks/table.js';
+import { WEBHOOK_TYPES, type WebhookEntry, type WebhookType } from '../../k8s/webhook-configuration.js';
+import { webhookAt } from '../../webhooks/index.js';
 import type { ConfigurationChange } from '../actions.js';
-import { ourConfiguration } from '../configurations.js';
+import { ourConfiguration } from '../../registration/configurations.js';
 import type { Observation } from '../observation.js';
 import { agreedPaths, newestOf } from '../replicas/agreement.js';
 import type { Intent } from '../trust/intent.js';
 import type { Registration } from './entries.js';
 import { planHandBack } from './hand-back.js';
 import { planMutes, planUnmutes } from './mutes.js';
-import { originalsIn } from './originals.js';
+import { originalsIn } from '../../registration/originals.js';
 import { planBundle, planRegistration, wasEdited } from './registration.js';
-import { successorsOf, type Successor } from './successors.js';
+import { successorsOf, type Replacement } from './successors.js';
 import { targetInForce } from './target-choice.js';
 
 function keepBundle(
@@ -22,14 +22,14 @@ function keepBundle(
   return current ? planBundle(type, current, caBundle) : [];
 }
 
-function supersededBy(successors: readonly Successor[]): Set<WebhookEntry> {
+function supersededBy(successors: readonly Replacement[]): Set<WebhookEntry> {
   return new Set(successors.flatMap(({ original }) => original?.entry ?? []));
 }
 
 function planMutesFor(
   { configurations, tookOver }: Observation,
   type: WebhookType,
-  registered: readonly Successor[],
+  registered: readonly Replacement[],
 ): ConfigurationChange[] {
   return planMutes(configurations, type, supersededBy(registered)).map((mute) =>
     tookOver ? { ...mute, report: { ...mute.report, repair: 'mute' } } : mute,

@@ -1,15 +1,15 @@
 import { isDeepStrictEqual } from 'node:util';
-import { isJsonObject } from '../../formats/json.js';
+import { isJsonObject } from '../../k8s/json.js';
 import {
   CONFIGURATION_RESOURCE,
   type WebhookConfiguration,
   type WebhookEntry,
   type WebhookType,
-} from '../../formats/webhook-configuration.js';
+} from '../../k8s/webhook-configuration.js';
 import type { ConfigurationChange, Report } from '../actions.js';
-import { BUNDLE_ANNOTATION, carriesBundle } from '../configurations.js';
-import { digest } from '../digest.js';
-import { CONFIGURATION_NAME, OWNER_ANNOTATION } from '../names.js';
+import { BUNDLE_ANNOTATION, carriesBundle } from '../../registration/configurations.js';
+import { digest } from '../../registration/digest.js';
+import { CONFIGURATION_NAME, OWNER_ANNOTATION } from '../../registration/names.js';
 import { entriesOf, type Registration } from './entries.js';
 
 /** A digest of the entries that were written. It tells an edit by others from another wording of ours. */

@@ -1,16 +1,16 @@
-import { unmuted } from '../../formats/mute.js';
-import type { WebhookEntry } from '../../formats/webhook-configuration.js';
-import { WEBHOOKS } from '../../webhooks/table.js';
-import type { Webhook } from '../../webhooks/webhook.js';
-import { digest } from '../digest.js';
-import type { Original } from './originals.js';
+import { unmuted } from '../../registration/mute.js';
+import type { WebhookEntry } from '../../k8s/webhook-configuration.js';
+import { WEBHOOKS } from '../../webhooks/index.js';
+import type { Webhook } from '../../webhooks/family.js';
+import { digest } from '../../registration/digest.js';
+import type { Original } from '../../registration/originals.js';
 
 /** An entry that has no address yet. */
-export type EntryTerms = Omit<WebhookEntry, 'clientConfig'>;
+export type WebhookSpec = Omit<WebhookEntry, 'clientConfig'>;
 
-export interface Successor {
+export interface Replacement {
   readonly webhook: Webhook;
-  readonly terms: EntryTerms;
+  readonly terms: WebhookSpec;
   /** Absent for an entry that stands where the chart would have put one. */
   readonly original?: Original;
 }
@@ -30,7 +30,7 @@ function shippedTerms({
   operations,
   shipped,
   sideEffects,
-}: Webhook): EntryTerms {
+}: Webhook): WebhookSpec {
   const resources = [resource.plural, ...subresources.map((name) => `${resource.plural}/${name}`)];
   return {
     ...ENTRY_DEFAULTS,
@@ -51,7 +51,7 @@ function shippedTerms({
   };
 }
 
-function inheritedTerms({ webhook, entry }: Original): EntryTerms {
+function inheritedTerms({ webhook, entry }: Original): WebhookSpec {
   // A copied mute would turn every check off.
   return {
     ...unmuted(entry),
@@ -60,7 +60,7 @@ function inheritedTerms({ webhook, entry }: Original): EntryTerms {
   };
 }
 
-function withDistinctNames(successors: readonly Successor[]): Successor[] {
+function withDistinctNames(successors: readonly Replacement[]): Replacement[] {
   const keyOf = (webhook: Webhook, name: string): string => `${webhook.type} ${name}`;
   const wanted = successors.map(({ webhook, terms }) => keyOf(webhook, terms.name));
   const taken = new Set<string>();
@@ -80,8 +80,8 @@ function withDistinctNames(successors: readonly Successor[]): Successor[] {
 }
 
 /** Our entries for these paths: one for each original, or the chart's own where there is none. */
-export function successorsOf(originals: readonly Original[], paths: readonly string[]): Successor[] {
-  const successors = WEBHOOKS.filter(({ path }) => paths.includes(path)).flatMap((webhook): Successor[] => {
+export function successorsOf(originals: readonly Original[], paths: readonly string[]): Replacement[] {
+  const successors = WEBHOOKS.filter(({ path }) => paths.includes(path)).flatMap((webhook): Replacement[] => {
     const inherited = originals
       .filter((original) => original.webhook === webhook)
       .map((original) => ({ webhook, original, terms: inheritedTerms(original) }));

@@ -1,6 +1,6 @@
 import { randomBytes, X509Certificate } from 'node:crypto';
-import { digest } from '../digest.js';
-import { createAuthority } from '../pki/issue.js';
+import { digest } from '../../registration/digest.js';
+import { createAuthority } from '../../pki/issue.js';
 import { BACKDATE_MS, type Authority, type CaCertificate } from './keyring.js';
 
 export interface Lifetimes {

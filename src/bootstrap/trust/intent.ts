@@ -1,5 +1,5 @@
-import type { KubeObject } from '../../formats/resource.js';
-import { isTarget, type Target } from '../target.js';
+import type { KubeObject } from '../../k8s/resource.js';
+import { isTarget, type WebhookAddress } from '../../registration/webhook-address.js';
 
 const STAND_DOWN = 'ks-admission/stand-down';
 const TARGET = 'ks-admission/target';
@@ -9,7 +9,7 @@ const ROTATE = 'ks-admission/rotate';
 export interface Intent {
   readonly standDown: boolean;
   /** Where the real entries point. It is set once the probe has proved that target. */
-  readonly target?: Target;
+  readonly target?: WebhookAddress;
   /** A rotation that has been asked for, and not yet begun. */
   readonly rotate?: 'now' | 'leaked';
 }

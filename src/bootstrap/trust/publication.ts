@@ -1,16 +1,16 @@
-import { pathOf, WEBHOOK_TYPES } from '../../formats/webhook-configuration.js';
-import { carriesBundle, ourConfiguration, ourEntries } from '../configurations.js';
-import { digest } from '../digest.js';
-import { PROBE_ENTRY } from '../names.js';
+import { pathOf, WEBHOOK_TYPES } from '../../k8s/webhook-configuration.js';
+import { carriesBundle, ourConfiguration, ourEntries } from '../../registration/configurations.js';
+import { digest } from '../../registration/digest.js';
+import { PROBE_ENTRY } from '../../registration/names.js';
 import type { Snapshot } from '../observation.js';
 import { PROBE_PATH_PREFIX } from '../probe.js';
 import { newestOf } from '../replicas/agreement.js';
-import type { Target } from '../target.js';
+import type { WebhookAddress } from '../../registration/webhook-address.js';
 import { caBundleOf } from './keyring.js';
 import { keyringIn } from './secret.js';
 
 /** Ends the probe's path, so that an answer names the bundle and the target that the API server used. */
-export function probeToken(caBundle: string, target: Target): string {
+export function probeToken(caBundle: string, target: WebhookAddress): string {
   return digest(caBundle) + digest(target);
 }
 

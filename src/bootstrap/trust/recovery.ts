@@ -1,6 +1,6 @@
 import type { Report, StoreSecret } from '../actions.js';
-import { registeredTarget } from '../configurations.js';
-import { SECRET_NAME } from '../names.js';
+import { registeredTarget } from '../../registration/configurations.js';
+import { SECRET_NAME } from '../../registration/names.js';
 import type { Observation } from '../observation.js';
 import { certificatesOf, EMPTY_KEYRING, isValid, type Keyring, type RetiringCa } from './keyring.js';
 import { keyringIn } from './secret.js';

@@ -1,7 +1,7 @@
 import { createPrivateKey, X509Certificate } from 'node:crypto';
 import * as z from 'zod';
-import type { KubeObject } from '../../formats/resource.js';
-import { SECRET_BUNDLE_KEY, SECRET_NAME } from '../names.js';
+import type { KubeObject } from '../../k8s/resource.js';
+import { SECRET_BUNDLE_KEY, SECRET_NAME } from '../../registration/names.js';
 import { describeCa } from './authority.js';
 import { intentOf, type Intent } from './intent.js';
 import { pemOf, stageOf, type Authority, type Keyring } from './keyring.js';

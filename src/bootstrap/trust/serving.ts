@@ -1,5 +1,5 @@
 import type { Serve } from '../actions.js';
-import { everyEntryTrusts, ourEntries } from '../configurations.js';
+import { everyEntryTrusts, ourEntries } from '../../registration/configurations.js';
 import type { Observation } from '../observation.js';
 import { BACKDATE_MS, certificatesOf, isValid, type Authority, type Keyring } from './keyring.js';
 

@@ -1,6 +1,6 @@
 import { Command, InvalidArgumentError, Option } from 'commander';
-import type { ExpectedServer } from '../../conformance/compare.js';
-import type { Family } from '../../webhooks/families.js';
+import type { ExpectedServer } from '../../commands/conformance/compare.js';
+import type { FamilyName } from '../../webhooks/index.js';
 import { DEFAULT_KUBEFED_VERSION, type KubeFedVersion } from '../../webhooks/kubefed/versions.js';
 import { collect, examples, parseSeconds, shared } from '../options.js';
 
@@ -13,7 +13,7 @@ export interface ConformanceFlags {
   readonly caFile?: string;
   readonly serverName?: string;
   readonly insecureSkipTlsVerify?: boolean;
-  readonly webhooks: readonly Family[];
+  readonly webhooks: readonly FamilyName[];
   readonly kubefedVersion?: KubeFedVersion;
   readonly cases?: readonly string[];
   readonly expect: ExpectedServer;
@@ -73,7 +73,7 @@ export function conformanceCommand(): Command {
       ),
     )
     .action(async (flags: ConformanceFlags) => {
-      const { runConformance } = await import('../run/conformance.js');
+      const { runConformance } = await import('../../commands/conformance/run.js');
       process.exitCode = await runConformance(flags);
     });
 }

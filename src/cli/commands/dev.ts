@@ -1,5 +1,5 @@
 import { Command } from 'commander';
-import type { Family } from '../../webhooks/families.js';
+import type { FamilyName } from '../../webhooks/index.js';
 import { DEFAULT_KUBEFED_VERSION, type KubeFedVersion } from '../../webhooks/kubefed/versions.js';
 import type { EmailMatch } from '../../webhooks/users/directory.js';
 import { collect, examples, shared, type Address, type LogLevel } from '../options.js';
@@ -9,7 +9,7 @@ export interface DevFlags {
   readonly certDir: string;
   readonly securePort: number;
   readonly bindAddress: string;
-  readonly webhooks: readonly Family[];
+  readonly webhooks: readonly FamilyName[];
   readonly kubefedVersion?: KubeFedVersion;
   readonly emailMatch: EmailMatch;
   readonly logLevel: LogLevel;
@@ -33,5 +33,5 @@ export function devCommand(): Command {
     .addOption(shared.logLevel())
     .addOption(shared.metricsAddr())
     .addHelpText('after', examples('ks-admission dev', 'ks-admission dev -f users.yaml --secure-port 9443'))
-    .action(async (flags: DevFlags) => (await import('../run/dev.js')).dev(flags));
+    .action(async (flags: DevFlags) => (await import('../../commands/dev/run.js')).dev(flags));
 }

@@ -34,5 +34,5 @@ export function doctorCommand(): Command {
         'kubectl -n kubesphere-system logs deploy/ks-installer | ks-admission doctor --explain -',
       ),
     )
-    .action(async (flags: DoctorFlags) => (await import('../run/doctor.js')).doctor(flags));
+    .action(async (flags: DoctorFlags) => (await import('../../commands/doctor/run.js')).doctor(flags));
 }

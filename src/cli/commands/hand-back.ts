@@ -16,7 +16,9 @@ export function handBackCommand(): Command {
   return operationCommand('hand-back', 'Give the webhooks back to the original servers')
     .option(...DRY_RUN)
     .addHelpText('after', examples('ks-admission hand-back --dry-run', 'ks-admission hand-back'))
-    .action(async (flags: HandBackFlags) => (await import('../run/operations.js')).runHandBack(flags));
+    .action(async (flags: HandBackFlags) =>
+      (await import('../../commands/operations/run.js')).runHandBack(flags),
+    );
 }
 
 export function takeOverCommand(): Command {
@@ -24,5 +26,7 @@ export function takeOverCommand(): Command {
     .option(...DRY_RUN)
     .addOption(timeoutOption())
     .addHelpText('after', examples('ks-admission take-over --dry-run', 'ks-admission take-over'))
-    .action(async (flags: TakeOverFlags) => (await import('../run/operations.js')).runTakeOver(flags));
+    .action(async (flags: TakeOverFlags) =>
+      (await import('../../commands/operations/run.js')).runTakeOver(flags),
+    );
 }

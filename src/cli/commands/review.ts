@@ -1,5 +1,5 @@
 import { Command, Option } from 'commander';
-import type { Family } from '../../webhooks/families.js';
+import type { FamilyName } from '../../webhooks/index.js';
 import { DEFAULT_KUBEFED_VERSION, type KubeFedVersion } from '../../webhooks/kubefed/versions.js';
 import type { EmailMatch } from '../../webhooks/users/directory.js';
 import { collect, examples, parseLabelName, shared } from '../options.js';
@@ -13,7 +13,7 @@ export interface ReviewFlags {
   readonly namespace: string;
   readonly replace?: boolean;
   readonly output: (typeof OUTPUTS)[number];
-  readonly webhooks: readonly Family[];
+  readonly webhooks: readonly FamilyName[];
   readonly kubefedVersion?: KubeFedVersion;
   readonly emailMatch: EmailMatch;
 }
@@ -43,7 +43,7 @@ export function reviewCommand(): Command {
       ),
     )
     .action(async (flags: ReviewFlags) => {
-      const { runReview } = await import('../run/review.js');
+      const { runReview } = await import('../../commands/review/run.js');
       process.exitCode = await runReview(flags);
     });
 }

@@ -15,5 +15,7 @@ export function rotateCommand(): Command {
     .option('--leaked', 'the key has leaked: drop the old CAs as soon as every replica has left them')
     .addOption(timeoutOption())
     .addHelpText('after', examples('ks-admission rotate', 'ks-admission rotate --leaked'))
-    .action(async (flags: RotateFlags) => (await import('../run/operations.js')).runRotate(flags));
+    .action(async (flags: RotateFlags) =>
+      (await import('../../commands/operations/run.js')).runRotate(flags),
+    );
 }

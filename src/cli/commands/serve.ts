@@ -1,5 +1,5 @@
 import { Command, InvalidArgumentError, Option } from 'commander';
-import type { Family } from '../../webhooks/families.js';
+import type { FamilyName } from '../../webhooks/index.js';
 import type { KubeFedVersion } from '../../webhooks/kubefed/versions.js';
 import type { EmailMatch } from '../../webhooks/users/directory.js';
 import {
@@ -20,7 +20,7 @@ export interface ListenerFlags extends ClusterFlags {
   readonly securePort: number;
   readonly bindAddress?: string;
   readonly clientCaFile?: string;
-  readonly webhooks: readonly Family[];
+  readonly webhooks: readonly FamilyName[];
   readonly kubefedVersion?: KubeFedVersion;
   readonly emailMatch: EmailMatch;
   readonly logLevel: LogLevel;
@@ -119,7 +119,7 @@ export function serveCommand(): Command {
       ),
     )
     .action(async (flags: ServeFlags) => {
-      if (flags.certDir === undefined) await (await import('../run/serve.js')).serve(flags);
-      else await (await import('../run/serve-cert-dir.js')).serveCertDir(flags, flags.certDir);
+      if (flags.certDir === undefined) await (await import('../../commands/serve/run.js')).serve(flags);
+      else await (await import('../../commands/serve/serve-cert-dir.js')).serveCertDir(flags, flags.certDir);
     });
 }

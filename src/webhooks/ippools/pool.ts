@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { int64, struct, text } from '../../admission/field-types.js';
+import { int64, struct, text } from '../../k8s/field-types.js';
 
 export const DEFAULT_LABEL = 'ippool.network.kubesphere.io/default';
 

@@ -1,12 +1,12 @@
-import { decodeObject } from '../../admission/decode.js';
+import { decodeObject } from '../../k8s/decode.js';
 import type { AdmissionRequest } from '../../admission/request.js';
 import { ADMIT, deny, type Verdict } from '../../admission/verdict.js';
-import { messageOf } from '../../formats/errors.js';
-import { contains, formatAddress, isIpv4, parseAddress, parseNetwork } from '../../formats/ip.js';
-import type { Network } from '../../formats/ip.js';
-import type { KubeObject } from '../../formats/resource.js';
+import { messageOf } from '../../output/errors.js';
+import { contains, formatAddress, isIpv4, parseAddress, parseNetwork } from '../../go/ip.js';
+import type { Network } from '../../go/ip.js';
+import type { KubeObject } from '../../k8s/resource.js';
 import type { ObjectReader } from '../cluster-view.js';
-import { IP_POOL } from '../resources.js';
+import { IP_POOL } from './resources.js';
 import { DEFAULT_LABEL, poolSchema, type Pool } from './pool.js';
 
 const UNKNOWN_KIND =

@@ -1,5 +1,5 @@
 import type { AdmissionRequest } from '../../admission/request.js';
-import type { ResourceType } from '../../formats/resource.js';
+import type { ResourceType } from '../../k8s/resource.js';
 
 /** KubeFed's validators admit every other request unseen. */
 export function isWriteOf(type: ResourceType, { operation, resource }: AdmissionRequest): boolean {

@@ -1,14 +1,14 @@
 import * as z from 'zod';
-import { decodeObject } from '../../admission/decode.js';
+import { decodeObject } from '../../k8s/decode.js';
 import { FieldErrors } from '../../admission/field-errors.js';
-import { listOf, struct, text, textThat } from '../../admission/field-types.js';
+import { listOf, struct, text, textThat } from '../../k8s/field-types.js';
 import type { AdmissionRequest } from '../../admission/request.js';
 import { ADMIT, type Verdict } from '../../admission/verdict.js';
-import { isBase64 } from '../../formats/base64.js';
-import { subdomainFault } from '../../formats/dns-name.js';
-import { parseServerUrl, parseUrl } from '../../formats/go-url.js';
-import { isZeroTime, parseTime } from '../../formats/rfc3339.js';
-import { KUBEFED_CLUSTER } from '../resources.js';
+import { isBase64 } from '../../go/base64.js';
+import { subdomainFault } from '../../k8s/dns-name.js';
+import { parseServerUrl, parseUrl } from '../../go/go-url.js';
+import { isZeroTime, parseTime } from '../../go/rfc3339.js';
+import { KUBEFED_CLUSTER } from './resources.js';
 import { isWriteOf } from './applies.js';
 import { VERSION_RULES, type KubeFedVersion } from './versions.js';
 

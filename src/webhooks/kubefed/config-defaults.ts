@@ -1,6 +1,6 @@
 import type { AdmissionRequest } from '../../admission/request.js';
 import { ADMIT, admitWithPatch, type PatchOperation, type Verdict } from '../../admission/verdict.js';
-import { formatDuration } from '../../formats/duration.js';
+import { formatDuration } from '../../go/duration.js';
 import { decodeConfigSpec, decodeDuration, type ConfigSpec, type Gate } from './config-schema.js';
 import { isSorted, isSpeltOut, missingGates, normalGates } from './gate-defaults.js';
 import { perVersion, VERSION_RULES, type KubeFedVersion, type VersionRules } from './versions.js';

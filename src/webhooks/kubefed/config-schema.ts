@@ -1,8 +1,8 @@
 import * as z from 'zod';
-import { DecodeError, decodeObject } from '../../admission/decode.js';
-import { int64, listOf, struct, text } from '../../admission/field-types.js';
-import { parseDuration } from '../../formats/duration.js';
-import { quote } from '../../formats/go-string.js';
+import { DecodeError, decodeObject } from '../../k8s/decode.js';
+import { int64, listOf, struct, text } from '../../k8s/field-types.js';
+import { parseDuration } from '../../go/duration.js';
+import { quote } from '../../go/go-string.js';
 import { perVersion, type KubeFedVersion } from './versions.js';
 
 const delays = { availableDelay: text, unavailableDelay: text };

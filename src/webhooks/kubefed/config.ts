@@ -1,11 +1,11 @@
 import * as z from 'zod';
-import { decodeObject } from '../../admission/decode.js';
+import { decodeObject } from '../../k8s/decode.js';
 import { FieldErrors } from '../../admission/field-errors.js';
-import { struct, text } from '../../admission/field-types.js';
+import { struct, text } from '../../k8s/field-types.js';
 import type { AdmissionRequest } from '../../admission/request.js';
 import { ADMIT, type Verdict } from '../../admission/verdict.js';
-import { formatDuration } from '../../formats/duration.js';
-import { KUBEFED_CONFIG } from '../resources.js';
+import { formatDuration } from '../../go/duration.js';
+import { KUBEFED_CONFIG } from './resources.js';
 import { isWriteOf } from './applies.js';
 import { decodeConfigSpec, decodeDuration, type ConfigSpec } from './config-schema.js';
 import { SCOPES, SWITCH } from './enums.js';

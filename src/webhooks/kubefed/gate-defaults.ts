@@ -1,6 +1,6 @@
-import { DecodeError } from '../../admission/decode.js';
-import { byteOrderKey } from '../../formats/go-string.js';
-import { nestsDeeperThan } from '../../formats/json.js';
+import { DecodeError } from '../../k8s/decode.js';
+import { byteOrderKey } from '../../go/go-string.js';
+import { nestsDeeperThan } from '../../k8s/json.js';
 import type { Gate } from './config-schema.js';
 import type { VersionRules } from './versions.js';
 

@@ -1,12 +1,12 @@
 import * as z from 'zod';
-import { decodeObject } from '../../admission/decode.js';
+import { decodeObject } from '../../k8s/decode.js';
 import { FieldErrors } from '../../admission/field-errors.js';
-import { int64, struct, text } from '../../admission/field-types.js';
+import { int64, struct, text } from '../../k8s/field-types.js';
 import type { AdmissionRequest } from '../../admission/request.js';
 import { ADMIT, type Verdict } from '../../admission/verdict.js';
-import { labelFault, subdomainFault } from '../../formats/dns-name.js';
-import { simpleLowerCase } from '../../formats/go-string.js';
-import { FEDERATED_TYPE_CONFIG } from '../resources.js';
+import { labelFault, subdomainFault } from '../../k8s/dns-name.js';
+import { simpleLowerCase } from '../../go/go-string.js';
+import { FEDERATED_TYPE_CONFIG } from './resources.js';
 import { isWriteOf } from './applies.js';
 import { SCOPES, SWITCH } from './enums.js';
 

@@ -1,6 +1,6 @@
 // What a cluster's objects tell of the KubeFed that runs there.
-import type { KubeObject } from '../../formats/resource.js';
-import { KUBEFED_CONFIG } from '../resources.js';
+import type { KubeObject } from '../../k8s/resource.js';
+import { KUBEFED_CONFIG } from './resources.js';
 import { parseKubeFedVersion, type KubeFedVersion } from './versions.js';
 
 const CHART_CONTAINER = 'admission-webhook';

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { addQuantities, parseQuantity, ZERO, type Quantity } from '../../formats/quantity.js';
+import { addQuantities, parseQuantity, ZERO, type Quantity } from '../../k8s/quantity.js';
 
 /** Quantities by resource name. */
 export type Amounts = ReadonlyMap<string, Quantity>;

@@ -1,5 +1,5 @@
 import { deny, type Denied } from '../../admission/verdict.js';
-import { formatQuantity, ZERO } from '../../formats/quantity.js';
+import { formatQuantity, ZERO } from '../../k8s/quantity.js';
 import type { Amounts } from './amounts.js';
 import type { PodDemand } from './pod.js';
 import type { Quota } from './quota.js';

@@ -1,8 +1,8 @@
 import * as z from 'zod';
-import { decodeObject } from '../../admission/decode.js';
-import { int64, listOf, struct, text } from '../../admission/field-types.js';
+import { decodeObject } from '../../k8s/decode.js';
+import { int64, listOf, struct, text } from '../../k8s/field-types.js';
 import type { AdmissionRequest } from '../../admission/request.js';
-import { ONE, type Quantity } from '../../formats/quantity.js';
+import { ONE, type Quantity } from '../../k8s/quantity.js';
 import { amountsSchema, sumOf, type Amounts } from './amounts.js';
 
 /** All that quotas ask about a Pod. */

@@ -1,9 +1,9 @@
 import * as z from 'zod';
-import { decode } from '../../admission/decode.js';
-import { struct } from '../../admission/field-types.js';
-import { messageOf } from '../../formats/errors.js';
-import { isJsonObject } from '../../formats/json.js';
-import type { KubeObject } from '../../formats/resource.js';
+import { decode } from '../../k8s/decode.js';
+import { struct } from '../../k8s/field-types.js';
+import { messageOf } from '../../output/errors.js';
+import { isJsonObject } from '../../k8s/json.js';
+import type { KubeObject } from '../../k8s/resource.js';
 import { amountsSchema, type Amounts } from './amounts.js';
 import { isTracked } from './pod.js';
 import { scopeProblem, scopesSchema, type Scope } from './scopes.js';

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { listOf, struct, text } from '../../admission/field-types.js';
+import { listOf, struct, text } from '../../k8s/field-types.js';
 import type { PodDemand } from './pod.js';
 
 export interface Scope {

@@ -1,7 +1,7 @@
-import { decode } from '../../admission/decode.js';
-import { isJsonObject, type JsonObject } from '../../formats/json.js';
-import { addQuantities, formatQuantity, ZERO } from '../../formats/quantity.js';
-import type { KubeObject } from '../../formats/resource.js';
+import { decode } from '../../k8s/decode.js';
+import { isJsonObject, type JsonObject } from '../../k8s/json.js';
+import { addQuantities, formatQuantity, ZERO } from '../../k8s/quantity.js';
+import type { KubeObject } from '../../k8s/resource.js';
 import { amountsSchema, type Amounts } from './amounts.js';
 
 const fieldsOf = (value: unknown): JsonObject => (isJsonObject(value) ? value : {});

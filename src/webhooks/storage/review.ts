@@ -1,13 +1,13 @@
 import * as z from 'zod';
-import { decode, decodeObject } from '../../admission/decode.js';
-import { struct, text } from '../../admission/field-types.js';
+import { decode, decodeObject } from '../../k8s/decode.js';
+import { struct, text } from '../../k8s/field-types.js';
 import type { AdmissionRequest } from '../../admission/request.js';
 import { ADMIT, deny, type Verdict } from '../../admission/verdict.js';
-import { NAMESPACE } from '../../formats/builtin-resources.js';
-import { messageOf } from '../../formats/errors.js';
-import type { KubeObject } from '../../formats/resource.js';
+import { NAMESPACE } from '../../k8s/builtin-resources.js';
+import { messageOf } from '../../output/errors.js';
+import type { KubeObject } from '../../k8s/resource.js';
 import type { ObjectReader } from '../cluster-view.js';
-import { ACCESSOR } from '../resources.js';
+import { ACCESSOR } from './resources.js';
 import { selectorSchema, selects, type Subject } from './selector.js';
 
 const WORKSPACE_LABEL = 'kubesphere.io/workspace';

@@ -1,5 +1,5 @@
-import { isJsonObject } from '../../formats/json.js';
-import { parseMailAddress } from '../../formats/mail-address.js';
+import { isJsonObject } from '../../k8s/json.js';
+import { parseMailAddress } from '../../go/mail-address.js';
 
 /** The address of a stored User, which no webhook may have checked. Empty when it has none. */
 export function addressOf(user: unknown): string {

@@ -1,11 +1,11 @@
 // The real reconciler and plan, stopped before each read and each write until the model lets it go on.
-import { ourEntries } from '../../../src/bootstrap/configurations.js';
-import { PROBE_ENTRY } from '../../../src/bootstrap/names.js';
+import { ourEntries } from '../../../src/registration/configurations.js';
+import { PROBE_ENTRY } from '../../../src/registration/names.js';
 import { plan } from '../../../src/bootstrap/plan.js';
 import { Reconciler } from '../../../src/bootstrap/reconciler.js';
-import { targetOf } from '../../../src/bootstrap/target.js';
+import { targetOf } from '../../../src/registration/webhook-address.js';
 import { expectedToken } from '../../../src/bootstrap/trust/publication.js';
-import { pathOf } from '../../../src/formats/webhook-configuration.js';
+import { pathOf } from '../../../src/k8s/webhook-configuration.js';
 import { LIFETIMES, SETTLE_MS, type Store } from './store.js';
 
 /** A deliberate fault in the product, which the model must catch. */

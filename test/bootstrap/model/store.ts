@@ -1,5 +1,5 @@
 // What etcd holds, with compare-and-swap, and what two API servers' admission caches hold of it.
-import { ourConfiguration, ourEntries } from '../../../src/bootstrap/configurations.js';
+import { ourConfiguration, ourEntries } from '../../../src/registration/configurations.js';
 import type { Gateway } from '../../../src/bootstrap/gateway.js';
 import { BACKDATE_MS, caBundleOf } from '../../../src/bootstrap/trust/keyring.js';
 import { keyringIn } from '../../../src/bootstrap/trust/secret.js';

@@ -1,9 +1,9 @@
 // One seeded run: faults and steps in a random order, the invariant after each, and convergence at the end.
 import assert from 'node:assert/strict';
-import { ourConfiguration, ourEntries, registeredTarget } from '../../../src/bootstrap/configurations.js';
+import { ourConfiguration, ourEntries, registeredTarget } from '../../../src/registration/configurations.js';
 import { stageOf } from '../../../src/bootstrap/trust/keyring.js';
-import { isMuted, unmuted } from '../../../src/formats/mute.js';
-import { pathOf, WEBHOOK_TYPES } from '../../../src/formats/webhook-configuration.js';
+import { isMuted, unmuted } from '../../../src/registration/mute.js';
+import { pathOf, WEBHOOK_TYPES } from '../../../src/k8s/webhook-configuration.js';
 import { webhookNamed } from '../../support/originals.js';
 import { ModelReplica, type Mutation } from './replica.js';
 import { HOUR, LIFETIMES, SETTLE_MS, Store } from './store.js';

@@ -2,8 +2,8 @@
 import { readFileSync, statSync, writeFileSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
 import t from 'tap';
-import { POD } from '../../../src/formats/builtin-resources.js';
-import { clusterScoped } from '../../../src/formats/resource.js';
+import { POD } from '../../../src/k8s/builtin-resources.js';
+import { clusterScoped } from '../../../src/k8s/resource.js';
 import { ROOT, tempDir } from '../../support/cleanup.js';
 import { startCluster } from '../../support/cluster.js';
 import { documentedCode, folderOf } from '../../support/manifests.js';

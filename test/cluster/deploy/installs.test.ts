@@ -4,7 +4,7 @@ import { delimiter, dirname, join, relative } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import t from 'tap';
 import manifest from '../../../package.json' with { type: 'json' };
-import { VALIDATING_CONFIGURATION } from '../../../src/formats/builtin-resources.js';
+import { VALIDATING_CONFIGURATION } from '../../../src/k8s/builtin-resources.js';
 import { createProgram } from '../../../src/cli/program.js';
 import { makeCertificates } from '../../support/certificates.js';
 import { ROOT, tempDir } from '../../support/cleanup.js';

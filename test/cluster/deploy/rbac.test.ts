@@ -1,8 +1,8 @@
 import t from 'tap';
-import { SECRET, VALIDATING_CONFIGURATION } from '../../../src/formats/builtin-resources.js';
-import { CONFIGURATION_RESOURCE } from '../../../src/formats/webhook-configuration.js';
-import { connect } from '../../../src/kube/connect.js';
-import { WEBHOOKS } from '../../../src/webhooks/table.js';
+import { SECRET, VALIDATING_CONFIGURATION } from '../../../src/k8s/builtin-resources.js';
+import { CONFIGURATION_RESOURCE } from '../../../src/k8s/webhook-configuration.js';
+import { connect } from '../../../src/kube-client/connect.js';
+import { FAMILIES, WEBHOOKS } from '../../../src/webhooks/index.js';
 import { startCluster } from '../../support/cluster.js';
 import { folderOf, render } from '../../support/manifests.js';
 import { kubernetes, needs } from '../../support/tools.js';
@@ -39,7 +39,7 @@ t.test("the ServiceAccount's rights", needs(kubernetes('1.34.3')), async (t) => 
   await t.test('follow the table of webhooks', async (t) => {
     const roles = (await render(cluster, 'base')).filter(({ kind }) => kind === 'ClusterRole');
     const grantsOf = (name: string) => grants(roles.find(({ metadata }) => metadata.name === name).rules);
-    t.same(grantsOf('ks-admission-webhooks'), grants(WEBHOOKS.flatMap(({ access }) => access.map(ruleFor))));
+    t.same(grantsOf('ks-admission-webhooks'), grants(FAMILIES.flatMap(({ access }) => access.map(ruleFor))));
 
     const toMute = WEBHOOKS.map(({ type, shipped }) =>
       ruleFor({

@@ -1,8 +1,8 @@
 import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
-import { NAMESPACE, VALIDATING_CONFIGURATION } from '../../../src/formats/builtin-resources.js';
-import { CONFIGURATION_RESOURCE } from '../../../src/formats/webhook-configuration.js';
+import { NAMESPACE, VALIDATING_CONFIGURATION } from '../../../src/k8s/builtin-resources.js';
+import { CONFIGURATION_RESOURCE } from '../../../src/k8s/webhook-configuration.js';
 import { tempDir } from '../../support/cleanup.js';
 import { startCluster } from '../../support/cluster.js';
 import { documentedCode, folderOf, render } from '../../support/manifests.js';

@@ -1,9 +1,9 @@
 import t from 'tap';
-import { isMuted } from '../../../src/formats/mute.js';
-import { CONFIGURATION_RESOURCE } from '../../../src/formats/webhook-configuration.js';
-import { resourcePath } from '../../../src/kube/paths.js';
-import { watch } from '../../../src/kube/watch.js';
-import { WEBHOOKS } from '../../../src/webhooks/table.js';
+import { isMuted } from '../../../src/registration/mute.js';
+import { CONFIGURATION_RESOURCE } from '../../../src/k8s/webhook-configuration.js';
+import { resourcePath } from '../../../src/kube-client/paths.js';
+import { watch } from '../../../src/kube-client/watch.js';
+import { WEBHOOKS } from '../../../src/webhooks/index.js';
 import { startCluster, type Cluster } from '../../support/cluster.js';
 import { installOriginals } from '../../support/originals-chart.js';
 import { deploy } from '../../support/pods.js';

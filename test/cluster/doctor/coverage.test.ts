@@ -4,9 +4,9 @@ import {
   MUTATING_CONFIGURATION,
   POD,
   VALIDATING_CONFIGURATION,
-} from '../../../src/formats/builtin-resources.js';
-import { clusterScoped } from '../../../src/formats/resource.js';
-import { KUBEFED_CLUSTER, KUBEFED_CONFIG } from '../../../src/webhooks/resources.js';
+} from '../../../src/k8s/builtin-resources.js';
+import { clusterScoped } from '../../../src/k8s/resource.js';
+import { KUBEFED_CLUSTER, KUBEFED_CONFIG } from '../../../src/webhooks/kubefed/resources.js';
 import { makeCertificates } from '../../support/certificates.js';
 import { startCluster } from '../../support/cluster.js';
 import { config, put, stageOriginals, user } from '../../support/doctor-stage.js';

@@ -1,9 +1,9 @@
 import t from 'tap';
-import { CONFIGURATION_NAME, PROBE_ENTRY } from '../../../src/bootstrap/names.js';
-import { SERVICE } from '../../../src/formats/builtin-resources.js';
-import { isMuted } from '../../../src/formats/mute.js';
-import { CONFIGURATION_RESOURCE } from '../../../src/formats/webhook-configuration.js';
-import { USER } from '../../../src/webhooks/resources.js';
+import { CONFIGURATION_NAME, PROBE_ENTRY } from '../../../src/registration/names.js';
+import { SERVICE } from '../../../src/k8s/builtin-resources.js';
+import { isMuted } from '../../../src/registration/mute.js';
+import { CONFIGURATION_RESOURCE } from '../../../src/k8s/webhook-configuration.js';
+import { USER } from '../../../src/webhooks/users/resources.js';
 import { startCluster } from '../../support/cluster.js';
 import { config, stageOriginals, user } from '../../support/doctor-stage.js';
 import { freePort } from '../../support/network.js';

@@ -1,8 +1,8 @@
 import t from 'tap';
-import { LEASE } from '../../../src/formats/builtin-resources.js';
-import { CLAIM_LIFETIME_MS } from '../../../src/state/live/users/limits.js';
-import { LiveUsers } from '../../../src/state/live/users/live-users.js';
-import { USER } from '../../../src/webhooks/resources.js';
+import { LEASE } from '../../../src/k8s/builtin-resources.js';
+import { CLAIM_LIFETIME_MS } from '../../../src/webhooks/users/live/limits.js';
+import { LiveUsers } from '../../../src/webhooks/users/live/live-users.js';
+import { USER } from '../../../src/webhooks/users/resources.js';
 import { startCluster } from '../../support/cluster.js';
 import { silentLog } from '../../support/server.js';
 import { kubernetes, needs } from '../../support/tools.js';

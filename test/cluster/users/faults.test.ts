@@ -1,9 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import t from 'tap';
-import { CRD } from '../../../src/formats/builtin-resources.js';
-import { qualifiedName } from '../../../src/formats/resource.js';
-import { watch } from '../../../src/kube/watch.js';
-import { USER } from '../../../src/webhooks/resources.js';
+import { CRD } from '../../../src/k8s/builtin-resources.js';
+import { qualifiedName } from '../../../src/k8s/resource.js';
+import { watch } from '../../../src/kube-client/watch.js';
+import { USER } from '../../../src/webhooks/users/resources.js';
 import { startCluster } from '../../support/cluster.js';
 import { startThrottle } from '../../support/throttle.js';
 import { kubernetes, needs } from '../../support/tools.js';

@@ -5,9 +5,9 @@ import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import { json } from 'node:stream/consumers';
 import t from 'tap';
-import { resourcePath } from '../../../src/kube/paths.js';
-import { claimNameOf } from '../../../src/state/live/users/claim.js';
-import { USER } from '../../../src/webhooks/resources.js';
+import { resourcePath } from '../../../src/kube-client/paths.js';
+import { claimNameOf } from '../../../src/webhooks/users/live/claim.js';
+import { USER } from '../../../src/webhooks/users/resources.js';
 import { tempDir } from '../../support/cleanup.js';
 import { startCluster } from '../../support/cluster.js';
 import { startTcpProxy } from '../../support/tcp-proxy.js';
@@ -100,7 +100,7 @@ t.test('unique addresses through two replicas', needs(kubernetes()), async (t) =
   );
 
   await t.test('what a review costs', SLOW, async (t) => {
-    // All but the mirrors' own lists and watches.
+    // All but the informers' own lists and watches.
     const calls = () =>
       readFileSync(join(dir, 'audit'), 'utf8')
         .split('\n')

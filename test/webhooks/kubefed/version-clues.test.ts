@@ -12,7 +12,7 @@ t.test('an image tag', async (t) => {
     'kubefed:0.3.0': '0.3',
     'kubefed:v0.9.1': '0.9',
     'kubefed:v0.9.2-rc1': '0.9.2',
-    'registry.example.com:5000/mirror/hyperfed:v0.10.0': '0.10',
+    'registry.example.com:5000/informer/hyperfed:v0.10.0': '0.10',
     [`kubefed:v0.7.0${digest}`]: '0.7',
     [`kubefed${digest}`]: undefined,
     'registry.example.com:5000/kubefed': undefined,

@@ -1,6 +1,6 @@
 import t from 'tap';
-import { OfflineCluster } from '../../../src/state/offline/cluster.js';
-import { WORKSPACE_QUOTA } from '../../../src/webhooks/resources.js';
+import { OfflineCluster } from '../../../src/webhooks/offline/cluster.js';
+import { WORKSPACE_QUOTA } from '../../../src/webhooks/quota/resources.js';
 import { container, namespace, nativeQuota, pod, told, verdictOf } from '../../support/kubesphere-objects.js';
 import { workspaceQuota } from '../../support/kubesphere-objects.js';
 

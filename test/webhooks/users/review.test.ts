@@ -1,9 +1,10 @@
 import t from 'tap';
 import { judge } from '../../../src/admission/judge.js';
 import { requestFor } from '../../../src/admission/request-for.js';
-import { OfflineCluster } from '../../../src/state/offline/cluster.js';
-import { USER } from '../../../src/webhooks/resources.js';
+import { OfflineCluster } from '../../../src/webhooks/offline/cluster.js';
+import { USER } from '../../../src/webhooks/users/resources.js';
 import type { AddressWrite, Availability, EmailMatch } from '../../../src/webhooks/users/directory.js';
+import { USER_DIRECTORY } from '../../../src/webhooks/users/index.js';
 import { reviewUser } from '../../../src/webhooks/users/review.js';
 
 const user = (name: string, email: unknown, metadata = {}) => ({
@@ -28,7 +29,10 @@ const STORED = [
 ];
 
 const review = (request: any, emailMatch?: EmailMatch) =>
-  judge((request) => reviewUser(request, new OfflineCluster(STORED, { emailMatch }).users), request);
+  judge(
+    (request) => reviewUser(request, new OfflineCluster(STORED, { emailMatch }).stateOf(USER_DIRECTORY)),
+    request,
+  );
 const warned = (warning: string) => ({ allowed: true, warnings: [`spec.email: ${warning}`] });
 const taken = (email: string) => ({
   allowed: false,

@@ -1,0 +1,137 @@
+import { randomBytes } from 'node:crypto';
+import { messageOf } from '../../../output/errors.js';
+import type { KubeObject, ResourceType } from '../../../k8s/resource.js';
+import { ApiError, hasStatus } from '../../../kube-client/api-error.js';
+import type { KubeClient } from '../../../kube-client/client.js';
+import type { StateObject } from '../cases.js';
+import { Discovery } from './discovery.js';
+import { poll } from './poll.js';
+import { stepToRemove } from './removal.js';
+
+/** Its value is new for each object, and is the proof that the object is ours. */
+export const OWNER_LABEL = 'ks-admission/conformance';
+
+// A namespace controller starts 5 s after the delete, and needs some more.
+const REMOVAL_TIMEOUT_MS = 60_000;
+const STATUS_ATTEMPTS = 5;
+
+/** The cluster will not hold this object. */
+export class Unavailable extends Error {
+  override readonly name: string = 'Unavailable';
+
+  constructor(
+    message: string,
+    readonly deniedByWebhook = false,
+  ) {
+    super(message);
+  }
+}
+
+export interface Owned {
+  readonly source: StateObject;
+  readonly type: ResourceType;
+  readonly namespace?: string;
+  readonly mark: string;
+}
+
+export function describe({ kind, metadata: { namespace, name } }: StateObject): string {
+  return `${kind} ${namespace ? `${namespace}/` : ''}${name}`;
+}
+
+function refusalOf(source: StateObject, error: ApiError): Unavailable {
+  const deniedByWebhook = error.message.includes('admission webhook');
+  if (error.status === 409 && !deniedByWebhook) {
+    return new Unavailable(`${describe(source)} is in the cluster already, and is left alone`);
+  }
+  return new Unavailable(`the cluster refuses ${describe(source)}: ${error.message}`, deniedByWebhook);
+}
+
+/** The objects that this run created, oldest first. It changes and deletes no others. */
+export class OwnedObjects {
+  private readonly owned: Owned[] = [];
+  private readonly discovery: Discovery;
+
+  constructor(private readonly client: KubeClient) {
+    this.discovery = new Discovery(client);
+  }
+
+  get all(): readonly Owned[] {
+    return this.owned;
+  }
+
+  /** Throws Unavailable when the cluster refuses. */
+  async create(source: StateObject): Promise<void> {
+    const type = await this.discovery.typeOf(source.apiVersion, source.kind);
+    if (!type) throw new Unavailable(`the cluster has no kind ${source.kind} in ${source.apiVersion}`);
+    const namespace = type.namespaced ? source.metadata.namespace || 'default' : undefined;
+    const entry = { source, type, namespace, mark: randomBytes(8).toString('hex') };
+    const labels = { ...source.metadata.labels, [OWNER_LABEL]: entry.mark };
+    const metadata = { ...source.metadata, namespace, labels, uid: undefined, resourceVersion: undefined };
+    // Noted first, since a create can be stored although its answer is lost.
+    this.owned.push(entry);
+    let isStored = false;
+    try {
+      await this.client.create(type, { ...source, metadata });
+      isStored = true;
+      if (source.status !== undefined) await this.writeStatus(entry);
+    } catch (error) {
+      if (!(error instanceof ApiError) || error.status >= 500) throw error;
+      if (isStored) await this.remove(entry);
+      this.owned.pop();
+      throw refusalOf(source, error);
+    }
+  }
+
+  /** Removes all but the `count` oldest, newest first, and waits until they are gone. */
+  async keepOnly(count: number): Promise<void> {
+    for (const entry of this.owned.slice(count).reverse()) {
+      await this.remove(entry);
+      this.owned.pop();
+    }
+  }
+
+  /** Tries each one, whatever happens to the others. Gives a line for each that is left. */
+  async removeAll(): Promise<string[]> {
+    const left: string[] = [];
+    for (const entry of this.owned.splice(0).reverse()) {
+      await this.remove(entry).catch((error: unknown) => left.push(messageOf(error)));
+    }
+    return left;
+  }
+
+  private async read({ type, source, namespace, mark }: Owned): Promise<KubeObject | undefined> {
+    const stored = await this.client.get(type, source.metadata.name, namespace);
+    return stored?.metadata.labels?.[OWNER_LABEL] === mark ? stored : undefined;
+  }
+
+  private async writeStatus(entry: Owned): Promise<void> {
+    for (let attempt = 1; ; attempt++) {
+      const stored = await this.read(entry);
+      if (!stored) return;
+      try {
+        const object = { ...stored, status: entry.source.status };
+        return void (await this.client.update(entry.type, object, { subresource: 'status' }));
+      } catch (error) {
+        // With no status subresource, the create has stored the status.
+        if (hasStatus(error, 404)) return;
+        if (!hasStatus(error, 409) || attempt === STATUS_ATTEMPTS) throw error;
+      }
+    }
+  }
+
+  private async remove(entry: Owned): Promise<void> {
+    const isGone = async (): Promise<boolean> => {
+      try {
+        const stored = await this.read(entry);
+        if (stored) await stepToRemove(this.client, entry.type, stored);
+        return !stored;
+      } catch (error) {
+        if (hasStatus(error, 404, 409)) return false;
+        throw new Error(`cannot remove ${describe(entry.source)}: ${messageOf(error)}`, { cause: error });
+      }
+    };
+    if (!(await poll(REMOVAL_TIMEOUT_MS, isGone))) {
+      throw new Error(`cannot remove ${describe(entry.source)}: it is still there after its deletion`);
+    }
+  }
+}

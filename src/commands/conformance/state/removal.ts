@@ -1,0 +1,39 @@
+import { NAMESPACE } from '../../../k8s/builtin-resources.js';
+import { namespaced, qualifiedName, type KubeObject, type ResourceType } from '../../../k8s/resource.js';
+import type { KubeClient } from '../../../kube-client/client.js';
+import { IP_POOL } from '../../../webhooks/ippools/resources.js';
+
+const SERVICE_ACCOUNT = namespaced('v1', 'ServiceAccount', 'serviceaccounts');
+const DEFAULT_POOL_LABEL = 'ippool.network.kubesphere.io/default';
+
+type Stored = KubeObject & { spec?: { finalizers?: unknown[] }; status?: { allocations?: number } };
+
+const is = (type: ResourceType, other: ResourceType): boolean => qualifiedName(type) === qualifiedName(other);
+
+/** A bare API server has nobody to finish a namespace. A controller manager gives each one this account. */
+async function finishNamespace(client: KubeClient, namespace: Stored): Promise<void> {
+  if (!namespace.spec?.finalizers?.length || (await client.get(SERVICE_ACCOUNT, 'default', 'kube-system')))
+    return;
+  await client.update(NAMESPACE, { ...namespace, spec: { finalizers: [] } }, { subresource: 'finalize' });
+}
+
+/** The webhook keeps a pool that is in use, and the last default: a pool whose label is there, and empty. */
+async function releasePool(client: KubeClient, stored: Stored): Promise<Stored> {
+  let pool = stored;
+  if (pool.status?.allocations) {
+    const status = { ...pool.status, allocations: 0 };
+    pool = await client.update(IP_POOL, { ...pool, status }, { subresource: 'status' });
+  }
+  if (pool.metadata.labels?.[DEFAULT_POOL_LABEL] !== '') return pool;
+  const labels = { ...pool.metadata.labels, [DEFAULT_POOL_LABEL]: 'false' };
+  return client.update(IP_POOL, { ...pool, metadata: { ...pool.metadata, labels } });
+}
+
+/** Takes the next step towards the object's end. Each write is conditional on the object as it was read. */
+export async function stepToRemove(client: KubeClient, type: ResourceType, stored: Stored): Promise<void> {
+  if (!stored.metadata.deletionTimestamp) {
+    await client.delete(type, is(type, IP_POOL) ? await releasePool(client, stored) : stored);
+  } else if (is(type, NAMESPACE)) {
+    await finishNamespace(client, stored);
+  }
+}

@@ -1,0 +1,155 @@
+import { randomBytes } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { isDeepStrictEqual } from 'node:util';
+import { isJsonObject } from '../../../k8s/json.js';
+import type { Case, StateObject } from '../cases.js';
+import { familyOf } from '../check.js';
+import { Mismatch } from '../reply.js';
+import { post, reviewFor } from '../request.js';
+import type { Target } from '../target.js';
+import { markerFor } from './markers.js';
+import { describe, Unavailable, type OwnedObjects } from './owned-objects.js';
+import { poll } from './poll.js';
+
+/** For state whose arrival no marker shows. */
+const UNMARKED_WAIT_MS = 1000;
+const SHORT_PATIENCE_MS = 500;
+
+const isNamespace = ({ apiVersion, kind }: StateObject): boolean =>
+  apiVersion === 'v1' && kind === 'Namespace';
+const isNativeQuota = ({ apiVersion, kind }: StateObject): boolean =>
+  apiVersion === 'v1' && kind === 'ResourceQuota';
+
+/** Whether the request itself carries this object, as its `oldObject`. */
+function isCarried({ oldObject }: Case, { kind, metadata }: StateObject): boolean {
+  const old = isJsonObject(oldObject?.metadata) ? oldObject.metadata : {};
+  return oldObject?.kind === kind && old.name === metadata.name && old.namespace === metadata.namespace;
+}
+
+function inOrderOfCreation(subject: Case): StateObject[] {
+  const rank = (object: StateObject): number =>
+    isNamespace(object) ? 0 : isCarried(subject, object) ? 2 : 1;
+  return subject.cluster.toSorted((a, b) => rank(a) - rank(b));
+}
+
+/** Brings the cluster, and the server's view of it, into the state that a case needs. */
+export class Stage {
+  /** Paths whose server never showed a marker. Waiting again would only make a failed run long. */
+  private readonly blind = new Map<string, Mismatch>();
+  private readonly timeoutMs: number;
+  private patienceMs: number;
+  /** The path whose server is known to have seen the present state. */
+  private seenBy: string | undefined;
+
+  constructor(
+    private readonly objects: OwnedObjects,
+    private readonly target: Target,
+    private readonly signal: AbortSignal,
+  ) {
+    this.patienceMs = this.timeoutMs = target.options.timeoutMs;
+  }
+
+  /** Throws Unavailable when the cluster refuses, and Mismatch when the server does not follow. May give a remark. */
+  async arrange(subject: Case): Promise<string | undefined> {
+    const blindness = this.blind.get(subject.path);
+    if (blindness) throw blindness;
+
+    const wanted = inOrderOfCreation(subject);
+    const firstStale = this.objects.all.findIndex(
+      ({ source }, index) => !isDeepStrictEqual(source, wanted[index]),
+    );
+    if (firstStale >= 0) {
+      this.seenBy = undefined;
+      await this.objects.keepOnly(firstStale);
+    }
+    let remark: string | undefined;
+    for (const object of wanted.slice(this.objects.all.length)) {
+      this.seenBy = undefined;
+      if (isCarried(subject, object)) remark = await this.createCarried(subject, object);
+      else await this.create(object);
+    }
+    await this.untilSeen(subject);
+    return remark;
+  }
+
+  /** A webhook may deny an object because it still sees the last case's, so a denial is tried again. */
+  private async create(object: StateObject, patienceMs = this.patienceMs): Promise<void> {
+    let denial: unknown;
+    const isCreated = async (): Promise<boolean> => {
+      try {
+        await this.objects.create(object);
+        return true;
+      } catch (error) {
+        if (!(error instanceof Unavailable && error.deniedByWebhook)) throw error;
+        denial = error;
+        return false;
+      }
+    };
+    if (await poll(patienceMs, isCreated, this.signal)) return;
+    if (patienceMs === this.timeoutMs) this.patienceMs = SHORT_PATIENCE_MS;
+    throw denial;
+  }
+
+  /** Some cases update an object that a registered webhook would never let in, such as a malformed address. */
+  private async createCarried(subject: Case, object: StateObject): Promise<string | undefined> {
+    const isDenied = (patienceMs: number): Promise<boolean> =>
+      this.create(object, patienceMs).then(
+        () => false,
+        (error: unknown) => {
+          if (error instanceof Unavailable && error.deniedByWebhook) return true;
+          throw error;
+        },
+      );
+    if (!(await isDenied(0))) return undefined;
+    await this.untilSeen(subject);
+    if (await isDenied(SHORT_PATIENCE_MS)) {
+      return `a registered webhook will not store ${describe(object)}, so only the request's oldObject held it`;
+    }
+    this.seenBy = undefined;
+    return undefined;
+  }
+
+  private async untilSeen(subject: Case): Promise<void> {
+    if (this.seenBy === subject.path) return;
+    const id = randomBytes(6).toString('hex');
+    const count = this.objects.all.length;
+    const namespace = this.objects.all.findLast(({ source }) => isNamespace(source));
+    const marker = markerFor(familyOf(subject), id, namespace);
+    if (!marker || subject.cluster.some(isNativeQuota)) await sleep(UNMARKED_WAIT_MS);
+    if (marker) {
+      await this.create(marker.object);
+      await this.untilAnswer(
+        subject.path,
+        marker.question,
+        (text) => text.includes(id),
+        `a new ${marker.object.kind}`,
+      );
+      await this.objects.keepOnly(count);
+      await this.untilAnswer(
+        subject.path,
+        marker.question,
+        (text) => !text.includes(id),
+        `a deleted ${marker.object.kind}`,
+      );
+    }
+    this.seenBy = subject.path;
+  }
+
+  private async untilAnswer(
+    path: string,
+    object: StateObject,
+    isCurrent: (text: string) => boolean,
+    change: string,
+  ): Promise<void> {
+    const ask = async (): Promise<boolean> => {
+      const reply = await this.target.send(post(path, reviewFor({ path, operation: 'CREATE', object })));
+      return 'text' in reply && isCurrent(reply.text);
+    };
+    if (await poll(this.timeoutMs, ask, this.signal)) return;
+    const blindness = new Mismatch(
+      `the server's answers did not reflect ${change} within ${this.timeoutMs / 1000} s; does it read the cluster of --kubeconfig?`,
+    );
+    this.blind.set(path, blindness);
+    throw blindness;
+  }
+}

@@ -1,0 +1,104 @@
+import { once } from 'node:events';
+import http, { type ClientRequest, type IncomingMessage } from 'node:http';
+import https from 'node:https';
+import { messageOf } from '../../output/errors.js';
+
+const MAX_REPLY_BYTES = 32 * 1024 * 1024;
+const HEAD_BYTES = 64 * 1024;
+const EARLY_ANSWER_WAIT_MS = 1000;
+
+export interface TargetOptions {
+  readonly url: URL;
+  readonly ca?: string;
+  readonly serverName?: string;
+  readonly insecure?: boolean;
+  readonly timeoutMs: number;
+}
+
+export interface Call {
+  readonly method: 'GET' | 'POST';
+  readonly path: string;
+  readonly contentType?: string;
+  readonly body?: string;
+  /** The server may answer and close before it has read the body. */
+  readonly mayBeCutShort?: boolean;
+}
+
+export interface HttpReply {
+  readonly status: number;
+  readonly text: string;
+}
+
+export interface NoReply {
+  /** `dropped` is how a panic in Go looks: the connection was made, and then closed. */
+  readonly fault: 'dropped' | 'silent' | 'unreachable' | 'oversized';
+  readonly cause: string;
+  readonly code?: string;
+}
+
+export type Reply = HttpReply | NoReply;
+
+async function replyTo(request: ClientRequest): Promise<Reply> {
+  const [response] = (await once(request, 'response')) as [IncomingMessage];
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of response as AsyncIterable<Buffer>) {
+    size += chunk.length;
+    if (size > MAX_REPLY_BYTES) return { fault: 'oversized', cause: 'the reply is over 32 MiB' };
+    chunks.push(chunk);
+  }
+  return { status: response.statusCode ?? 0, text: Buffer.concat(chunks).toString() };
+}
+
+/** Holds back most of the body for a moment: writing to a closed connection would lose an early answer. */
+function sendInTwoParts(request: ClientRequest, body: string): void {
+  request.write(body.slice(0, HEAD_BYTES));
+  const timer = setTimeout(() => request.end(body.slice(HEAD_BYTES)), EARLY_ANSWER_WAIT_MS);
+  for (const event of ['response', 'close']) request.once(event, () => clearTimeout(timer));
+}
+
+/** The server under test, called as the API server calls it: HTTP/1.1, keep-alive, no retry. */
+export class Target {
+  private readonly agent: http.Agent;
+
+  constructor(readonly options: TargetOptions) {
+    const { url, ca, serverName, insecure } = options;
+    const tls = { ca, rejectUnauthorized: !insecure, ...(serverName && { servername: serverName }) };
+    this.agent =
+      url.protocol === 'https:'
+        ? new https.Agent({ keepAlive: true, ...tls })
+        : new http.Agent({ keepAlive: true });
+  }
+
+  async send(call: Call): Promise<Reply> {
+    const { url, timeoutMs } = this.options;
+    const { method, contentType, body } = call;
+    const signal = AbortSignal.timeout(
+      Math.ceil(timeoutMs) + (call.mayBeCutShort ? EARLY_ANSWER_WAIT_MS : 0),
+    );
+    const headers = {
+      ...(contentType && { 'content-type': contentType }),
+      ...(body !== undefined && { 'content-length': Buffer.byteLength(body) }),
+    };
+    const path = url.pathname.replace(/\/$/, '') + call.path;
+    const request = http.request(url, { agent: this.agent, method, path, headers, signal });
+    // One that comes after the reply changes nothing.
+    request.on('error', () => undefined);
+    try {
+      if (call.mayBeCutShort) sendInTwoParts(request, body ?? '');
+      else request.end(body);
+      return await replyTo(request);
+    } catch (error) {
+      if (signal.aborted) return { fault: 'silent', cause: `no answer within ${timeoutMs / 1000} s` };
+      const { code } = error as NodeJS.ErrnoException;
+      const fault = code === 'ECONNRESET' || code === 'EPIPE' ? 'dropped' : 'unreachable';
+      return { fault, cause: messageOf(error).trim(), code };
+    } finally {
+      if (call.mayBeCutShort) request.destroy();
+    }
+  }
+
+  close(): void {
+    this.agent.destroy();
+  }
+}

@@ -1,0 +1,88 @@
+import { randomBytes } from 'node:crypto';
+import {
+  existsSync,
+  linkSync,
+  lstatSync,
+  mkdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs';
+import { join } from 'node:path';
+import { CannotRunError, messageOf } from '../../output/errors.js';
+import { decodeText } from '../../input/text-file.js';
+import { CERT_FILES, type CertFile, type CertFiles } from './cert-plan.js';
+import type { CertStore } from './certificates.js';
+
+const uniqueSuffix = (): string => randomBytes(4).toString('hex');
+const codeOf = (error: unknown): string | undefined => (error as NodeJS.ErrnoException).code;
+
+/** Of two processes that get here at once, the first one wins. */
+function placeOnce(draft: string, path: string): void {
+  try {
+    linkSync(draft, path);
+  } catch (error) {
+    // Some shared and removable drives have no hard links.
+    if (codeOf(error) !== 'EEXIST' && !existsSync(path)) renameSync(draft, path);
+  }
+}
+
+/** The certs folder. No file is ever seen half written, and nothing but a stale certificate is overwritten. */
+export class CertFolder implements CertStore {
+  constructor(
+    readonly name: string,
+    private readonly onChange: (notice: string) => void = () => undefined,
+  ) {}
+
+  read(): CertFiles {
+    // Last written first, so that a certificate is never seen without the key that it was made from.
+    return Object.fromEntries(CERT_FILES.toReversed().map((file) => [file, this.readFile(file)]));
+  }
+
+  write(file: CertFile, text: string): void {
+    const path = join(this.name, file);
+    const draft = join(this.name, `.${file}.${uniqueSuffix()}.tmp`);
+    const isKey = file.endsWith('.key');
+    try {
+      mkdirSync(this.name, { recursive: true });
+      writeFileSync(draft, text, { mode: isKey ? 0o600 : 0o644, flag: 'wx', flush: true });
+      (isKey ? placeOnce : renameSync)(draft, path);
+    } catch (error) {
+      throw this.unusable(error);
+    } finally {
+      if (existsSync(draft)) rmSync(draft);
+    }
+    if (!isKey) this.onChange(`Wrote ${path}`);
+  }
+
+  setAside(file: CertFile, text: string): void {
+    if (this.readFile(file) !== text) return;
+    const path = join(this.name, file);
+    const backup = `${path}.${uniqueSuffix()}.bak`;
+    try {
+      renameSync(path, backup);
+      this.onChange(`${path} does not fit the other files, and is now ${backup}`);
+    } catch (error) {
+      if (codeOf(error) !== 'ENOENT') throw this.unusable(error);
+    }
+  }
+
+  private readFile(file: CertFile): string | undefined {
+    const path = join(this.name, file);
+    try {
+      return decodeText(readFileSync(path));
+    } catch (error) {
+      if (codeOf(error) !== 'ENOENT') throw this.unusable(error);
+      const isLink = lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink();
+      if (isLink) throw this.unusable(`${path} is a broken link`);
+      return undefined;
+    }
+  }
+
+  private unusable(error: unknown): CannotRunError {
+    return new CannotRunError(
+      `cannot keep certificates in ${this.name}: ${messageOf(error)}. Choose another folder with --cert-dir.`,
+    );
+  }
+}

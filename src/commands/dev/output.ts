@@ -1,0 +1,62 @@
+import { existsSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { dirname, join, resolve } from 'node:path';
+import { withinLimits } from '../../admission/response.js';
+import { printable, shellWord } from '../../output/terminal.js';
+import { truncate } from '../../output/truncate.js';
+import type { Refusal } from '../../server/refusals.js';
+import type { ReviewRecord } from '../../server/routes.js';
+import type { Webhook } from '../../webhooks/family.js';
+
+const MAX_LINE_LENGTH = 2000;
+
+// The package finds itself by name, from a checkout and from node_modules alike.
+const PACKAGE_DIR = dirname(createRequire(import.meta.url).resolve('ks-admission/package.json'));
+const exampleFor = (webhook: Webhook): string =>
+  join(PACKAGE_DIR, 'examples', 'requests', `${webhook.id}.json`);
+
+/** With absolute paths, so that it works in any folder. */
+function curlCommand(url: string, certDir: string, webhook: Webhook): string {
+  const words = [
+    ...['curl', '--noproxy', '*', '--cacert', resolve(certDir, 'ca.crt')],
+    ...['-H', 'Content-Type: application/json', '--data-binary', `@${exampleFor(webhook)}`],
+    // Brackets are a pattern to curl.
+    ...(url.includes('[') ? ['--globoff'] : []),
+    url + webhook.path,
+  ];
+  return words.map(shellWord).join(' ');
+}
+
+export function greeting(
+  url: string,
+  certDir: string,
+  webhooks: readonly Webhook[],
+  objects: number,
+): string {
+  const example = webhooks.find((webhook) => existsSync(exampleFor(webhook)));
+  return [
+    `Listening on ${url}, with ${objects} existing object${objects === 1 ? '' : 's'}`,
+    ...webhooks.map((webhook) => `  ${webhook.path}`),
+    ...(example ? ['', 'Try it:', `  ${curlCommand(url, certDir, example)}`] : []),
+    '',
+  ].join('\n');
+}
+
+function line(at: Date, outcome: string, text: string): string {
+  return `${at.toTimeString().slice(0, 8)} ${outcome.padEnd(8)} ${printable(truncate(text, MAX_LINE_LENGTH))}`;
+}
+
+export function reviewLine({ webhook, request, verdict: unlimited }: ReviewRecord, at: Date): string {
+  const verdict = withinLimits(unlimited);
+  const name = [request?.namespace, request?.name].filter(Boolean).join('/');
+  const subject = [`[${webhook}]`, request?.operation, request?.kind.kind, name].filter(Boolean).join(' ');
+  const warnings = (verdict.warnings ?? []).map((warning) => ` (warning: ${warning})`).join('');
+  if (!verdict.allowed)
+    return line(at, 'denied', `${subject}: ${verdict.code} ${verdict.message}${warnings}`);
+  const patched = verdict.patch?.map((operation) => operation.path).join(', ');
+  return line(at, patched ? 'patched' : 'admitted', `${subject}${patched ? `: ${patched}` : ''}${warnings}`);
+}
+
+export function refusalLine({ code, message }: Refusal, at: Date): string {
+  return line(at, 'refused', `HTTP ${code}: ${message}`);
+}

@@ -1,0 +1,47 @@
+import { ourEntries } from '../../registration/configurations.js';
+import type { Operation } from '../operations/operation.js';
+import { originalsIn } from '../../registration/originals.js';
+import { pathOf } from '../../k8s/webhook-configuration.js';
+import { webhookAt } from '../../webhooks/index.js';
+import { inspect, staticFaults, type Inspected } from './static-findings.js';
+
+function broken(originals: readonly Inspected[]): string[] {
+  const faults = originals.flatMap((item) =>
+    staticFaults(item).map(
+      ({ cause, summary }) => `the original ${item.entry.name} is broken (${cause}). ${summary}`,
+    ),
+  );
+  if (!faults.length) return [];
+  return [
+    ...faults,
+    'once handed back, the broken ones fail their calls. "ks-admission doctor" gives the cures.',
+  ];
+}
+
+/** The pods' own account may not read the originals' Services and Secrets. */
+function unchecked(originals: readonly Inspected[]): string[] {
+  const [reason] = originals.flatMap(
+    ({ service, certificate }) => service?.notRun ?? certificate.notRun ?? [],
+  );
+  if (reason === undefined) return [];
+  return [
+    `could not check whether the originals work: ${reason}`,
+    'run "ks-admission doctor" with an administrator\'s kubeconfig once they are back.',
+  ];
+}
+
+/** What will be worse after a hand-back. */
+export async function handBackWarnings({ client, gateway }: Operation): Promise<string[]> {
+  const { configurations } = await gateway.readConfigurations();
+  const originals = originalsIn(configurations);
+  const irreplaceable = ourEntries(configurations).flatMap((entry) => {
+    const webhook = webhookAt(pathOf(entry));
+    if (!webhook || originals.some((original) => original.webhook === webhook)) return [];
+    return `the ${webhook.type} entry ${entry.name} has no original, so nothing will do its job.`;
+  });
+  const inspected = await inspect(
+    client,
+    originals.map((original) => ({ ...original, type: original.webhook.type })),
+  );
+  return [...irreplaceable, ...broken(inspected), ...unchecked(inspected)];
+}

@@ -1,0 +1,70 @@
+import { Shell } from './cures/shell.js';
+import { explain } from './explain.js';
+import { formatJson } from './report/json.js';
+import { Progress } from './report/progress.js';
+import type { Report } from './report/report.js';
+import { formatText } from './report/text.js';
+import { CannotRunError } from '../../output/errors.js';
+import { readInputFile, type InputFile } from '../../input/input-files.js';
+import { printable, wantsColour } from '../../output/terminal.js';
+import type { DoctorFlags } from '../../cli/commands/doctor.js';
+import { EXIT } from '../exit-codes.js';
+
+// Half of the longest string that V8 allows.
+const MAX_LOG_BYTES = 256 * 1024 * 1024;
+
+async function readLog(path: string): Promise<InputFile> {
+  if (path === '-' && process.stdin.isTTY) process.stderr.write('Paste the errors, then press Ctrl-D.\n');
+  const log = await readInputFile(path, MAX_LOG_BYTES);
+  if (log.text.startsWith('\x1f\ufffd') || log.text.startsWith('PK\x03\x04')) {
+    throw new CannotRunError(`${log.name} is compressed. Unpack it first.`);
+  }
+  return log;
+}
+
+async function explainFiles(paths: readonly string[], shell: Shell): Promise<Report> {
+  const logs: InputFile[] = [];
+  let length = 0;
+  for (const path of new Set(paths)) {
+    const log = await readLog(path);
+    length += log.text.length;
+    if (length > MAX_LOG_BYTES) throw new CannotRunError('the logs are over 256 MiB together; give fewer');
+    logs.push(log);
+  }
+  // The dot ends a message that an indented first line of the next log would else continue.
+  const text = logs.map((log) => log.text).join('\n.\n');
+  // "No findings" would be a false comfort.
+  if (!logs.some((log) => /\S/.test(log.text))) {
+    const subject = logs.length > 1 ? 'each log' : logs[0]?.name;
+    throw new CannotRunError(
+      `${subject} is empty. kubectl and helm print errors to standard error: add 2>&1.`,
+    );
+  }
+  return explain(text, shell);
+}
+
+async function examineCluster(flags: DoctorFlags, shell: Shell): Promise<Report> {
+  const [{ openCluster }, { examine }] = await Promise.all([
+    import('../open-cluster.js'),
+    import('./examine.js'),
+  ]);
+  const { client, namespace } = openCluster(flags);
+  process.stderr.write(`Examining ${printable(client.address)}\n`);
+  const progress = new Progress(process.stderr, process.env);
+  try {
+    return await examine(client, { ...flags, namespace, shell, track: progress.track.bind(progress) });
+  } finally {
+    progress.stop();
+    client.close();
+  }
+}
+
+export async function doctor(flags: DoctorFlags): Promise<void> {
+  const shell = new Shell(flags);
+  const report = await (flags.explain === undefined
+    ? examineCluster(flags, shell)
+    : explainFiles(flags.explain, shell));
+  const colour = wantsColour(process.stdout, process.env);
+  process.stdout.write(flags.output === 'json' ? formatJson(report) : formatText(report, colour));
+  process.exitCode = report.findings.length ? EXIT.finding : EXIT.fine;
+}

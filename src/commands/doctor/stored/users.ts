@@ -1,0 +1,79 @@
+import { isMuted } from '../../../registration/mute.js';
+import { qualifiedName, type KubeObject } from '../../../k8s/resource.js';
+import { pathOf } from '../../../k8s/webhook-configuration.js';
+import { OfflineCluster } from '../../../webhooks/offline/cluster.js';
+import { USER } from '../../../webhooks/users/resources.js';
+import { webhookAt } from '../../../webhooks/index.js';
+import { addressOf } from '../../../webhooks/users/address.js';
+import type { Shell } from '../cures/shell.js';
+import type { Registered } from '../entries.js';
+import type { Finding, Step } from '../finding.js';
+import { groupBy } from '../group-by.js';
+import { objectionTo, webhookFor } from './judge.js';
+
+const MOST_NAMED = 10;
+
+function changeAddress({ metadata: { name } }: KubeObject, shell: Shell): Step {
+  const object = { resource: qualifiedName(USER), name };
+  const patch = JSON.stringify({ spec: { email: `${name}@change-me.invalid` } });
+  return {
+    advice: 'Change the address. Put the real one in place of the stand-in.',
+    command: shell.afterBackup(object, shell.on(object, 'patch', '--type=merge', '-p', patch)),
+  };
+}
+
+/** ks-admission lets such users be updated, so the harm depends on whose webhook is called. */
+function consequence(entries: readonly Registered[]): string {
+  const called = entries.filter(
+    ({ entry }) => !isMuted(entry) && webhookAt(pathOf(entry))?.resource === USER,
+  );
+  if (called.length && called.every(({ owner }) => owner)) {
+    return "ks-admission admits their updates, with a warning. After a hand-back, KubeSphere's webhook would deny each, and a login is one.";
+  }
+  return "KubeSphere's webhook denies every update to them, and a login is one.";
+}
+
+function duplicate(address: string, holders: KubeObject[], harm: string, shell: Shell): Finding {
+  const names = holders.slice(0, MOST_NAMED).map(({ metadata }) => metadata.name);
+  const more = holders.length > MOST_NAMED ? ', and more' : '';
+  return {
+    cause: 'duplicate-email',
+    certainty: 'confirmed',
+    webhook: webhookFor(USER, 'validating').shipped.entry,
+    summary: `${holders.length} users share the address ${address}.`,
+    evidence: [`Oldest first: ${names.join(', ')}${more}.`, harm],
+    fix: [
+      ...holders.slice(1, MOST_NAMED).map((user) => changeAddress(user, shell)),
+      { advice: 'A takeover lets their updates pass, but the address stays shared.' },
+    ],
+  };
+}
+
+export async function examineUsers(
+  users: readonly KubeObject[],
+  entries: readonly Registered[],
+  shell: Shell,
+): Promise<Finding[]> {
+  const harm = consequence(entries);
+  const findings: Finding[] = [];
+  const wellFormed: KubeObject[] = [];
+  const createdAt = ({ metadata }: KubeObject): number => Date.parse(metadata.creationTimestamp ?? '');
+  const noOtherUsers = new OfflineCluster([]);
+  for (const user of [...users].sort((a, b) => createdAt(a) - createdAt(b))) {
+    const objection = await objectionTo(USER, user, noOtherUsers);
+    if (objection !== undefined) {
+      findings.push({
+        cause: 'invalid-stored-object',
+        certainty: 'confirmed',
+        webhook: webhookFor(USER, 'validating').shipped.entry,
+        summary: `User ${user.metadata.name} is stored with an address that is not valid.`,
+        evidence: [objection, harm],
+        fix: [changeAddress(user, shell)],
+      });
+    } else {
+      wellFormed.push(user);
+    }
+  }
+  const shared = [...groupBy(wellFormed, addressOf)].filter(([address, list]) => address && list.length > 1);
+  return [...shared.map(([address, list]) => duplicate(address, list, harm, shell)), ...findings];
+}

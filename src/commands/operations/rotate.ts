@@ -1,0 +1,86 @@
+import { CannotRunError } from '../../output/errors.js';
+import { takeSnapshot } from '../../bootstrap/gateway.js';
+import type { Snapshot } from '../../bootstrap/observation.js';
+import { certificatesOf, EMPTY_KEYRING, type Keyring } from '../../bootstrap/trust/keyring.js';
+import { publishedBundle } from '../../bootstrap/trust/publication.js';
+import { keyringIn, newerFormatError } from '../../bootstrap/trust/secret.js';
+import {
+  changeIntent,
+  followReplicas,
+  requireReplica,
+  runningReplicas,
+  type Operation,
+} from './operation.js';
+
+export interface RotateOptions {
+  readonly leaked: boolean;
+  readonly timeoutMs: number;
+}
+
+/** The lines for the stages that are complete, and whether that is all of them. */
+function progressOf(
+  operation: Operation,
+  snapshot: Snapshot,
+  old: readonly string[],
+  leaked: boolean,
+): { lines: string[]; done: boolean } {
+  const keyring = keyringIn(snapshot.secret) ?? EMPTY_KEYRING;
+  const fresh = [keyring.signing, keyring.next].find((ca) => ca && !old.includes(ca.id));
+  if (!fresh || snapshot.secret?.intent.rotate) return { lines: [], done: false };
+
+  const published = publishedBundle(snapshot) !== undefined;
+  const signs = fresh === keyring.signing;
+  const replicas = runningReplicas(operation, snapshot);
+  const served = signs && replicas.every(({ ca }) => ca === fresh.id);
+  const oldGone = published && !certificatesOf(keyring).some(({ id }) => old.includes(id));
+  const stages: (readonly [boolean, string])[] = [
+    [true, `created     CA ${fresh.id} is in the Secret`],
+    [published || signs, 'published   it is in every caBundle; waiting for the API servers to settle'],
+    [signs, `signing     CA ${fresh.id} now signs`],
+    [served, 'served      every replica serves a certificate from it'],
+    leaked
+      ? [served && oldGone, 'dropped     the leaked CA is out of every caBundle']
+      : [served, retirement(keyring)],
+  ];
+  return {
+    lines: stages.filter(([reached]) => reached).map(([, line]) => line),
+    done: stages.every(([reached]) => reached),
+  };
+}
+
+function retirement({ retiring }: Keyring): string {
+  const last = retiring.at(-1);
+  return last
+    ? `retiring    CA ${last.id} stays trusted until ${new Date(last.retireAt).toISOString()}`
+    : 'retired     the old CA has left the bundle';
+}
+
+/** Asks the replicas for a rotation, and follows it. */
+export async function rotate(operation: Operation, { leaked, timeoutMs }: RotateOptions): Promise<void> {
+  const { gateway, namespace, say } = operation;
+  const first = await takeSnapshot(gateway);
+  if (first.secret?.content.state === 'newer')
+    throw new CannotRunError(newerFormatError(namespace, first.secret.content.format));
+  requireReplica(operation, first, 'rotate');
+
+  const before = await changeIntent(operation, (intent) => ({
+    ...intent,
+    rotate: leaked ? 'leaked' : (intent.rotate ?? 'now'),
+  }));
+  const keyring = keyringIn(before) ?? EMPTY_KEYRING;
+  // A rotation that is under way will do, unless its key may have leaked too.
+  const old = certificatesOf(keyring)
+    .filter((ca) => leaked || ca !== keyring.next)
+    .map(({ id }) => id);
+  say(`requested   a successor to CA ${keyring.signing?.id ?? '(none)'}`);
+
+  const said = new Set<string>();
+  await followReplicas(operation, timeoutMs, (snapshot) => {
+    const { lines, done } = progressOf(operation, snapshot, old, leaked);
+    for (const line of lines) {
+      if (!said.has(line)) say(line);
+      said.add(line);
+    }
+    return done;
+  });
+}

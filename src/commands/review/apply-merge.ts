@@ -1,0 +1,35 @@
+import { isJsonObject, type JsonObject } from '../../k8s/json.js';
+import type { KubeObject } from '../../k8s/resource.js';
+
+const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
+
+function merge(stored: unknown, applied: JsonObject, lastApplied: unknown): JsonObject {
+  const result = new Map(Object.entries(isJsonObject(stored) ? stored : {}));
+  const earlier = new Map(Object.entries(isJsonObject(lastApplied) ? lastApplied : {}));
+  for (const key of earlier.keys()) if (!Object.hasOwn(applied, key)) result.delete(key);
+  for (const [key, value] of Object.entries(applied)) {
+    if (value === null) result.delete(key);
+    else result.set(key, isJsonObject(value) ? merge(result.get(key), value, earlier.get(key)) : value);
+  }
+  return Object.fromEntries(result);
+}
+
+/** What kubectl noted on the object when it last applied it. */
+export function lastAppliedOf(stored: KubeObject): unknown {
+  try {
+    return JSON.parse(stored.metadata.annotations?.[LAST_APPLIED] ?? 'null');
+  } catch {
+    return null;
+  }
+}
+
+/**
+ * The object after `kubectl apply`. Maps merge and lists are replaced. A field that the manifest leaves out
+ * stays, unless the last applied manifest had it.
+ */
+export function applyOver(stored: KubeObject, manifest: KubeObject, lastApplied: unknown): KubeObject {
+  // kubectl always sends its own annotation, so other writers' annotations never go as a whole.
+  const annotations = manifest.metadata.annotations ?? (stored.metadata.annotations && {});
+  const metadata = annotations ? { ...manifest.metadata, annotations } : manifest.metadata;
+  return merge(stored, { ...manifest, metadata }, lastApplied) as unknown as KubeObject;
+}

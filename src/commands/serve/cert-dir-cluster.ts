@@ -1,0 +1,72 @@
+import type { Logger } from 'pino';
+import { CannotRunError, messageOf } from '../../output/errors.js';
+import type { CacheStatus } from '../../kube-client/informer.js';
+import { OfflineCluster } from '../../webhooks/offline/cluster.js';
+import { familiesNamed } from '../../webhooks/index.js';
+import { KUBEFED_VERSION } from '../../webhooks/kubefed/index.js';
+import type { ClusterView } from '../../webhooks/cluster-view.js';
+import type { ListenerFlags } from '../../cli/commands/serve.js';
+
+const VERSION_WAIT_MS = 5000;
+
+/** What `serve --cert-dir` knows of the cluster. */
+export interface FollowedCluster {
+  readonly view: ClusterView;
+  caches(): CacheStatus[];
+  unreadyReason(): string | undefined;
+  close(): void;
+}
+
+function noCluster(flags: ListenerFlags): FollowedCluster {
+  return {
+    view: new OfflineCluster([], flags),
+    caches: () => [],
+    unreadyReason: () => undefined,
+    close: () => undefined,
+  };
+}
+
+/** Readiness waits for the caches, for `waitMs` at most. */
+async function liveCluster(flags: ListenerFlags, log: Logger, waitMs: number): Promise<FollowedCluster> {
+  const { openCluster } = await import('../open-cluster.js');
+  const { client, namespace } = openCluster(flags);
+  const { LiveCluster } = await import('../../webhooks/live/cluster.js');
+  const view = new LiveCluster({ client, namespace, log }, flags);
+  view.follow(flags.webhooks);
+  const waitUntil = performance.now() + waitMs;
+  return {
+    view,
+    caches: () => view.caches(),
+    unreadyReason: () =>
+      performance.now() < waitUntil
+        ? view.caches().find((cache) => cache.unsyncedReason)?.unsyncedReason
+        : undefined,
+    close() {
+      view.follow([]);
+      client.close();
+    },
+  };
+}
+
+/** KubeFed's webhooks need the cluster only to learn the version, and do without it if they must. */
+export async function followCluster(flags: ListenerFlags, log: Logger): Promise<FollowedCluster> {
+  const readers = familiesNamed(flags.webhooks).filter(({ access }) => access.length);
+  const needy = readers.filter((family) => !family.clusterIsOptional).map(({ name }) => name);
+  if (!readers.length || (!needy.length && flags.kubefedVersion)) return noCluster(flags);
+  try {
+    return await liveCluster(flags, log, needy.length ? Infinity : VERSION_WAIT_MS);
+  } catch (error) {
+    if (!(error instanceof CannotRunError)) throw error;
+    if (needy.length) {
+      const advice = 'Only --webhooks kubefed runs without one.';
+      throw new CannotRunError(
+        `${error.message}\nThese webhooks read the cluster: ${needy.join(', ')}. ${advice}`,
+      );
+    }
+    if (flags.kubeconfig !== undefined || flags.context !== undefined) throw error;
+    const cluster = noCluster(flags);
+    const fields = { kubefedVersion: cluster.view.stateOf(KUBEFED_VERSION).current, cause: messageOf(error) };
+    log.info(fields, 'cannot ask the cluster for its KubeFed version; using the default');
+    return cluster;
+  }
+}

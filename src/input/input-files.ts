@@ -1,0 +1,83 @@
+import { createReadStream } from 'node:fs';
+import { readdir, stat } from 'node:fs/promises';
+import { extname, join } from 'node:path';
+import { CannotRunError, messageOf } from '../output/errors.js';
+import { decodeText } from './text-file.js';
+
+const MIB = 1024 * 1024;
+export const MAX_FILE_BYTES = 32 * MIB;
+export const STDIN_NAME = '<stdin>';
+
+export interface InputFile {
+  /** As given, or `<stdin>`. */
+  readonly name: string;
+  readonly text: string;
+}
+
+export interface FolderRules {
+  readonly extensions: readonly string[];
+  /** Undefined for a command that has no -R. */
+  readonly recursive?: boolean;
+}
+
+const CAUSES: Record<string, string> = {
+  ENOENT: 'no such file or folder',
+  EACCES: 'permission denied',
+  EISDIR: 'it is a folder',
+};
+
+function unreadable(name: string, error: unknown): never {
+  const cause = CAUSES[(error as NodeJS.ErrnoException).code ?? ''] ?? messageOf(error);
+  throw new CannotRunError(`cannot read ${name}: ${cause}`);
+}
+
+/** Reads a file, or standard input for `-`. A pipe has no size, so the limit is kept while reading. */
+export async function readInputFile(path: string, maxBytes = MAX_FILE_BYTES): Promise<InputFile> {
+  const name = path === '-' ? STDIN_NAME : path;
+  const chunks: Buffer[] = [];
+  let size = 0;
+  try {
+    for await (const chunk of (path === '-'
+      ? process.stdin
+      : createReadStream(path)) as AsyncIterable<Buffer>) {
+      size += chunk.length;
+      if (size > maxBytes) throw new Error(`it is over ${maxBytes / MIB} MiB; split it up`);
+      chunks.push(chunk);
+    }
+  } catch (error) {
+    unreadable(name, error);
+  }
+  return { name, text: decodeText(Buffer.concat(chunks)) };
+}
+
+async function filesIn(folder: string, rules: FolderRules): Promise<string[]> {
+  const entries = await readdir(folder, { withFileTypes: true }).catch((error) => unreadable(folder, error));
+  const found: string[][] = [];
+  for (const entry of entries.sort((a, b) => (a.name < b.name ? -1 : 1))) {
+    const path = join(folder, entry.name);
+    if (entry.isDirectory()) found.push(rules.recursive ? await filesIn(path, rules) : []);
+    else if (rules.extensions.includes(extname(path))) found.push([path]);
+  }
+  return found.flat();
+}
+
+async function expand(path: string, rules: FolderRules): Promise<string[]> {
+  if (path === '-') return [path];
+  const status = await stat(path).catch((error) => unreadable(path, error));
+  if (!status.isDirectory()) return [path];
+  const files = await filesIn(path, rules);
+  if (files.length) return files;
+  const where = rules.recursive ? 'in' : 'directly in';
+  const advice = rules.recursive === false ? '. Add -R to read the folders within it.' : '';
+  throw new CannotRunError(`there is no ${rules.extensions.join(' or ')} file ${where} ${path}${advice}`);
+}
+
+/** Files, folders in name order, and `-`. Throws CannotRunError. */
+export async function* readInputFiles(
+  paths: readonly string[],
+  rules: FolderRules,
+): AsyncGenerator<InputFile> {
+  for (const path of paths) {
+    for (const file of await expand(path, rules)) yield await readInputFile(file);
+  }
+}

@@ -1,0 +1,57 @@
+import type * as z from 'zod';
+// Not z.core, which would keep all of zod's locales in the bundle.
+import { compile, toDotPath } from 'zod/v4/core';
+import { describeType } from './json.js';
+
+/** Input that cannot be read at all. It becomes a denial with code 400. */
+export class DecodeError extends Error {
+  override readonly name: string = 'DecodeError';
+}
+
+const EXPECTED: Record<string, string> = {
+  array: 'an array',
+  int: 'an integer',
+  object: 'an object',
+  record: 'an object',
+};
+
+// Without it zod collects an issue for every bad item of a list, at about a kilobyte each.
+const FIRST_ISSUE: z.core.ParseContextInternal<z.core.$ZodIssue> = { abortEarly: true };
+
+const compiledSchemas = new WeakMap<z.ZodType, z.ZodType>();
+
+/** The same schema, as one generated function. It is made at the first use, so that the start pays nothing. */
+function compiled<Schema extends z.ZodType>(schema: Schema): Schema {
+  if (!compiledSchemas.has(schema)) compiledSchemas.set(schema, compile(schema));
+  return compiledSchemas.get(schema) as Schema;
+}
+
+function describeIssue(issue: z.core.$ZodIssue, root: string): string {
+  const field = toDotPath([root, ...issue.path]);
+  if (issue.code !== 'invalid_type') return `${field}: ${issue.message}`;
+  const expected = EXPECTED[issue.expected] ?? `a ${issue.expected}`;
+  return `${field}: expected ${expected}, got ${describeType(issue.input)}`;
+}
+
+/** Reads `value`, or throws a DecodeError that names the first bad field, starting from `root`. */
+export function decode<Schema extends z.ZodType>(
+  schema: Schema,
+  value: unknown,
+  root: string,
+): z.output<Schema> {
+  const result = compiled(schema).safeParse(value, FIRST_ISSUE);
+  if (result.success) return result.data;
+  // Parsed again, since reporting the input takes zod off its fast path.
+  const issue = schema.safeParse(value, { ...FIRST_ISSUE, reportInput: true }).error?.issues[0];
+  throw new DecodeError(issue ? describeIssue(issue, root) : `${root}: cannot be read`);
+}
+
+/** As `decode`, for a request's `object` or `oldObject`, which the webhook cannot do without. */
+export function decodeObject<Schema extends z.ZodType>(
+  schema: Schema,
+  value: unknown,
+  root: 'object' | 'oldObject' = 'object',
+): z.output<Schema> {
+  if (value == null) throw new DecodeError(`there is no content to decode: request.${root} is missing`);
+  return decode(schema, value, root);
+}

@@ -1,0 +1,37 @@
+import { isJsonObject } from '../k8s/json.js';
+
+/** The API server answered, and refused. The message is its own. */
+export class ApiError extends Error {
+  override readonly name: string = 'ApiError';
+
+  constructor(
+    readonly status: number,
+    message: string,
+    readonly retryAfterMs?: number,
+  ) {
+    super(message);
+  }
+}
+
+export function hasStatus(error: unknown, ...statuses: number[]): error is ApiError {
+  return error instanceof ApiError && statuses.includes(error.status);
+}
+
+function statusMessage(body: string): string {
+  try {
+    const status: unknown = JSON.parse(body);
+    if (isJsonObject(status) && typeof status.message === 'string') return status.message;
+  } catch {
+    // A proxy's page, or the plain-text 404 of an unknown API group.
+  }
+  return body.trim().slice(0, 200);
+}
+
+export function apiErrorOf(status: number, body: string, retryAfter?: string): ApiError {
+  const seconds = Number(retryAfter);
+  return new ApiError(
+    status,
+    statusMessage(body) || `HTTP ${status}`,
+    seconds > 0 ? seconds * 1000 : undefined,
+  );
+}

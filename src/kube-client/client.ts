@@ -1,0 +1,212 @@
+import type { IncomingMessage } from 'node:http';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { messageOf } from '../output/errors.js';
+import { apiVersionOf, type KubeObject, type ResourceType } from '../k8s/resource.js';
+import { ApiError, apiErrorOf, hasStatus } from './api-error.js';
+import { resourcePath, withQuery, type Query } from './paths.js';
+import type { Transport } from './transport.js';
+
+const DEFAULT_TIMEOUT_MS = 10_000;
+const PAGE_SIZE = 500;
+// The Date header has whole seconds and arrives late, so a smaller difference may be none at all.
+const LEAST_SKEW_MS = 5000;
+
+export interface CallOptions {
+  readonly query?: Query;
+  /** For the whole call, with its waits after a 429. */
+  readonly timeoutMs?: number;
+  readonly signal?: AbortSignal;
+  readonly subresource?: string;
+  /** Gets the response's Warning headers, joined, whether or not the call succeeds. */
+  readonly onWarning?: (warning: string) => void;
+}
+
+export interface RequestOptions extends CallOptions {
+  readonly body?: unknown;
+  readonly contentType?: string;
+}
+
+export interface Selection {
+  readonly namespace?: string;
+  readonly labelSelector?: string;
+  readonly fieldSelector?: string;
+}
+
+export interface Page<T> {
+  readonly items: T[];
+  readonly metadata: { readonly resourceVersion: string; readonly continue?: string };
+}
+
+async function readText(response: IncomingMessage): Promise<string> {
+  const chunks: Buffer[] = [];
+  for await (const chunk of response) chunks.push(chunk as Buffer);
+  return Buffer.concat(chunks).toString();
+}
+
+/** API calls on plain JSON, so that a read-modify-write keeps the fields that we do not know. */
+export class KubeClient {
+  private skewMs = 0;
+
+  constructor(private readonly transport: Transport) {}
+
+  /** The time by the API server's clock, which is the one that judges our certificates. */
+  now(): number {
+    return Date.now() + this.skewMs;
+  }
+
+  get address(): string {
+    return this.transport.address;
+  }
+
+  /** Sends a request and lets `consume` read the response. Throws ApiError when the server refuses. */
+  async exchange<T>(
+    method: string,
+    path: string,
+    options: RequestOptions,
+    consume: (response: IncomingMessage) => Promise<T>,
+  ): Promise<T> {
+    const { timeoutMs = DEFAULT_TIMEOUT_MS, contentType } = options;
+    const body = options.body === undefined ? undefined : JSON.stringify(options.body);
+    // Not AbortSignal.any, which leaks on a long-lived signal in Node 20.
+    const controller = new AbortController();
+    const abort = (): void => controller.abort();
+    const timer = setTimeout(abort, timeoutMs);
+    options.signal?.addEventListener('abort', abort);
+    try {
+      options.signal?.throwIfAborted();
+      const call = {
+        method,
+        path: withQuery(path, options.query),
+        body,
+        contentType,
+        signal: controller.signal,
+      };
+      const response = await this.transport.send(call);
+      const status = response.statusCode ?? 0;
+      const skewMs = Date.parse(response.headers.date ?? '') - Date.now();
+      if (!Number.isNaN(skewMs)) this.skewMs = Math.abs(skewMs) < LEAST_SKEW_MS ? 0 : skewMs;
+      if (response.headers.warning) options.onWarning?.(response.headers.warning);
+      if (status >= 300) throw apiErrorOf(status, await readText(response), response.headers['retry-after']);
+      return await consume(response);
+    } catch (error) {
+      if (error instanceof ApiError || options.signal?.aborted) throw error;
+      this.transport.dropIdleConnections();
+      const cause = controller.signal.aborted
+        ? `no answer within ${Math.round(timeoutMs) / 1000} s`
+        : messageOf(error);
+      throw new Error(`cannot reach the API server at ${this.address}: ${cause}`, { cause: error });
+    } finally {
+      clearTimeout(timer);
+      options.signal?.removeEventListener('abort', abort);
+    }
+  }
+
+  async request<T>(method: string, path: string, options: RequestOptions = {}): Promise<T> {
+    const deadline = performance.now() + (options.timeoutMs ?? DEFAULT_TIMEOUT_MS);
+    for (;;) {
+      const attempt = { ...options, timeoutMs: deadline - performance.now() };
+      try {
+        return JSON.parse(await this.exchange(method, path, attempt, readText)) as T;
+      } catch (error) {
+        if (!hasStatus(error, 429)) throw error;
+        const wait = error.retryAfterMs ?? 1000;
+        if (performance.now() + wait >= deadline) throw error;
+        await sleep(wait, undefined, { signal: options.signal });
+      }
+    }
+  }
+
+  /** Undefined when the object, or its CRD, does not exist. */
+  async get<T extends KubeObject = KubeObject>(
+    type: ResourceType,
+    name: string,
+    namespace?: string,
+    options?: CallOptions,
+  ): Promise<T | undefined> {
+    try {
+      return await this.request<T>('GET', resourcePath(type, { namespace, name }), options);
+    } catch (error) {
+      if (hasStatus(error, 404)) return undefined;
+      throw error;
+    }
+  }
+
+  /** Throws a 404 when the CRD does not exist. The timeout is for each page. */
+  async *pages<T extends KubeObject = KubeObject>(
+    type: ResourceType,
+    { namespace, labelSelector, fieldSelector }: Selection = {},
+    options?: CallOptions,
+  ): AsyncGenerator<Page<T>> {
+    let token: string | undefined;
+    do {
+      const query = { labelSelector, fieldSelector, limit: PAGE_SIZE, continue: token };
+      const page = await this.request<Page<T>>('GET', resourcePath(type, { namespace }), {
+        ...options,
+        query,
+      });
+      yield page;
+      token = page.metadata.continue;
+    } while (token);
+  }
+
+  /** Empty when the CRD does not exist. */
+  async list<T extends KubeObject = KubeObject>(
+    type: ResourceType,
+    selection?: Selection,
+    options?: CallOptions,
+  ): Promise<T[]> {
+    const items: T[] = [];
+    try {
+      for await (const page of this.pages<T>(type, selection, options)) items.push(...page.items);
+    } catch (error) {
+      if (!hasStatus(error, 404)) throw error;
+    }
+    return items;
+  }
+
+  create<T extends KubeObject>(type: ResourceType, object: T, options?: CallOptions): Promise<T> {
+    const path = resourcePath(type, { namespace: object.metadata.namespace });
+    return this.request('POST', path, { ...options, body: typed(type, object) });
+  }
+
+  /**
+   * Creates by server-side apply, the one way that RBAC can limit to a name. An apply would overwrite, so it
+   * carries a resourceVersion that no stored object has: the result is 201 if absent and 409 if present.
+   */
+  createByName<T extends KubeObject>(type: ResourceType, object: T, options?: CallOptions): Promise<T> {
+    return this.request('PATCH', resourcePath(type, object.metadata), {
+      ...options,
+      query: { fieldManager: 'ks-admission', ...options?.query },
+      contentType: 'application/apply-patch+yaml',
+      body: typed(type, { ...object, metadata: { ...object.metadata, resourceVersion: '1' } }),
+    });
+  }
+
+  /** A compare-and-swap on the object's resourceVersion: 409 if it has changed since it was read. */
+  update<T extends KubeObject>(type: ResourceType, object: T, options?: CallOptions): Promise<T> {
+    const { name, namespace } = object.metadata;
+    const path = resourcePath(type, { name, namespace, subresource: options?.subresource });
+    return this.request('PUT', path, { ...options, body: typed(type, object) });
+  }
+
+  /** Deletes under the object's uid and resourceVersion, where it has them. False when it was gone already. */
+  async delete(type: ResourceType, { metadata }: KubeObject, options?: CallOptions): Promise<boolean> {
+    const preconditions = { uid: metadata.uid, resourceVersion: metadata.resourceVersion };
+    try {
+      await this.request('DELETE', resourcePath(type, metadata), { ...options, body: { preconditions } });
+      return true;
+    } catch (error) {
+      if (hasStatus(error, 404)) return false;
+      throw error;
+    }
+  }
+
+  close(): void {
+    this.transport.close();
+  }
+}
+
+// The items of a built-in list carry no apiVersion or kind.
+function typed<T extends KubeObject>(type: ResourceType, object: T): T {
+  return { ...object, apiVersion: apiVersionOf(type), kind: type.kind };
+}

@@ -1,0 +1,198 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Logger } from 'pino';
+import { messageOf } from '../output/errors.js';
+import { qualifiedName, type KubeObject, type ResourceType } from '../k8s/resource.js';
+import { ApiError, hasStatus } from './api-error.js';
+import type { KubeClient, Selection } from './client.js';
+import { watch } from './watch.js';
+
+// Short watches are the heartbeat: each one that ends on time proves that nothing was missed until then.
+const WATCH_SECONDS = 10;
+// A long list is old by the time it ends, so the first heartbeat after one comes early.
+const FIRST_WATCH_SECONDS = 1;
+const MAX_RETRY_AFTER_MS = 10_000;
+const ABSENT_POLL_MS = 2000;
+const BACKOFF_MS = { first: 100, last: 2000 };
+
+/** Where a informer keeps what it needs of each object. */
+export interface Store<T> {
+  /** Starts a fresh copy, which is fed one object at a time and replaces the old copy on `commit`. */
+  rebuild(): { add(object: T): void; commit(): void };
+  put(object: T): void;
+  remove(object: T): void;
+}
+
+export interface InformerOptions<T> extends Selection {
+  readonly type: ResourceType;
+  readonly store: Store<T>;
+  readonly log: Logger;
+  /** For logs and metrics. The resource's qualified name unless given. */
+  readonly name?: string;
+  readonly onChange?: () => void;
+  readonly watchSeconds?: number;
+}
+
+/** What readiness and metrics need to know of a informer. */
+export interface CacheStatus {
+  readonly name: string;
+  /** Why it has not yet held a complete copy. Undefined once it has. */
+  readonly unsyncedReason: string | undefined;
+  /** The copy holds every change that is older than this. Infinity before the first list. */
+  readonly ageMs: number;
+}
+
+/** Keeps a store in step with the API server, through restarts, 410s, dead connections and absent CRDs. */
+export class Informer<T extends KubeObject = KubeObject> implements CacheStatus {
+  readonly name: string;
+  /** The resource did not exist at the last list. The store is empty, and no watch reports a change. */
+  crdMissing = false;
+
+  private currentAsOf = -Infinity;
+  private resourceVersion: string | undefined;
+  private lastError: string | undefined;
+  private running = false;
+  private step = new AbortController();
+  private listing = false;
+  private justListed = false;
+  private refreshWaiters: (() => void)[] = [];
+
+  constructor(
+    private readonly client: KubeClient,
+    private readonly options: InformerOptions<T>,
+  ) {
+    this.name = options.name ?? qualifiedName(options.type);
+  }
+
+  get synced(): boolean {
+    return this.currentAsOf > -Infinity;
+  }
+
+  get unsyncedReason(): string | undefined {
+    if (this.synced) return undefined;
+    return `the ${this.name} cache has not synced${this.lastError ? `: ${this.lastError}` : ''}`;
+  }
+
+  /** Why the last list or watch failed, until one succeeds. */
+  get failure(): string | undefined {
+    return this.lastError;
+  }
+
+  get ageMs(): number {
+    return performance.now() - this.currentAsOf;
+  }
+
+  start(): void {
+    if (this.running) return;
+    this.running = true;
+    void this.run();
+  }
+
+  /** For good: a stopped informer is not started again. */
+  stop(): void {
+    this.running = false;
+    this.step.abort();
+  }
+
+  /** Lists now. True if a list that began after this call is in the store within the time given. */
+  refresh(timeoutMs: number): Promise<boolean> {
+    return new Promise((resolve) => {
+      const done = (): void => {
+        clearTimeout(timer);
+        resolve(true);
+      };
+      const timer = setTimeout(() => {
+        this.refreshWaiters = this.refreshWaiters.filter((waiter) => waiter !== done);
+        resolve(false);
+      }, timeoutMs);
+      this.refreshWaiters.push(done);
+      // A list in progress is left to finish, and a failing server is not hurried.
+      if (!this.listing && this.lastError === undefined) this.step.abort();
+    });
+  }
+
+  private async run(): Promise<void> {
+    let backoff = BACKOFF_MS.first;
+    while (this.running) {
+      this.step = new AbortController();
+      try {
+        if (this.resourceVersion === undefined || this.refreshWaiters.length) await this.list();
+        else if ((await this.follow(this.resourceVersion)) === 'full-term') backoff = BACKOFF_MS.first;
+        else await this.pause(BACKOFF_MS.first);
+        if (this.crdMissing && !this.refreshWaiters.length) await this.pause(ABSENT_POLL_MS);
+      } catch (error) {
+        if (this.step.signal.aborted) continue;
+        this.noteFailure(error);
+        const retryAfter = error instanceof ApiError ? error.retryAfterMs : undefined;
+        await this.pause(Math.min(retryAfter ?? backoff * (0.5 + Math.random() / 2), MAX_RETRY_AFTER_MS));
+        backoff = Math.min(backoff * 2, BACKOFF_MS.last);
+      }
+    }
+  }
+
+  private noteFailure(error: unknown): void {
+    // List again: after a restore of etcd, a watch from our old version would wait in silence. But a server
+    // that is only busy is spared the list.
+    if (!hasStatus(error, 429)) this.resourceVersion = undefined;
+    if (hasStatus(error, 404, 410)) return;
+    const message = messageOf(error);
+    if (message !== this.lastError)
+      this.options.log.warn({ cache: this.name, cause: message }, 'cache cannot sync');
+    this.lastError = message;
+  }
+
+  private noteCurrent(asOf: number): void {
+    if (this.lastError !== undefined) this.options.log.info({ cache: this.name }, 'cache is in sync');
+    this.lastError = undefined;
+    this.currentAsOf = asOf;
+  }
+
+  private async pause(ms: number): Promise<void> {
+    if (this.running) await sleep(ms, undefined, { signal: this.step.signal }).catch(() => undefined);
+  }
+
+  private async list(): Promise<void> {
+    const { type, store, onChange } = this.options;
+    const startedAt = performance.now();
+    const waiters = new Set(this.refreshWaiters);
+    const copy = store.rebuild();
+    let version: string | undefined;
+    this.listing = true;
+    try {
+      for await (const page of this.client.pages<T>(type, this.options, { signal: this.step.signal })) {
+        for (const object of page.items) copy.add(object);
+        version = page.metadata.resourceVersion;
+      }
+    } catch (error) {
+      if (version !== undefined || !hasStatus(error, 404)) throw error;
+    } finally {
+      this.listing = false;
+    }
+    copy.commit();
+    const stillAbsent = this.crdMissing && version === undefined;
+    this.crdMissing = version === undefined;
+    this.resourceVersion = version;
+    this.justListed = true;
+    this.noteCurrent(startedAt);
+    this.refreshWaiters = this.refreshWaiters.filter((waiter) => !waiters.has(waiter));
+    for (const done of waiters) done();
+    if (!stillAbsent) onChange?.();
+  }
+
+  private async follow(resourceVersion: string): Promise<'full-term' | 'cut-short'> {
+    const { type, store, onChange, watchSeconds = WATCH_SECONDS } = this.options;
+    const seconds = this.justListed ? FIRST_WATCH_SECONDS : watchSeconds;
+    this.justListed = false;
+    const dueAt = performance.now() + seconds * 1000;
+    const options = { ...this.options, resourceVersion, seconds, signal: this.step.signal };
+    await watch<T>(this.client, type, options, (event) => {
+      this.resourceVersion = event.object.metadata.resourceVersion;
+      if (event.type === 'BOOKMARK') return;
+      if (event.type === 'DELETED') store.remove(event.object);
+      else store.put(event.object);
+      onChange?.();
+    });
+    if (performance.now() < dueAt) return 'cut-short';
+    this.noteCurrent(dueAt);
+    return 'full-term';
+  }
+}

@@ -1,0 +1,42 @@
+import type { LabelExpression, WebhookEntry } from '../k8s/webhook-configuration.js';
+
+export const MUTE_KEY = 'ks-admission/superseded';
+
+// No object can match both.
+const MUTE_OPERATORS = ['Exists', 'DoesNotExist'];
+
+function isMuteExpression({ key, operator }: LabelExpression): boolean {
+  return key === MUTE_KEY && MUTE_OPERATORS.includes(operator);
+}
+
+function muteOperatorsOf(entry: WebhookEntry): string[] {
+  return (entry.objectSelector?.matchExpressions ?? [])
+    .filter(isMuteExpression)
+    .map(({ operator }) => operator);
+}
+
+export function isMuted(entry: WebhookEntry): boolean {
+  return new Set(muteOperatorsOf(entry)).size === MUTE_OPERATORS.length;
+}
+
+/** True for half a mute too, as a careless edit may leave. */
+export function carriesMute(entry: WebhookEntry): boolean {
+  return muteOperatorsOf(entry).length > 0;
+}
+
+export function unmuted(entry: WebhookEntry): WebhookEntry {
+  if (!carriesMute(entry)) return entry;
+  const { matchExpressions = [], ...selector } = entry.objectSelector ?? {};
+  const kept = matchExpressions.filter((expression) => !isMuteExpression(expression));
+  return { ...entry, objectSelector: kept.length ? { ...selector, matchExpressions: kept } : selector };
+}
+
+export function muted(entry: WebhookEntry): WebhookEntry {
+  if (isMuted(entry)) return entry;
+  const selector = unmuted(entry).objectSelector;
+  const mute = MUTE_OPERATORS.map((operator) => ({ key: MUTE_KEY, operator }));
+  return {
+    ...entry,
+    objectSelector: { ...selector, matchExpressions: [...(selector?.matchExpressions ?? []), ...mute] },
+  };
+}

@@ -1,0 +1,80 @@
+// What a family's folder declares. Routes, registration, RBAC, the reference and every command follow from it.
+import type { AdmissionRequest } from '../admission/request.js';
+import type { Verdict } from '../admission/verdict.js';
+import type { ResourceType } from '../k8s/resource.js';
+import type { WebhookType } from '../k8s/webhook-configuration.js';
+import type { ClusterView, FamilyState } from './cluster-view.js';
+
+/** The server that we replace, as its chart installs it. */
+export interface OriginalServer {
+  /** The name of both its Service and its Deployment. */
+  readonly name: string;
+  readonly namespace: string;
+  readonly certificateSecret: string;
+}
+
+/** An RBAC rule that our ServiceAccount needs, cluster-wide. */
+export interface Access {
+  readonly type: ResourceType;
+  readonly subresource?: string;
+  readonly verbs: readonly string[];
+  readonly names?: readonly string[];
+}
+
+/**
+ * An object that `doctor` creates in a dry run. It must pass its CRD's schema and be admitted, because the
+ * API server calls every matching webhook only for a write that none of them denies.
+ */
+export interface Sample {
+  readonly type: ResourceType;
+  readonly name: string;
+  readonly spec: object;
+}
+
+export const SAMPLE_NAME = 'ks-admission-doctor';
+export const SAMPLE_DOMAIN = 'ks-admission.invalid';
+
+export interface WebhookDefinition {
+  /** The webhook's name in logs and metrics. */
+  readonly id: string;
+  readonly type: WebhookType;
+  readonly path: string;
+  /** The paths at which older releases of the original served it. */
+  readonly legacyPaths: readonly string[];
+  readonly resource: ResourceType;
+  readonly subresources: readonly string[];
+  readonly operations: readonly string[];
+  /** How the original's chart registers it. */
+  readonly shipped: {
+    readonly server: OriginalServer;
+    readonly configuration: string;
+    readonly entry: string;
+    readonly failurePolicy: 'Fail' | 'Ignore';
+    readonly timeoutSeconds: number;
+  };
+  readonly registeredWithoutOriginal: boolean;
+  readonly sideEffects: 'None' | 'NoneOnDryRun';
+  readonly review: (request: AdmissionRequest, cluster: ClusterView) => Verdict | Promise<Verdict>;
+}
+
+/** A value of `--webhooks`. */
+export type FamilyName = string;
+
+export interface Webhook extends WebhookDefinition {
+  readonly family: FamilyName;
+}
+
+/** The webhooks that are switched on and off together, with everything that they need. */
+export interface Family {
+  readonly name: FamilyName;
+  readonly webhooks: readonly WebhookDefinition[];
+  /** The custom resources that its webhooks judge or read. */
+  readonly resources: readonly ResourceType[];
+  /** A family that needs no access runs without a cluster. */
+  readonly access: readonly Access[];
+  /** Set when the family can fall back on defaults if there is no cluster to read. */
+  readonly clusterIsOptional?: boolean;
+  readonly samples: readonly Sample[];
+  /** Only a family that keeps caches or charges something needs state. The others read `cluster.objects`. */
+  readonly state?: FamilyState<object>;
+}

@@ -1,0 +1,30 @@
+import { SAMPLE_NAME, type Family } from '../family.js';
+import { FAIL_AFTER_30S } from '../original-servers.js';
+import { IP_POOL } from './resources.js';
+import { reviewIpPool } from './review.js';
+
+export const ippools: Family = {
+  name: 'ippools',
+  webhooks: [
+    {
+      id: 'ip-pool',
+      type: 'validating',
+      path: '/validate-network-kubesphere-io-v1alpha1',
+      legacyPaths: [],
+      resource: IP_POOL,
+      subresources: [],
+      operations: ['CREATE', 'UPDATE', 'DELETE'],
+      shipped: {
+        ...FAIL_AFTER_30S,
+        configuration: 'network.kubesphere.io',
+        entry: 'validating-network.kubesphere.io',
+      },
+      registeredWithoutOriginal: false,
+      sideEffects: 'None',
+      review: (request, cluster) => reviewIpPool(request, cluster.objects),
+    },
+  ],
+  resources: [IP_POOL],
+  access: [{ type: IP_POOL, verbs: ['list'] }],
+  samples: [{ type: IP_POOL, name: SAMPLE_NAME, spec: { type: 'calico', cidr: '192.0.2.0/24' } }],
+};

@@ -1,0 +1,3 @@
+import { clusterScoped } from '../../k8s/resource.js';
+
+export const IP_POOL = clusterScoped('network.kubesphere.io/v1alpha1', 'IPPool', 'ippools');

@@ -1,0 +1,36 @@
+import type { CacheStatus } from '../../kube-client/informer.js';
+import type { ClusterView, FamilyState, ObjectReader, RuleSettings } from '../cluster-view.js';
+import { FAMILIES, type FamilyName } from '../index.js';
+import { liveObjects } from './objects.js';
+import type { LiveContext, LivePart } from './part.js';
+
+/** A real cluster, watched only as far as the families in use need. */
+export class LiveCluster implements ClusterView {
+  readonly objects: ObjectReader;
+  private readonly parts = new Map<FamilyState<object>, LivePart>();
+
+  constructor(context: LiveContext, settings: RuleSettings) {
+    this.objects = liveObjects(context.client);
+    for (const { state } of FAMILIES) if (state) this.parts.set(state, state.live(context, settings));
+  }
+
+  stateOf<State extends object>(state: FamilyState<State>): State {
+    return this.parts.get(state) as State;
+  }
+
+  /**
+   * Watches what these families need, and nothing else. `namespacesOf` gives the namespaces in which a
+   * family's original server runs, as far as its webhook configurations show.
+   */
+  follow(names: readonly FamilyName[], namespacesOf?: (name: FamilyName) => readonly string[]): void {
+    for (const { name, state } of FAMILIES) {
+      const part = state && this.parts.get(state);
+      if (namespacesOf) part?.lookIn?.(namespacesOf(name));
+      part?.setActive(names.includes(name));
+    }
+  }
+
+  caches(): CacheStatus[] {
+    return [...this.parts.values()].flatMap((part) => part.caches());
+  }
+}

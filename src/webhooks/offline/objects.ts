@@ -1,0 +1,62 @@
+import { NAMESPACE } from '../../k8s/builtin-resources.js';
+import { apiVersionOf, type KubeObject, type ResourceType } from '../../k8s/resource.js';
+import type { ObjectReader } from '../cluster-view.js';
+
+type Namespace = KubeObject & { status?: { phase?: string } };
+
+const typeKey = (apiVersion?: string, kind?: string): string => `${apiVersion} ${kind}`;
+const objectKey = (name: string, namespace = ''): string => `${namespace}/${name}`;
+const NAMESPACE_KEY = typeKey(apiVersionOf(NAMESPACE), NAMESPACE.kind);
+
+/** With what the API server fills in. */
+function defaulted(namespace: Namespace): Namespace {
+  const { name, labels } = namespace.metadata;
+  return {
+    ...namespace,
+    metadata: {
+      ...namespace.metadata,
+      labels: { ...labels, 'kubernetes.io/metadata.name': name },
+    },
+    status: { ...namespace.status, phase: namespace.status?.phase || 'Active' },
+  };
+}
+
+/** Objects held in memory, which stand for a cluster. */
+export class OfflineObjects implements ObjectReader {
+  /** By type, then by namespace and name. */
+  private readonly byType = new Map<string, Map<string, KubeObject>>();
+
+  put(given: KubeObject): void {
+    const key = typeKey(given.apiVersion, given.kind);
+    const object = key === NAMESPACE_KEY ? defaulted(given) : given;
+    const objects = this.byType.get(key) ?? new Map<string, KubeObject>();
+    this.byType.set(key, objects.set(objectKey(object.metadata.name, object.metadata.namespace), object));
+  }
+
+  list(type: ResourceType, namespace?: string): Promise<KubeObject[]> {
+    return Promise.resolve(
+      this.all(type, namespace).sort((a, b) => (a.metadata.name < b.metadata.name ? -1 : 1)),
+    );
+  }
+
+  get(type: ResourceType, name: string, namespace?: string): Promise<KubeObject | undefined> {
+    if (type === NAMESPACE) return Promise.resolve(this.namespace(name));
+    return Promise.resolve(this.ofType(type)?.get(objectKey(name, namespace)));
+  }
+
+  /** In no particular order. */
+  all(type: ResourceType, namespace?: string): KubeObject[] {
+    const objects = [...(this.ofType(type)?.values() ?? [])];
+    return objects.filter(({ metadata }) => namespace === undefined || metadata.namespace === namespace);
+  }
+
+  /** Files seldom hold the namespaces that they use, so every namespace exists, with no labels of its own. */
+  namespace(name: string): KubeObject {
+    const given = this.byType.get(NAMESPACE_KEY)?.get(objectKey(name));
+    return given ?? defaulted({ apiVersion: 'v1', kind: NAMESPACE.kind, metadata: { name } });
+  }
+
+  private ofType(type: ResourceType): Map<string, KubeObject> | undefined {
+    return this.byType.get(typeKey(apiVersionOf(type), type.kind));
+  }
+}

@@ -1,0 +1,52 @@
+import { NAMESPACE, NATIVE_QUOTA, POD } from '../../k8s/builtin-resources.js';
+import type { FamilyState } from '../cluster-view.js';
+import { SAMPLE_DOMAIN, SAMPLE_NAME, type Family } from '../family.js';
+import { IGNORE_AFTER_10S } from '../original-servers.js';
+import type { QuotaLedger } from './ledger.js';
+import { LiveQuotas } from './live/ledger.js';
+import { OfflineQuotas } from './offline.js';
+import { WORKSPACE_QUOTA } from './resources.js';
+import { reviewPod } from './review.js';
+
+export const QUOTA_LEDGER: FamilyState<QuotaLedger> = {
+  live: (context) => new LiveQuotas(context),
+  offline: (objects) => new OfflineQuotas(objects),
+};
+
+export const quota: Family = {
+  name: 'quota',
+  webhooks: [
+    {
+      id: 'workspace-quota',
+      type: 'validating',
+      path: '/validate-quota-kubesphere-io-v1alpha2',
+      legacyPaths: [],
+      resource: POD,
+      subresources: [],
+      operations: ['CREATE'],
+      shipped: {
+        ...IGNORE_AFTER_10S,
+        configuration: 'resourcesquotas.quota.kubesphere.io',
+        entry: 'resourcesquotas.quota.kubesphere.io',
+      },
+      registeredWithoutOriginal: false,
+      sideEffects: 'NoneOnDryRun',
+      review: (request, cluster) => reviewPod(request, cluster.stateOf(QUOTA_LEDGER)),
+    },
+  ],
+  resources: [WORKSPACE_QUOTA],
+  access: [
+    { type: NAMESPACE, verbs: ['get', 'list', 'watch'] },
+    { type: NATIVE_QUOTA, verbs: ['list', 'watch'] },
+    { type: WORKSPACE_QUOTA, verbs: ['get', 'list', 'watch'] },
+    { type: WORKSPACE_QUOTA, subresource: 'status', verbs: ['update'] },
+  ],
+  samples: [
+    {
+      type: POD,
+      name: SAMPLE_NAME,
+      spec: { containers: [{ name: SAMPLE_NAME, image: `${SAMPLE_DOMAIN}/doctor` }] },
+    },
+  ],
+  state: QUOTA_LEDGER,
+};

@@ -1,0 +1,105 @@
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import t from 'tap';
+import { requestFor } from '../../../src/admission/request-for.js';
+import { startDevServer } from '../../../src/commands/dev/server.js';
+import { POD } from '../../../src/k8s/builtin-resources.js';
+import { readManifests } from '../../../src/input/manifests/read-manifests.js';
+import { FAMILY_NAMES, WEBHOOKS } from '../../../src/webhooks/index.js';
+import { ROOT, tempDir, type Scope } from '../../support/cleanup.js';
+import {
+  nativeQuota,
+  pod,
+  workspaceQuota,
+  namespace,
+  WORKSPACE_LABEL,
+} from '../../support/kubesphere-objects.js';
+import { postReview, request } from '../../support/network.js';
+import { cli, mustRun, startCli } from '../../support/process.js';
+import { JSON_TYPE } from '../../support/raw-http.js';
+import { until } from '../../support/wait.js';
+
+const EXAMPLES = join(ROOT, 'examples');
+
+async function startDev(scope: Scope, cwd: string, ...args: string[]) {
+  const dev = startCli(scope, ['dev', '--secure-port=0', ...args], { cwd });
+  const curl = await until('the curl command', () => /curl .*\n/.exec(dev.stdout)?.[0]);
+  const url = /https:[^,]+/.exec(dev.stdout)![0];
+  const paste = async () => JSON.parse(await mustRun('sh', ['-c', curl], { cwd: tempDir(scope) })).response;
+  return { dev, url, paste };
+}
+
+t.test('the printed curl works in any folder, and each review is one line', async (t) => {
+  const cwd = tempDir(t);
+  const { dev, url, paste } = await startDev(t, cwd, '--cert-dir', "it's $HOME");
+  t.match(await paste(), { allowed: true });
+  const ca = readFileSync(join(cwd, "it's $HOME", 'ca.crt'));
+  await postReview(`${url}/validate-kubefedconfig`, { name: 'a\n\x1b[2Jb' }, { ca, servername: 'localhost' });
+  await request(`${url}/validate-kubefedconfig`, { ca });
+  await request(`${url}/typo`, { ca });
+  t.equal(await dev.stop(), 0);
+  t.same(dev.stdout.match(/(?<=^\d\d:\d\d:\d\d ).*/gm), [
+    'admitted [user-email] CREATE User dana',
+    'admitted [kubefed-config] a\\n\\u001b[2Jb',
+    'denied   [kubefed-config]: 400 contentType=, expected application/json',
+    'refused  HTTP 404: no webhook is served at this path',
+  ]);
+});
+
+t.test('-f loads the cluster, and two that start at once share certs/', async (t) => {
+  const cwd = tempDir(t);
+  writeFileSync(join(cwd, 'more.json'), '{"apiVersion":"v1","kind":"Namespace","metadata":{"name":"x"}}');
+  const [loaded, empty] = await Promise.all([
+    startDev(t, cwd, '-f', join(EXAMPLES, 'cluster'), '-f', 'more.json'),
+    startDev(t, cwd),
+  ]);
+  t.match(loaded.dev.stdout, 'with 6 existing objects');
+  t.match(await loaded.paste(), { status: { message: 'user email: dana@example.com already exists' } });
+  t.match(await empty.paste(), { allowed: true });
+  t.same(readdirSync(join(cwd, 'certs')), ['ca.crt', 'ca.key', 'tls.crt', 'tls.key']);
+
+  const clash = await cli(['dev', '--secure-port', new URL(empty.url).port], { cwd });
+  t.match(clash, { code: 2, stderr: /already in use.*--secure-port/ });
+  t.match(await cli(['dev', '-f', 'absent.yaml'], { cwd }), { code: 2, stderr: /absent.yaml/ });
+
+  for (const family of FAMILY_NAMES.slice(1)) {
+    const { dev, paste } = await startDev(t, cwd, '--webhooks', family);
+    t.match(await paste(), { allowed: true }, `the curl for ${family}`);
+    await dev.stop();
+  }
+});
+
+t.test("the example objects deny KubeSphere's example requests", async (t) => {
+  const existing = (await readManifests([join(EXAMPLES, 'cluster')])).map(({ object }) => object);
+  const server = await startDevServer({ existing });
+  t.teardown(() => server.close());
+  for (const file of readdirSync(join(EXAMPLES, 'requests'))) {
+    const { path, family } = WEBHOOKS.find(({ id }) => id === basename(file, '.json'))!;
+    const body = readFileSync(join(EXAMPLES, 'requests', file));
+    const { response } = JSON.parse(
+      (await request(server.url + path, { ca: server.ca, headers: JSON_TYPE, body })).text,
+    );
+    t.match(
+      response,
+      family === 'kubefed' ? { allowed: true } : { status: { message: /exists|overlap|exceeded|not allow/ } },
+      file,
+    );
+  }
+});
+
+t.test('existing objects are put in the namespace that kubectl would choose', async (t) => {
+  const inWorkspace = namespace('default', { [WORKSPACE_LABEL]: 'w' });
+  const server = await startDevServer({
+    existing: [
+      { ...inWorkspace, metadata: { ...inWorkspace.metadata, namespace: 'stray' } },
+      workspaceQuota({ pods: '5' }),
+      nativeQuota({ pods: '0' }, undefined, { namespace: undefined }),
+    ],
+  });
+  t.teardown(() => server.close());
+  const { path } = WEBHOOKS.find(({ family }) => family === 'quota')!;
+  const review = requestFor(POD, { operation: 'CREATE', object: pod({}, { namespace: 'default' }) });
+  t.match(await postReview(server.url + path, review, { ca: server.ca }), {
+    status: { message: 'exceeded quota: n,' },
+  });
+});
