@@ -1,25 +1,38 @@
-// Runs the quick tests side by side, then the cluster tests one at a time: each starts its own API server,
-// and some hold the product to a deadline. Arguments choose files or folders instead.
+// Runs one tier of the tests. Usage: node scripts/test.js [--e2e | tap's options, files and folders]
 import { spawnSync } from 'node:child_process';
 import { readdirSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
+
+// These put every command in front of a real API server once, so `npm test` runs them too.
+const SMOKE = ['serve', 'client', 'review', 'kubesphere-webhooks'].map(
+  (name) => `test/cluster/${name}.test.ts`,
+);
 
 process.chdir(`${import.meta.dirname}/..`);
 
 const tap = join(dirname(createRequire(import.meta.url).resolve('tap/package.json')), 'dist/esm/run.mjs');
 const files = readdirSync('test', { recursive: true })
   .filter((name) => name.endsWith('.test.ts'))
-  .map((name) => join('test', name))
+  .map((name) => `test/${name}`)
   .sort();
-const needsCluster = (file) => file.startsWith(join('test', 'cluster'));
 
-const chosen = process.argv.slice(2);
-const runs = chosen.length
-  ? [['--jobs=1', ...chosen]]
-  : [files.filter((file) => !needsCluster(file)), ['--jobs=1', ...files.filter(needsCluster)]];
+// A serial test holds the product to a deadline or a memory limit, so nothing else may run beside it.
+const isSerial = (file) => file.endsWith('.serial.test.ts');
+const isLong = (file) => isSerial(file) || (/^test\/(cluster|e2e)\//.test(file) && !SMOKE.includes(file));
 
-const failed = runs.filter(
+function runsFor(args) {
+  if (!args.length)
+    return [['--jobs=2', ...SMOKE, ...files.filter((file) => !isLong(file) && !SMOKE.includes(file))]];
+  if (args[0] !== '--e2e') return [['--jobs=1', ...args]];
+  // Cluster tests mostly wait on real clocks, so three of them share two cores well.
+  return [
+    ['--jobs=3', ...files.filter((file) => isLong(file) && !isSerial(file))],
+    ['--jobs=1', ...files.filter(isSerial)],
+  ];
+}
+
+const failed = runsFor(process.argv.slice(2)).filter(
   (args) => spawnSync(process.execPath, [tap, ...args], { stdio: 'inherit' }).status !== 0,
 );
 process.exitCode = failed.length ? 1 : 0;
