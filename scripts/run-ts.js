@@ -5,7 +5,7 @@ import { build } from 'esbuild';
 
 const [file] = process.argv.splice(2, 1);
 // Two folders below the root, as test/support/ is: its files find the root from their own place.
-const outfile = resolve(import.meta.dirname, '../node_modules/.cache', `${basename(file, '.ts')}.mjs`);
+const outfile = resolve(import.meta.dirname, '../.tap/scripts', `${basename(file, '.ts')}.mjs`);
 await build({
   entryPoints: [file],
   outfile,
