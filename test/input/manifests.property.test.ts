@@ -5,7 +5,7 @@ import { diffLines } from '../../src/output/diff.js';
 import { CannotRunError } from '../../src/output/errors.js';
 import { applyOver } from '../../src/commands/review/apply-merge.js';
 import { parseManifests } from '../../src/input/manifests/parse-manifests.js';
-import { writeYaml } from '../../src/commands/review/write-yaml.js';
+import { writeYaml } from '../../src/input/manifests/write-yaml.js';
 import { check } from '../support/property.js';
 
 const PIECES = [

@@ -4,7 +4,7 @@ import t from 'tap';
 import { MAX_FILE_BYTES } from '../../src/input/input-files.js';
 import { parseManifests } from '../../src/input/manifests/parse-manifests.js';
 import { readManifests } from '../../src/input/manifests/read-manifests.js';
-import { writeYaml } from '../../src/commands/review/write-yaml.js';
+import { writeYaml } from '../../src/input/manifests/write-yaml.js';
 import { ROOT, tempDir } from '../support/cleanup.js';
 import { run } from '../support/process.js';
 import { kubernetes, locate, needs } from '../support/tools.js';

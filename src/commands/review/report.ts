@@ -1,7 +1,7 @@
 import { printable } from '../../output/terminal.js';
 import type { Manifest } from '../../input/manifests/parse-manifests.js';
 import type { Review } from './reviewer.js';
-import { writeYaml } from './write-yaml.js';
+import { writeYaml } from '../../input/manifests/write-yaml.js';
 
 export interface Reviewed extends Review {
   readonly manifest: Manifest;

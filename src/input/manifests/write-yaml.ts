@@ -1,6 +1,6 @@
 import { Document, Scalar, visit } from 'yaml';
 import { printable } from '../../output/terminal.js';
-import { resolvePlainScalar } from '../../input/manifests/yaml-scalar.js';
+import { resolvePlainScalar } from './yaml-scalar.js';
 
 const hasUnprintable = (text: string): boolean => text.split('\n').some((line) => printable(line) !== line);
 
