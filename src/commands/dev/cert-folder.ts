@@ -12,8 +12,29 @@ import {
 import { join } from 'node:path';
 import { CannotRunError, messageOf } from '../../output/errors.js';
 import { decodeText } from '../../input/text-file.js';
-import { CERT_FILES, type CertFile, type CertFiles } from './cert-plan.js';
-import type { CertStore } from './certificates.js';
+
+/** The files in the order in which they are written. Each depends only on earlier ones. */
+export const CERT_FILES = ['ca.key', 'ca.crt', 'tls.key', 'tls.crt'] as const;
+export type CertFile = (typeof CERT_FILES)[number];
+export type CertFiles = Partial<Record<CertFile, string>>;
+
+export interface CertStore {
+  readonly name: string;
+  read(): CertFiles;
+  /** Writes the file whole or not at all. A key that exists by now is left as it is. */
+  write(file: CertFile, text: string): void;
+  /** Renames the file, unless it no longer holds `text`. */
+  setAside(file: CertFile, text: string): void;
+}
+
+export function memoryStore(files: CertFiles = {}): CertStore {
+  return {
+    name: 'memory',
+    read: () => ({ ...files }),
+    write: (file, text) => void (files[file] = text),
+    setAside: (file) => void delete files[file],
+  };
+}
 
 const uniqueSuffix = (): string => randomBytes(4).toString('hex');
 const codeOf = (error: unknown): string | undefined => (error as NodeJS.ErrnoException).code;
@@ -36,7 +57,7 @@ export class CertFolder implements CertStore {
   ) {}
 
   read(): CertFiles {
-    // Last written first, so that a certificate is never seen without the key that it was made from.
+    // Reading backwards means that a certificate is never seen without the key that it was made from.
     return Object.fromEntries(CERT_FILES.toReversed().map((file) => [file, this.readFile(file)]));
   }
 

@@ -1,108 +1,123 @@
-import { createHash, createPublicKey } from 'node:crypto';
-import { createAuthority, createAuthorityKey, createServingKey, issueCertificate } from '../../pki/issue.js';
-import { CannotRunError } from '../../output/errors.js';
-import type { KeyPair } from '../../pki/key-pair.js';
 import {
-  CERT_FILES,
-  DAY_MS,
-  isOurFolder,
-  MAKER,
-  nextStep,
-  type CertFile,
-  type CertFiles,
-} from './cert-plan.js';
+  createHash,
+  createPrivateKey,
+  createPublicKey,
+  type KeyObject,
+  type X509Certificate,
+} from 'node:crypto';
+import { isIP } from 'node:net';
+import { CannotRunError } from '../../output/errors.js';
+import { createAuthority, createAuthorityKey, createServingKey, issueCertificate } from '../../pki/issue.js';
+import type { KeyPair } from '../../pki/key-pair.js';
+import { parseCertificates } from '../../pki/pem.js';
+import { CERT_FILES, type CertFile, type CertFiles, type CertStore } from './cert-folder.js';
 
-const CA_DAYS = 3650;
-const CERTIFICATE_DAYS = 365;
-// Each file may be set aside and then written. The rest is room for another `dev` at work in the folder.
-const MAX_STEPS = 32;
-
-/** Where the four files are kept. */
-export interface CertStore {
-  readonly name: string;
-  read(): CertFiles;
-  /** Whole or not at all. A key that exists by now is left as it is. */
-  write(file: CertFile, text: string): void;
-  /** Unless it has changed from `text`. */
-  setAside(file: CertFile, text: string): void;
-}
+/** This text starts the name of each CA that `dev` makes, and its key file, which marks the folder as ours. */
+const MAKER = 'ks-admission dev';
+export const DAY_MS = 86_400_000;
+const [CA_DAYS, CERTIFICATE_DAYS, RENEW_WITHIN_DAYS] = [3650, 365, 30];
 
 export interface DevCertificates {
   readonly ca: string;
   readonly keyPair: KeyPair;
 }
 
-/** The same for every certificate of one key, so that a renewed CA vouches for what the old one signed. */
-function authorityName(key: string): string {
-  const publicKey = createPublicKey(key).export({ type: 'spki', format: 'der' });
-  return `${MAKER} CA ${createHash('sha256').update(publicKey).digest('hex').slice(0, 8)}`;
-}
+const certificateIn = (pem = ''): X509Certificate | undefined => parseCertificates(pem)[0];
+const isOurs = (cert?: X509Certificate): cert is X509Certificate =>
+  cert?.issuer.startsWith(`CN=${MAKER}`) ?? false;
+const isValid = (cert: X509Certificate, from: number, to: number): boolean =>
+  Date.parse(cert.validFrom) <= from && to < Date.parse(cert.validTo);
 
-async function make(
-  file: CertFile,
-  files: CertFiles,
-  hosts: readonly string[],
-  now: number,
-): Promise<string> {
-  const ca = { cert: files['ca.crt'] ?? '', key: files['ca.key'] ?? '' };
-  const terms = (commonName: string, days: number, key: string | undefined) =>
-    ({
-      commonName,
-      key,
-      notBefore: new Date(now - DAY_MS),
-      notAfter: new Date(now + days * DAY_MS),
-    }) as const;
-  switch (file) {
-    case 'ca.key':
-      // PEM allows text before a block. It marks the folder as ours from the first write.
-      return `${MAKER} made this key.\n${await createAuthorityKey()}`;
-    case 'ca.crt':
-      return (await createAuthority(terms(authorityName(ca.key), CA_DAYS, ca.key))).cert;
-    case 'tls.key':
-      return createServingKey();
-    case 'tls.crt':
-      return (
-        await issueCertificate(ca, { ...terms('localhost', CERTIFICATE_DAYS, files['tls.key']), hosts })
-      ).cert;
+function keyIn(pem = ''): KeyObject | undefined {
+  try {
+    return createPrivateKey(pem);
+  } catch {
+    return undefined;
   }
 }
 
-function notOurs(store: CertStore, files: CertFiles, hosts: readonly string[]): CannotRunError {
-  const found = CERT_FILES.filter((file) => files[file] !== undefined);
-  return new CannotRunError(
-    `${store.name} holds ${found.join(', ')}, which ${MAKER} did not make and will not replace. ` +
-      `To be served as they are, ca.crt, tls.crt and tls.key must match, be in date and cover ${hosts.join(', ')}. ` +
-      'Move them away, or choose another folder with --cert-dir.',
-  );
+/** The files, if they can serve these hosts from `now` until `until`. */
+function usable(
+  files: CertFiles,
+  hosts: readonly string[],
+  now: number,
+  until: number,
+): DevCertificates | undefined {
+  const { 'ca.crt': caPem = '', 'tls.crt': certPem = '', 'tls.key': keyPem = '' } = files;
+  const [ca, cert, key] = [certificateIn(caPem), certificateIn(certPem), keyIn(keyPem)];
+  const works =
+    ca &&
+    key &&
+    cert?.checkIssued(ca) &&
+    cert.verify(ca.publicKey) &&
+    cert.checkPrivateKey(key) &&
+    [ca, cert].every((each) => isValid(each, now, until)) &&
+    hosts.every((host) => (isIP(host) ? cert.checkIP(host) : cert.checkHost(host, { subject: 'never' })));
+  return works ? { ca: caPem, keyPair: { cert: certPem, key: keyPem } } : undefined;
 }
 
-/** Makes, renews or just reads the CA and a certificate for these hosts. */
+/**
+ * Makes, renews or just reads the CA and a certificate for these hosts. No key is replaced while a certificate
+ * depends on it, and certificates are renewed on the same keys. The files therefore agree after every write,
+ * even when a start is killed or two run at once.
+ */
 export async function ensureCertificates(
   store: CertStore,
   hosts: readonly string[],
   now = Date.now(),
 ): Promise<DevCertificates> {
-  const needs = { hosts, now, ours: isOurFolder(store.read()) };
-  for (let steps = 0; steps < MAX_STEPS; steps++) {
-    const files = store.read();
-    const text = (file: CertFile): string => files[file] ?? '';
-    const step = nextStep(files, needs);
-    if (step.action === 'serve')
-      return { ca: text('ca.crt'), keyPair: { cert: text('tls.crt'), key: text('tls.key') } };
-    if (step.action === 'refuse') throw notOurs(store, files, hosts);
-    if (step.action === 'set-aside') store.setAside(step.file, text(step.file));
-    else store.write(step.file, await make(step.file, files, hosts, now));
+  const found = store.read();
+  const present = CERT_FILES.filter((file) => found[file] !== undefined);
+  const [ca, cert] = [certificateIn(found['ca.crt']), certificateIn(found['tls.crt'])];
+  const isMarked = found['ca.key']?.startsWith(MAKER) ?? false;
+  const isOurFolder = !present.length || isMarked || isOurs(ca) || isOurs(cert);
+  const renewAt = isOurFolder ? now + RENEW_WITHIN_DAYS * DAY_MS : now;
+  const current = usable(found, hosts, now, renewAt);
+  if (current) return current;
+  if (!isOurFolder) {
+    throw new CannotRunError(
+      `${store.name} holds ${present.join(', ')}, which ${MAKER} did not make and will not replace. ` +
+        `To be served as they are, ca.crt, tls.crt and tls.key must match, be in date and cover ${hosts.join(', ')}. ` +
+        'Move them away, or choose another folder with --cert-dir.',
+    );
   }
-  throw new CannotRunError(
-    `cannot make a certificate for ${hosts.join(', ')} in ${store.name}. Check --bind-address.`,
-  );
-}
 
-export function memoryStore(files: CertFiles = {}): CertStore {
-  return {
-    name: 'memory',
-    read: () => ({ ...files }),
-    write: (file, text) => void (files[file] = text),
-    setAside: (file) => void delete files[file],
+  const [oldCaKey, oldKey] = [isMarked ? keyIn(found['ca.key']) : undefined, keyIn(found['tls.key'])];
+  const fits: Record<CertFile, unknown> = {
+    'ca.key': oldCaKey,
+    'ca.crt': oldCaKey && isOurs(ca) && ca.checkPrivateKey(oldCaKey),
+    'tls.key': oldKey,
+    'tls.crt': oldCaKey && oldKey && isOurs(cert) && cert.verify(createPublicKey(oldCaKey)),
   };
+  for (const file of present.toReversed()) if (!fits[file]) store.setAside(file, found[file] ?? '');
+
+  // Each file is read back, because another start may have written its own key first.
+  const stored = (file: CertFile): string => store.read()[file] ?? '';
+  const validFor = (days: number) =>
+    ({ notBefore: new Date(now - DAY_MS), notAfter: new Date(now + days * DAY_MS) }) as const;
+  if (!oldCaKey) store.write('ca.key', `${MAKER} made this key.\n${await createAuthorityKey()}`);
+  const caKey = stored('ca.key');
+  if (!ca || !fits['ca.crt'] || !isValid(ca, now, renewAt)) {
+    // The name depends only on the key, so that a renewed CA vouches for what the old one signed.
+    const keyHash = createHash('sha256').update(
+      createPublicKey(caKey).export({ type: 'spki', format: 'der' }),
+    );
+    const commonName = `${MAKER} CA ${keyHash.digest('hex').slice(0, 8)}`;
+    store.write('ca.crt', (await createAuthority({ commonName, key: caKey, ...validFor(CA_DAYS) })).cert);
+  }
+  if (!oldKey) store.write('tls.key', await createServingKey());
+  const terms = { commonName: 'localhost', key: stored('tls.key'), hosts, ...validFor(CERTIFICATE_DAYS) };
+  const keyPair = await issueCertificate({ cert: stored('ca.crt'), key: caKey }, terms);
+  const made = usable(
+    { 'ca.crt': stored('ca.crt'), 'tls.crt': keyPair.cert, 'tls.key': keyPair.key },
+    hosts,
+    now,
+    now,
+  );
+  if (!made)
+    throw new CannotRunError(
+      `cannot make a certificate for ${hosts.join(', ')}. Check --host and --bind-address.`,
+    );
+  store.write('tls.crt', keyPair.cert);
+  return made;
 }

@@ -8,8 +8,8 @@ import { createServer } from '../../server/server.js';
 import type { RuleSettings } from '../../webhooks/cluster-view.js';
 import { OfflineCluster } from '../../webhooks/offline/cluster.js';
 import { FAMILY_NAMES, type FamilyName } from '../../webhooks/index.js';
-import { CertFolder } from './cert-folder.js';
-import { ensureCertificates, memoryStore } from './certificates.js';
+import { CertFolder, memoryStore } from './cert-folder.js';
+import { ensureCertificates } from './certificates.js';
 
 const LOOPBACK_NAMES = ['localhost', '127.0.0.1', '::1'];
 const EVERY_ADDRESS = ['0.0.0.0', '::', ''];

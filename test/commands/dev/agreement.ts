@@ -1,5 +1,5 @@
 import { createPrivateKey, X509Certificate } from 'node:crypto';
-import type { CertFiles } from '../../../src/commands/dev/cert-plan.js';
+import type { CertFiles } from '../../../src/commands/dev/cert-folder.js';
 
 /** Whether each certificate that exists has its key and its issuer beside it. */
 export function agree(files: CertFiles) {

@@ -1,9 +1,8 @@
 import { readdirSync, readFileSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
-import { CertFolder } from '../../../src/commands/dev/cert-folder.js';
-import { CERT_FILES, DAY_MS } from '../../../src/commands/dev/cert-plan.js';
-import { ensureCertificates } from '../../../src/commands/dev/certificates.js';
+import { CERT_FILES, CertFolder } from '../../../src/commands/dev/cert-folder.js';
+import { DAY_MS, ensureCertificates } from '../../../src/commands/dev/certificates.js';
 import { makeCertificates } from '../../support/certificates.js';
 import { tempDir } from '../../support/cleanup.js';
 import { agree } from './agreement.js';

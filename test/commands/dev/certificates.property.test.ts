@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import t from 'tap';
-import { CERT_FILES, DAY_MS, type CertFiles } from '../../../src/commands/dev/cert-plan.js';
-import { ensureCertificates, memoryStore } from '../../../src/commands/dev/certificates.js';
+import { CERT_FILES, memoryStore, type CertFiles } from '../../../src/commands/dev/cert-folder.js';
+import { DAY_MS, ensureCertificates } from '../../../src/commands/dev/certificates.js';
 import { makeCertificates } from '../../support/certificates.js';
 import { check } from '../../support/property.js';
 import { agree } from './agreement.js';
