@@ -28,12 +28,16 @@ function withinPatchLimit(verdict: Verdict, body: Buffer): Verdict {
 }
 
 /** From the bytes of a review to its verdict. It never throws, and is synchronous when the handler is. */
-export function answerReview(body: Buffer, handler: Handler): Answer | Promise<Answer> {
+export function answerReview(
+  body: Buffer,
+  handler: Handler,
+  call?: { readonly signal: AbortSignal },
+): Answer | Promise<Answer> {
   let envelope: Envelope | undefined;
   try {
     const review = parseBody(body);
     envelope = envelopeOf(review);
-    const request = decodeRequest(review);
+    const request = decodeRequest(review, call);
     const verdict = judge(handler, request);
     const answer = (given: Verdict): Answer => ({
       verdict: withinPatchLimit(given, body),

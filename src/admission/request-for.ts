@@ -9,6 +9,8 @@ export interface Write {
   readonly subResource?: string;
   readonly dryRun?: boolean;
   readonly uid?: string;
+  /** Without one, the request is never aborted. */
+  readonly signal?: AbortSignal;
 }
 
 /** The request that the API server would send for this write. */
@@ -26,5 +28,6 @@ export function requestFor({ group, version, kind, plural }: ResourceType, write
     dryRun: write.dryRun ?? false,
     object: write.object ?? null,
     oldObject: write.oldObject ?? null,
+    signal: write.signal ?? new AbortController().signal,
   };
 }

@@ -19,6 +19,11 @@ export interface AdmissionRequest {
   /** As it was sent, unknown fields and all. */
   readonly object: unknown;
   readonly oldObject: unknown;
+  /**
+   * Aborts shortly before the API server's timeout, while there is still time to answer, and when the caller
+   * hangs up. Reading it starts a timer, so only a handler that waits for something should.
+   */
+  readonly signal: AbortSignal;
 }
 
 /** What a reply must echo. */
@@ -54,7 +59,10 @@ export function envelopeOf(review: unknown): Envelope {
   };
 }
 
-export function decodeRequest(review: unknown): AdmissionRequest {
+export function decodeRequest(
+  review: unknown,
+  call: { readonly signal: AbortSignal } = new AbortController(),
+): AdmissionRequest {
   if (!isJsonObject(review)) {
     throw new DecodeError(`the body must be an AdmissionReview object, got ${describeType(review)}`);
   }
@@ -82,5 +90,8 @@ export function decodeRequest(review: unknown): AdmissionRequest {
     dryRun: request.dryRun ?? false,
     object: request.object,
     oldObject: request.oldObject,
+    get signal() {
+      return call.signal;
+    },
   };
 }

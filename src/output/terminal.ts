@@ -1,16 +1,25 @@
-// Controls move the cursor or forge a line; the bidirectional marks reorder what is shown.
-const UNPRINTABLE = /[\p{Cc}\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu;
+// Control characters move the cursor or forge a line, and bidirectional controls reorder what is shown.
+const UNPRINTABLE = /[\p{Cc}\p{Bidi_Control}\p{Zl}\p{Zp}]/gu;
 const SHORT_ESCAPES: Record<string, string> = { '\n': '\\n', '\r': '\\r', '\t': '\\t' };
 
-/** Someone else's text, made safe to show on one line of a terminal. */
+const unicodeEscape = (char: string): string => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`;
+
+/** Makes someone else's text safe to show on one line of a terminal. */
 export function printable(text: string): string {
-  return text.replace(
-    UNPRINTABLE,
-    (char) => SHORT_ESCAPES[char] ?? `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`,
-  );
+  return text.replace(UNPRINTABLE, (char) => SHORT_ESCAPES[char] ?? unicodeEscape(char));
 }
 
-/** One word of a POSIX shell command. */
+/** Escapes the unprintable characters that `JSON.stringify` leaves raw. The text parses to the same value. */
+export function escapeJson(json: string): string {
+  return json.replace(UNPRINTABLE, (char) => (char === '\n' ? char : unicodeEscape(char)));
+}
+
+/** Formats the output of `-o json`: indented, safe for a terminal, and ending in a newline. */
+export function formatJson(value: unknown): string {
+  return `${escapeJson(JSON.stringify(value, null, 2))}\n`;
+}
+
+/** Quotes one word of a POSIX shell command. */
 export function shellWord(word: string): string {
   return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
 }

@@ -68,7 +68,12 @@ export class ReviewEndpoint {
 
   private review(call: Call, body: Buffer): void {
     if (body.length > SMALL_BODY_BYTES) expectGarbage(parsedSize(body));
-    const answer = answerReview(body, call.route.handlerFor(call.path));
+    let signal: AbortSignal | undefined;
+    const answer = answerReview(body, call.route.handlerFor(call.path), {
+      get signal() {
+        return (signal ??= AbortSignal.timeout(8000));
+      },
+    });
     if (!(answer instanceof Promise)) return this.reply(call, answer);
     const size = EXCHANGE_BYTES + parsedSize(body);
     this.waitingBytes += size;
