@@ -35,6 +35,9 @@ export interface Envelope {
 // A reply repeats it, and must not grow with the request. The API server's are 36 characters long.
 const MAX_UID_LENGTH = 1024;
 
+const BARE_OBJECT_ADVICE =
+  'This is a bare object: wrap it in an AdmissionReview, or judge it with "ks-admission review -f FILE"';
+
 const requestSchema = z.object({
   uid: z.string().max(MAX_UID_LENGTH, `expected at most ${MAX_UID_LENGTH} characters`).nullish(),
   operation: text,
@@ -59,6 +62,13 @@ export function envelopeOf(review: unknown): Envelope {
   };
 }
 
+function envelopeFault({ apiVersion, kind, request }: Record<string, unknown>): string | undefined {
+  if (apiVersion && !REVIEW_VERSIONS.some((known) => known === apiVersion))
+    return `apiVersion: expected ${REVIEW_VERSIONS.join(' or ')}`;
+  if (kind && kind !== 'AdmissionReview') return 'kind: expected AdmissionReview';
+  return request == null ? 'the AdmissionReview has no "request"' : undefined;
+}
+
 export function decodeRequest(
   review: unknown,
   call: { readonly signal: AbortSignal } = new AbortController(),
@@ -66,12 +76,12 @@ export function decodeRequest(
   if (!isJsonObject(review)) {
     throw new DecodeError(`the body must be an AdmissionReview object, got ${describeType(review)}`);
   }
-  if (review.apiVersion && !REVIEW_VERSIONS.some((known) => known === review.apiVersion)) {
-    throw new DecodeError(`apiVersion: expected ${REVIEW_VERSIONS.join(' or ')}`);
+  const fault = envelopeFault(review);
+  if (fault) {
+    const isBareObject =
+      review.kind !== 'AdmissionReview' && review.kind && review.metadata && !review.request;
+    throw new DecodeError(isBareObject ? `${fault}. ${BARE_OBJECT_ADVICE}` : fault);
   }
-  if (review.kind && review.kind !== 'AdmissionReview')
-    throw new DecodeError('kind: expected AdmissionReview');
-  if (review.request == null) throw new DecodeError('the AdmissionReview has no "request"');
 
   const request = decode(requestSchema, review.request, 'request');
   const { kind, resource } = request;

@@ -8,6 +8,8 @@ export interface Admitted {
   readonly allowed: true;
   readonly patch?: readonly PatchOperation[];
   readonly warnings?: readonly string[];
+  /** Set when no rule was applied. It is never sent to the caller. */
+  readonly unjudged?: true;
 }
 
 export interface Denied {
@@ -22,6 +24,8 @@ export interface Denied {
 export type Verdict = Admitted | Denied;
 
 export const ADMIT: Admitted = { allowed: true };
+/** Admits a request that is not this webhook's business, such as one for another resource. */
+export const NOT_JUDGED: Admitted = { allowed: true, unjudged: true };
 
 export function admitWithWarning(warning: string): Admitted {
   return { allowed: true, warnings: [warning] };
