@@ -1,6 +1,7 @@
 // What a family's folder declares. Routes, registration, RBAC, the reference and every command follow from it.
 import type { AdmissionRequest } from '../admission/request.js';
 import type { Verdict } from '../admission/verdict.js';
+import type { Converter } from '../conversion/answer.js';
 import type { ResourceType } from '../k8s/resource.js';
 import type { WebhookType } from '../k8s/webhook-configuration.js';
 import type { ClusterView, FamilyState } from './cluster-view.js';
@@ -34,6 +35,15 @@ export interface Sample {
 export const SAMPLE_NAME = 'ks-admission-doctor';
 export const SAMPLE_DOMAIN = 'ks-admission.invalid';
 
+/** A custom resource, with what its CRD needs beyond the names. `version` is the one that it is stored in. */
+export interface CustomResource extends ResourceType {
+  readonly statusSubresource?: boolean;
+  /** The versions that are served too, through a conversion webhook. */
+  readonly otherVersions?: readonly string[];
+}
+
+export type Review = (request: AdmissionRequest, cluster: ClusterView) => Verdict | Promise<Verdict>;
+
 export interface WebhookDefinition {
   /** The webhook's name in logs and metrics. */
   readonly id: string;
@@ -54,7 +64,21 @@ export interface WebhookDefinition {
   };
   readonly registeredWithoutOriginal: boolean;
   readonly sideEffects: 'None' | 'NoneOnDryRun';
-  readonly review: (request: AdmissionRequest, cluster: ClusterView) => Verdict | Promise<Verdict>;
+  readonly review: Review;
+  /** Set when `review` dials an address from the object. Commands that only judge objects call this one. */
+  readonly reviewWithoutNetwork?: Review;
+}
+
+/** A conversion webhook. It is registered in the CRDs themselves, not in a webhook configuration. */
+export interface ConversionDefinition {
+  /** The webhook's name in logs and metrics. */
+  readonly id: string;
+  readonly path: string;
+  /** The server that the CRDs call, at the same path, as they are shipped. */
+  readonly server: OriginalServer;
+  /** The only CRDs that may be pointed at us. `qualifiedName` gives a CRD's name. */
+  readonly resources: readonly CustomResource[];
+  readonly convert: Converter;
 }
 
 /** A value of `--webhooks`. */
@@ -64,12 +88,17 @@ export interface Webhook extends WebhookDefinition {
   readonly family: FamilyName;
 }
 
+export interface Conversion extends ConversionDefinition {
+  readonly family: FamilyName;
+}
+
 /** The webhooks that are switched on and off together, with everything that they need. */
 export interface Family {
   readonly name: FamilyName;
   readonly webhooks: readonly WebhookDefinition[];
-  /** The custom resources that its webhooks judge or read. */
-  readonly resources: readonly ResourceType[];
+  readonly conversions?: readonly ConversionDefinition[];
+  /** The custom resources that its webhooks judge, read or convert. */
+  readonly resources: readonly CustomResource[];
   /** A family that needs no access runs without a cluster. */
   readonly access: readonly Access[];
   /** Set when the family can fall back on defaults if there is no cluster to read. */

@@ -1,5 +1,5 @@
-import type { ResourceType } from '../k8s/resource.js';
-import type { Family, FamilyName, Webhook } from './family.js';
+import { conversion } from './conversion/index.js';
+import type { Conversion, CustomResource, Family, FamilyName, Webhook } from './family.js';
 import { ippools } from './ippools/index.js';
 import { kubefed } from './kubefed/index.js';
 import { quota } from './quota/index.js';
@@ -9,15 +9,28 @@ import { users } from './users/index.js';
 export type { FamilyName };
 
 /** Every family. To add one, give it a folder and name it here. */
-export const FAMILIES: readonly Family[] = [users, kubefed, ippools, storage, quota];
+export const FAMILIES: readonly Family[] = [users, kubefed, ippools, storage, quota, conversion];
 
 export const FAMILY_NAMES: readonly FamilyName[] = FAMILIES.map(({ name }) => name);
+
+/** The families of release 0.1.0. A server or an RBAC role from that release knows no others. */
+export const FIRST_RELEASE_FAMILIES: readonly FamilyName[] = [
+  'users',
+  'kubefed',
+  'ippools',
+  'storage',
+  'quota',
+];
 
 export const WEBHOOKS: readonly Webhook[] = FAMILIES.flatMap(({ name, webhooks }) =>
   webhooks.map((webhook) => ({ ...webhook, family: name })),
 );
 
-export const CUSTOM_RESOURCES: readonly ResourceType[] = FAMILIES.flatMap(({ resources }) => resources);
+export const CONVERSIONS: readonly Conversion[] = FAMILIES.flatMap(({ name, conversions = [] }) =>
+  conversions.map((definition) => ({ ...definition, family: name })),
+);
+
+export const CUSTOM_RESOURCES: readonly CustomResource[] = FAMILIES.flatMap(({ resources }) => resources);
 
 export function familiesNamed(names: readonly FamilyName[]): Family[] {
   return FAMILIES.filter(({ name }) => names.includes(name));
@@ -25,6 +38,10 @@ export function familiesNamed(names: readonly FamilyName[]): Family[] {
 
 export function webhooksOf(families: readonly FamilyName[]): Webhook[] {
   return WEBHOOKS.filter((webhook) => families.includes(webhook.family));
+}
+
+export function conversionsOf(families: readonly FamilyName[]): Conversion[] {
+  return CONVERSIONS.filter(({ family }) => families.includes(family));
 }
 
 export function pathsOf(webhook: Webhook): string[] {
