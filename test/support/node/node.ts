@@ -1,0 +1,125 @@
+// A cluster of one real node, sealed in namespaces by run-node. As on an operator's machine, the test reaches
+// the API server and nothing else.
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { createServer, type AddressInfo } from 'node:net';
+import { dirname, join } from 'node:path';
+import { connect } from '../../../src/kube-client/connect.js';
+import { ROOT, tempDir, type Scope } from '../cleanup.js';
+import { cli, mustRun, run } from '../process.js';
+import { kubernetesNode, locate, needs, node24, skipLoudly } from '../tools.js';
+import { nodeImage, pauseImage } from './images.js';
+
+const HERE = join(ROOT, 'test', 'support', 'node');
+const NODE_IP = '10.10.0.1';
+const PROGRAMS = ['/usr/bin/containerd', '/usr/sbin/runc', '/usr/lib/cni/bridge', '/usr/bin/buildah'];
+
+/** Undefined when this machine can run a node. */
+export function whyNoNode() {
+  if (process.getuid?.() !== 0) return 'a real node needs root';
+  if (!existsSync('/sys/fs/cgroup/memory/memory.stat')) return 'a real node needs cgroup v1';
+  return undefined;
+}
+
+/** Options for `t.test`. A machine that cannot run a node skips the test loudly, under CI=true too. */
+export function needsNode(version: string) {
+  const obstacle = whyNoNode();
+  if (obstacle) return skipLoudly(obstacle);
+  if (PROGRAMS.every((program) => existsSync(program))) return needs(kubernetesNode(version), node24);
+  const advice = 'a real node needs the Debian packages in test/support/node/debian-packages';
+  if (process.env.CI === 'true') throw new Error(advice);
+  return skipLoudly(advice);
+}
+
+export interface NodeOptions {
+  /** Gives the API server an HTTPS_PROXY on which nothing listens. */
+  deadProxy?: boolean;
+}
+
+export async function startNode(scope: Scope, version: string, options: NodeOptions = {}) {
+  const bin = dirname(locate(kubernetesNode(version))!.kubelet);
+  const state = tempDir(scope);
+  const read = (name: string) => readFileSync(join(state, name), 'utf8').trim();
+
+  let powerOff: () => Promise<unknown> = async () => undefined;
+  scope.teardown(() => powerOff());
+  async function powerOn({ deadProxy }: NodeOptions, images: string[] = []) {
+    const env = { PATH: process.env.PATH, API_SERVER_PROXY: deadProxy ? 'http://127.0.0.1:9' : '' };
+    const child = spawn(join(HERE, 'run-node'), [bin, state, ...images], { env });
+    let errors = '';
+    child.stderr.on('data', (text) => (errors += text));
+    const closed = once(child, 'close');
+    powerOff = () => (child.stdin.destroy(), closed);
+    const isUp = await Promise.race([once(child.stdout, 'data'), closed.then(() => false)]);
+    if (!isUp) throw new Error(`the node did not start: ${errors}`);
+  }
+  await powerOn(options, [await pauseImage(), await nodeImage()]);
+
+  const relay = createServer({ pauseOnConnect: true, noDelay: true }, (socket) => {
+    const args = [`--target=${read('pid')}`, '--net', 'busybox', 'nc', NODE_IP, '6443'];
+    spawn('nsenter', args, { stdio: [socket, socket, 'ignore'] }).unref();
+    socket.destroy();
+  });
+  await once(relay.listen(0, '127.0.0.1'), 'listening');
+  scope.teardown(() => void relay.close());
+  const kubeconfig = join(state, 'outside.conf');
+  const address = `127.0.0.1:${(relay.address() as AddressInfo).port}`;
+  writeFileSync(kubeconfig, read('admin.conf').replace(`${NODE_IP}:6443`, address));
+  const client = connect({ kubeconfig });
+  scope.teardown(() => client.close());
+
+  const env = { KUBECONFIG: kubeconfig, HOME: state, PATH: `${bin}:${process.env.PATH}` };
+  const kubectl = (args: string[], input?: string) => mustRun(join(bin, 'kubectl'), args, { env, input });
+
+  return {
+    client,
+    /** Points kubectl, Helm and ks-admission at this cluster. */
+    env,
+    /** Holds the components' logs, under log/. */
+    state,
+    kubectl,
+    tryKubectl: (args: string[], input?: string) => run(join(bin, 'kubectl'), args, { env, input }),
+    ksAdmission: (...args: string[]) => cli(args, { env }),
+
+    importImage(file: string) {
+      const address = `--address=/proc/${read('pid')}/root/run/containerd/containerd.sock`;
+      return mustRun('ctr', [address, '--namespace=k8s.io', 'images', 'import', file]);
+    },
+
+    /** Kills every process of the node at once, and starts it again on the same disk. */
+    async cutPower(nextOptions = options) {
+      await powerOff();
+      await powerOn(nextOptions);
+    },
+
+    /** The node reports Docker 20.10.8, and its default seccomp profile refuses clone3 as that release's does. */
+    async imitateOldDocker() {
+      writeFileSync(join(state, 'refuse-clone3'), '');
+      // Else the kubelet would report containerd again. Its Lease keeps the node ready.
+      const role = JSON.parse(await kubectl(['get', 'clusterrole', 'system:node', '--output=json']));
+      role.rules = role.rules.filter(({ resources }) => !resources.includes('nodes/status'));
+      await kubectl(['replace', '--filename=-'], JSON.stringify(role));
+      await client.request('PATCH', '/api/v1/nodes/node1/status', {
+        contentType: 'application/merge-patch+json',
+        body: { status: { nodeInfo: { containerRuntimeVersion: 'docker://20.10.8' } } },
+      });
+    },
+
+    /** In bytes. The kernel charges a file's pages to whoever read them first, so only `rss` is the pod's alone. */
+    memoryOf({ metadata, status }: any) {
+      const folder = join(
+        read('memory-cgroup'),
+        'kubepods',
+        status.qosClass.toLowerCase(),
+        `pod${metadata.uid}`,
+      );
+      const stat = readFileSync(join(folder, 'memory.stat'), 'utf8');
+      const field = (name: string) => Number(new RegExp(`^total_${name} (\\d+)`, 'm').exec(stat)![1]);
+      const usage = Number(readFileSync(join(folder, 'memory.usage_in_bytes'), 'utf8'));
+      return { rss: field('rss'), workingSet: usage - field('inactive_file') };
+    },
+  };
+}
+
+export type RealNode = Awaited<ReturnType<typeof startNode>>;
