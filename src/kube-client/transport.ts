@@ -40,6 +40,8 @@ export class Transport {
     await this.config.applyToHTTPSOptions(credentials);
     const options: https.RequestOptions = {
       ...credentials,
+      // Go trusts any certificate in a CA bundle, whereas OpenSSL by default trusts only a self-signed one.
+      allowPartialTrustChain: true,
       agent: this.viaProxy ? credentials.agent : this.agent,
       method: call.method,
       path: this.server.pathname.replace(/\/$/, '') + call.path,

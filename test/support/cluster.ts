@@ -12,7 +12,7 @@ import { crdFor, CUSTOM_RESOURCES } from './crds.js';
 import { freePort, request } from './network.js';
 import { mustRun, run, start, type Process } from './process.js';
 import { kubernetes, locate } from './tools.js';
-import { until } from './wait.js';
+import { sleep, until } from './wait.js';
 
 export interface ClusterOptions {
   version?: string;
@@ -21,10 +21,16 @@ export interface ClusterOptions {
   namespaces?: string[];
   apiServerArgs?: string[];
   apiServerEnv?: Record<string, string>;
+  /** What the API server serves, and the CA that kubeconfigs name. Made afresh unless given. */
+  certificates?: Awaited<ReturnType<typeof makeCertificates>>;
 }
 
+// A starting API server spends much of its CPU time on collecting garbage from a small heap.
+const GO_ENV = { GOGC: '400' };
+
 async function startEtcd(scope: Scope, program: string, dir: string) {
-  const [url, peer] = [`http://127.0.0.1:${await freePort()}`, `http://127.0.0.1:${await freePort()}`];
+  const port = await freePort();
+  const [url, peer] = [`http://127.0.0.1:${port}`, `http://127.0.0.1:${await freePort()}`];
   start(scope, program, [
     `--data-dir=${join(dir, 'etcd')}`,
     `--listen-client-urls=${url}`,
@@ -34,7 +40,7 @@ async function startEtcd(scope: Scope, program: string, dir: string) {
     `--initial-cluster=default=${peer}`,
     '--unsafe-no-fsync',
   ]);
-  return url;
+  return port;
 }
 
 export async function startCluster(scope: Scope, options: ClusterOptions = {}) {
@@ -45,7 +51,7 @@ export async function startCluster(scope: Scope, options: ClusterOptions = {}) {
     writeFileSync(join(dir, name), content, { mode: 0o600 });
     return join(dir, name);
   };
-  const { ca, keyPair, caBundle } = await makeCertificates();
+  const { ca, keyPair, caBundle } = options.certificates ?? (await makeCertificates());
   const signingKey = generateKeyPairSync('ec', { namedCurve: 'P-256' }).privateKey.export({
     type: 'sec1',
     format: 'pem',
@@ -53,12 +59,11 @@ export async function startCluster(scope: Scope, options: ClusterOptions = {}) {
   const adminToken = randomUUID();
   const port = await freePort();
   const url = `https://127.0.0.1:${port}`;
+  const etcdPort = await startEtcd(scope, tools.etcd, dir);
   const args = [
-    `--etcd-servers=${await startEtcd(scope, tools.etcd, dir)}`,
     `--tls-cert-file=${file('tls.crt', keyPair.cert)}`,
     `--tls-private-key-file=${file('tls.key', keyPair.key)}`,
     `--cert-dir=${dir}`,
-    `--secure-port=${port}`,
     '--bind-address=127.0.0.1',
     '--advertise-address=127.0.0.1',
     '--endpoint-reconciler-type=none',
@@ -70,8 +75,36 @@ export async function startCluster(scope: Scope, options: ClusterOptions = {}) {
     `--service-account-key-file=${file('sa.key', signingKey)}`,
     `--service-account-signing-key-file=${join(dir, 'sa.key')}`,
     '--service-account-issuer=https://127.0.0.1',
+    // Before 1.20 it also listens on port 8080, and gives no token without an audience.
+    ...(/^1\.1\d\./.test(options.version ?? '')
+      ? ['--insecure-port=0', '--api-audiences=https://127.0.0.1']
+      : []),
     ...(options.apiServerArgs ?? []),
   ];
+
+  async function untilReady(server: Process, port: number) {
+    const call = {
+      ca: ca.cert,
+      allowPartialTrustChain: true,
+      headers: { authorization: `Bearer ${adminToken}` },
+    };
+    const isReady = async () => (await request(`https://127.0.0.1:${port}/readyz`, call)).status === 200;
+    // Each try costs both sides a TLS handshake.
+    await until(
+      'the API server',
+      async () => server.code !== undefined || (await sleep(200), await isReady()),
+      300_000,
+    );
+    if (server.code !== undefined) throw new Error(`kube-apiserver exited: ${server.stderr.slice(-2000)}`);
+  }
+
+  const launch = (scope: Scope, port: number, etcdPort: number, env = options.apiServerEnv) =>
+    start(
+      scope,
+      tools['kube-apiserver'],
+      [`--secure-port=${port}`, `--etcd-servers=http://127.0.0.1:${etcdPort}`, ...args],
+      { env: { ...GO_ENV, ...env } },
+    );
 
   /** Writes a kubeconfig. Another `server` puts a proxy in between. */
   const kubeconfigFor = ({ token = adminToken as string, server = url } = {}) =>
@@ -98,6 +131,7 @@ export async function startCluster(scope: Scope, options: ClusterOptions = {}) {
   const cluster = {
     url,
     port,
+    etcdPort,
     dir,
     tools,
     /** The API server's CA, and the certificate that it serves. */
@@ -106,15 +140,24 @@ export async function startCluster(scope: Scope, options: ClusterOptions = {}) {
     /** Both act as the administrator. */
     kubeconfig,
     client,
+    adminToken,
     kubeconfigFor,
     apiServer: undefined as unknown as Process,
 
     async startApiServer(env = options.apiServerEnv) {
-      const server = (cluster.apiServer = start(scope, tools['kube-apiserver'], args, { env }));
-      const headers = { authorization: `Bearer ${adminToken}` };
-      const isReady = async () => (await request(`${url}/readyz`, { ca: ca.cert, headers })).status === 200;
-      await until('the API server', async () => server.code !== undefined || (await isReady()), 180_000);
-      if (server.code !== undefined) throw new Error(`kube-apiserver exited: ${server.stderr.slice(-2000)}`);
+      await untilReady((cluster.apiServer = launch(scope, port, etcdPort, env)), port);
+    },
+
+    /** Starts another API server on the same etcd. Another `etcdPort` puts a proxy in between. */
+    async addApiServer(within: Scope = scope, via = { etcdPort }) {
+      const port = await freePort();
+      const url = `https://127.0.0.1:${port}`;
+      const apiServer = launch(within, port, via.etcdPort);
+      await untilReady(apiServer, port);
+      const kubeconfig = kubeconfigFor({ server: url });
+      const client = connect({ kubeconfig });
+      within.teardown(() => client.close());
+      return { url, port, apiServer, kubeconfig, client };
     },
 
     async restartApiServer(env = options.apiServerEnv) {
@@ -126,7 +169,7 @@ export async function startCluster(scope: Scope, options: ClusterOptions = {}) {
     tryKubectl: (rest: string[], input?: string) => run(tools.kubectl, kubectlArgs(rest), { input }),
 
     async installCrds(types: ResourceType[]) {
-      for (const type of types) await client.create(CRD, crdFor(type));
+      await Promise.all(types.map((type) => client.create(CRD, crdFor(type), { timeoutMs: 60_000 })));
       for (const type of types)
         await until(`the ${type.kind} CRD`, () => client.request('GET', resourcePath(type)));
     },
@@ -149,10 +192,11 @@ export async function startCluster(scope: Scope, options: ClusterOptions = {}) {
   };
 
   await cluster.startApiServer();
-  await cluster.installCrds(options.crds ?? CUSTOM_RESOURCES);
-  for (const name of options.namespaces ?? ['ks-admission', 'kubesphere-system', 'kube-federation-system']) {
-    await cluster.createNamespace(name);
-  }
+  const namespaces = options.namespaces ?? ['ks-admission', 'kubesphere-system', 'kube-federation-system'];
+  await Promise.all([
+    cluster.installCrds(options.crds ?? CUSTOM_RESOURCES),
+    ...namespaces.map((name) => cluster.createNamespace(name)),
+  ]);
   return cluster;
 }
 
