@@ -14,8 +14,12 @@ export interface ConformanceFlags {
   readonly serverName?: string;
   readonly insecureSkipTlsVerify?: boolean;
   readonly webhooks: readonly FamilyName[];
+  /** Whether --webhooks was given, and is not just the default. */
+  readonly webhooksNamed?: boolean;
   readonly kubefedVersion?: KubeFedVersion;
   readonly cases?: readonly string[];
+  readonly record?: boolean;
+  readonly failOnSkip?: boolean;
   readonly expect: ExpectedServer;
   readonly kubeconfig?: string;
   readonly context?: string;
@@ -45,13 +49,15 @@ export function conformanceCommand(): Command {
     .option('--ca-file <file>', "PEM file of the CA to trust (default: Node's own list)")
     .option('--server-name <name>', "name that the certificate must have (default: the URL's host)")
     .addOption(new Option('--insecure-skip-tls-verify', 'accept any certificate').conflicts('caFile'))
-    .addOption(shared.webhooks())
+    .addOption(shared.webhooks().implies({ webhooksNamed: true }))
     .addOption(shared.kubefedVersion(DEFAULT_KUBEFED_VERSION))
     .option(
       '--cases <path>',
       'run only your own cases, from a .jsonl file or folder; may be repeated',
       collect,
     )
+    .option('--record', "write the server's answers into those of your cases that have no expect")
+    .option('--fail-on-skip', 'fail when a check that applies to this server could not run')
     .addOption(
       new Option('--expect <server>', 'whose answers count where the two differ')
         .choices(EXPECTED_SERVERS)
@@ -70,6 +76,7 @@ export function conformanceCommand(): Command {
       examples(
         'ks-admission conformance --url https://127.0.0.1:8443 --ca-file certs/ca.crt',
         'ks-admission conformance --url https://127.0.0.1:8443 --ca-file ca.crt --kubeconfig test.kubeconfig --junit report.xml',
+        'ks-admission conformance --url https://127.0.0.1:8443 --ca-file ca.crt --cases my-cases.jsonl --record',
       ),
     )
     .action(async (flags: ConformanceFlags) => {

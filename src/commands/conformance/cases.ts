@@ -1,17 +1,18 @@
+// Reads case files. conformance/README.md describes the format.
 import { basename, extname } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import * as z from 'zod';
-import { decode } from '../../k8s/decode.js';
-import { CannotRunError, messageOf } from '../../output/errors.js';
 import { readInputFiles, type InputFile } from '../../input/input-files.js';
-import { nestsDeeperThan } from '../../k8s/json.js';
+import { decode } from '../../k8s/decode.js';
+import { isJsonObject, nestsDeeperThan } from '../../k8s/json.js';
+import { CannotRunError, messageOf } from '../../output/errors.js';
 import { parseKubeFedVersion } from '../../webhooks/kubefed/versions.js';
 
 const MAX_DEPTH = 200;
 
 const filled = z.string().min(1);
-const subject = z.looseObject({ apiVersion: filled, kind: filled });
-const stored = subject.extend({
+const typed = z.looseObject({ apiVersion: filled, kind: filled });
+const stored = typed.extend({
   metadata: z.looseObject({
     name: filled,
     namespace: z.string().optional(),
@@ -19,63 +20,116 @@ const stored = subject.extend({
   }),
 });
 
-// Strict, so that a misspelt field cannot turn a check off.
-const answer = z.strictObject({
-  allowed: z.boolean(),
-  code: z.int().optional(),
-  message: z.string().optional(),
-  spec: z.unknown().optional(),
+// The schemas are strict, so that a misspelt field cannot turn a check off.
+const common = z.strictObject({
+  name: filled,
+  path: z.string().regex(/^\/[!-~]*$/, 'expected a URL path that starts with /'),
+  reviewVersion: z.enum(['v1', 'v1beta1']).default('v1'),
+  compare: z.literal('decision').optional(),
+  contains: z.array(filled).optional(),
+  why: z.string().optional(),
 });
 const crash = z.strictObject({ crash: z.literal(true) });
 
-const caseSchema = z
+const admissionAnswer = z
   .strictObject({
-    name: filled,
-    path: z.string().regex(/^\/[!-~]*$/, 'expected a URL path that starts with /'),
+    allowed: z.boolean(),
+    code: z.int().optional(),
+    message: z.string().optional(),
+    spec: z.unknown().optional(),
+    object: typed.optional(),
+  })
+  .refine(({ spec, object }) => spec === undefined || !object, 'give spec or object, not both');
+
+const admissionCase = common
+  .extend({
     operation: z.enum(['CREATE', 'UPDATE', 'DELETE', 'CONNECT']),
-    object: subject.nullish(),
-    oldObject: subject.nullish(),
+    object: typed.nullish(),
+    oldObject: typed.nullish(),
     resource: filled.optional(),
     subResource: z.string().optional(),
-    reviewVersion: z.enum(['v1', 'v1beta1']).default('v1'),
     kubefed: z.string().refine(parseKubeFedVersion, 'expected a version from 0.3 to 0.10').optional(),
     cluster: z.array(stored).default([]),
-    expect: answer,
-    compare: z.literal('decision').optional(),
-    original: z.union([answer, crash]).optional(),
-    why: z.string().optional(),
+    expect: admissionAnswer,
+    original: z.union([admissionAnswer, crash]).optional(),
   })
   .refine(({ object, oldObject }) => object ?? oldObject, 'it needs an object or an oldObject');
 
-export type Answer = z.output<typeof answer>;
-export type Expectation = Answer | z.output<typeof crash>;
-export type StateObject = z.output<typeof stored>;
-/** `suite` is the file's name without its extension. */
-export type Case = z.output<typeof caseSchema> & { readonly suite: string };
+const conversionAnswer = z.union(
+  [
+    z.strictObject({ status: z.literal('Success'), objects: z.array(z.unknown()) }),
+    z.strictObject({ status: z.literal('Failure'), message: z.string().optional() }),
+    z.strictObject({ http: z.int() }),
+  ],
+  'expected {status: "Success", objects}, {status: "Failure", message} or {http}',
+);
 
-function parseCase(line: string): z.output<typeof caseSchema> {
+const conversionCase = common
+  .extend({
+    desiredAPIVersion: z.string().optional(),
+    objects: z.array(z.unknown()).optional(),
+    body: z.string().optional(),
+    expect: conversionAnswer,
+    original: conversionAnswer.optional(),
+  })
+  .refine(
+    ({ desiredAPIVersion, objects, body }) =>
+      [desiredAPIVersion, objects].every((field) => (field === undefined) === (body !== undefined)),
+    'it needs either desiredAPIVersion and objects, or body',
+  );
+
+interface InSuite {
+  /** The name of the case's file, without its extension. */
+  readonly suite: string;
+}
+
+export type ExpectedAdmission = z.output<typeof admissionAnswer>;
+export type ExpectedConversion = z.output<typeof conversionAnswer>;
+export type StateObject = z.output<typeof stored>;
+export type AdmissionCase = z.output<typeof admissionCase> & InSuite;
+export type ConversionCase = z.output<typeof conversionCase> & InSuite;
+export type Case = AdmissionCase | ConversionCase;
+
+export const isAdmissionCase = (subject: Case): subject is AdmissionCase => 'operation' in subject;
+
+export interface CaseLine {
+  readonly subject: Case;
+  /** Counted from 0. */
+  readonly index: number;
+  /** The line has no `expect`. The case holds a placeholder until `--record` fills it in. */
+  readonly isUnanswered: boolean;
+}
+
+function parseCase(line: string, suite: string, isRecording: boolean): Omit<CaseLine, 'index'> {
   let value: unknown;
   try {
     value = JSON.parse(line);
   } catch (error) {
     throw new Error(`expected one JSON object on each line: ${messageOf(error)}`, { cause: error });
   }
+  if (!isJsonObject(value)) throw new Error('expected one JSON object on each line');
   if (nestsDeeperThan(value, MAX_DEPTH))
     throw new Error(`values are nested more than ${MAX_DEPTH} levels deep`);
-  return decode(caseSchema, value, 'case');
+  const isUnanswered = value.expect === undefined;
+  const parsed = ['desiredAPIVersion', 'objects', 'body'].some((field) => field in value)
+    ? decode(conversionCase, { expect: { http: 0 }, ...value }, 'case')
+    : decode(admissionCase, { expect: { allowed: true }, ...value }, 'case');
+  if (isUnanswered && !isRecording) {
+    throw new Error('case.expect is missing. Write it, or let --record fill it in from the server');
+  }
+  return { subject: { ...parsed, suite }, isUnanswered };
 }
 
 /** Throws CannotRunError with the line and the cause. */
-export function parseCases({ name: file, text }: InputFile): Case[] {
-  const suite = basename(file, extname(file));
-  const cases = new Map<string, Case>();
+export function parseCases({ name: file, text }: InputFile, isRecording = false): CaseLine[] {
+  const cases = new Map<string, CaseLine>();
   for (const [index, line] of text.split('\n').entries()) {
     if (!line.trim()) continue;
     try {
-      const parsed = parseCase(line);
-      if (cases.has(parsed.name))
-        throw new Error(`an earlier case is also named ${JSON.stringify(parsed.name)}`);
-      cases.set(parsed.name, { ...parsed, suite });
+      const parsed = parseCase(line, basename(file, extname(file)), isRecording);
+      const { name } = parsed.subject;
+      if (cases.has(name)) throw new Error(`an earlier case is also named ${JSON.stringify(name)}`);
+      cases.set(name, { ...parsed, index });
     } catch (error) {
       throw new CannotRunError(`${file}:${index + 1}: ${messageOf(error)}`);
     }
@@ -83,14 +137,15 @@ export function parseCases({ name: file, text }: InputFile): Case[] {
   return [...cases.values()];
 }
 
-export async function readCases(paths: readonly string[]): Promise<Case[]> {
-  const cases: Case[][] = [];
-  for await (const file of readInputFiles(paths, { extensions: ['.jsonl'] })) cases.push(parseCases(file));
-  return cases.flat();
-}
+export const readCaseFiles = (paths: readonly string[]): AsyncGenerator<InputFile> =>
+  readInputFiles(paths, { extensions: ['.jsonl'] });
 
-export function readRecordedCases(): Promise<Case[]> {
-  // This module runs from src/conformance/, or from a bundle directly in dist/.
+export async function readRecordedCases(): Promise<Case[]> {
+  // This module runs from src/commands/conformance/, or from a bundle directly in dist/.
   const packageRoot = import.meta.url.endsWith('.ts') ? '../../..' : '..';
-  return readCases([fileURLToPath(new URL(`${packageRoot}/conformance`, import.meta.url))]);
+  const folder = fileURLToPath(new URL(`${packageRoot}/conformance`, import.meta.url));
+  const cases: Case[] = [];
+  for await (const file of readCaseFiles([folder]))
+    cases.push(...parseCases(file).map((each) => each.subject));
+  return cases;
 }

@@ -1,72 +1,87 @@
+// The comparisons that admission cases, conversion cases and protocol checks share.
+import type * as z from 'zod';
+import { decode } from '../../k8s/decode.js';
+import { nestsDeeperThan } from '../../k8s/json.js';
 import { diffLines } from '../../output/diff.js';
-import { isJsonObject, type JsonObject } from '../../k8s/json.js';
-import { webhookAt } from '../../webhooks/index.js';
-import type { Answer, Case, Expectation } from './cases.js';
-import { checkEnvelope, decisionOf, httpReplyOf, Mismatch, patchedBy, reviewReplyOf } from './reply.js';
-import type { Review } from './request.js';
-import type { Reply } from './target.js';
+import { messageOf } from '../../output/errors.js';
+import type { Case } from './cases.js';
+import type { CallResult, HttpReply } from './server-under-test.js';
 
 export type ExpectedServer = 'ks-admission' | 'original';
+
+/** A case may nest 200 levels deep, and a reply wraps it in a few more. */
+const MAX_REPLY_DEPTH = 210;
+
+/** The server did not answer as it should. */
+export class Mismatch extends Error {
+  override readonly name: string = 'Mismatch';
+
+  constructor(
+    message: string,
+    readonly diff: readonly string[] = [],
+  ) {
+    super(message);
+  }
+}
+
+export const excerpt = (body: string): string => JSON.stringify(body.trim().slice(0, 200));
+
+export function httpReplyOf(reply: CallResult): HttpReply {
+  if (!('fault' in reply)) return reply;
+  throw new Mismatch(reply.fault === 'dropped' ? `the connection was dropped: ${reply.cause}` : reply.cause);
+}
+
+export function parseShallowJson(text: string): unknown {
+  const value: unknown = JSON.parse(text);
+  if (nestsDeeperThan(value, MAX_REPLY_DEPTH)) throw new Error('it is nested too deeply');
+  return value;
+}
+
+/** Reads a reply's status and body as the API server does. */
+export function decodeReply<Schema extends z.ZodType>(
+  reply: CallResult,
+  schema: Schema,
+  kind: string,
+): z.output<Schema> {
+  const { status, text } = httpReplyOf(reply);
+  if (status < 200 || status > 206) {
+    throw new Mismatch(`HTTP ${status}, which the API server takes for a failed call: ${excerpt(text)}`);
+  }
+  try {
+    return decode(schema, parseShallowJson(text), 'reply');
+  } catch (error) {
+    const cause = error instanceof SyntaxError ? `it is not JSON: ${excerpt(text)}` : messageOf(error);
+    throw new Mismatch(`the reply is no ${kind}: ${cause}`);
+  }
+}
+
+/** The API server requires this of the reply to a `v1` review. */
+export function expectSameType(
+  reply: { apiVersion?: string | null; kind?: string | null },
+  sent: { apiVersion: string; kind: string },
+): void {
+  if (reply.apiVersion !== sent.apiVersion || reply.kind !== sent.kind) {
+    throw new Mismatch(`the reply must have apiVersion ${sent.apiVersion} and kind ${sent.kind}`);
+  }
+}
+
+export function expectUid(sent: string, received: string | null | undefined): void {
+  expectSame("the reply does not repeat the request's uid", { uid: sent }, { uid: received ?? '' });
+}
 
 export function expectSame(summary: string, expected: unknown, actual: unknown): void {
   const diff = diffLines(expected, actual);
   if (diff.length) throw new Mismatch(summary, diff);
 }
 
-export function expectCrash(reply: Reply): void {
+export function expectCrash(reply: CallResult): void {
   if ('fault' in reply && reply.fault === 'dropped') return;
   throw new Mismatch(`expected the connection to be dropped, got HTTP ${httpReplyOf(reply).status}`);
 }
 
-/** Of a denial, only what `expected` states is compared. */
-export function expectDecision(expected: Answer, actual: Omit<Answer, 'spec'>): void {
-  const { allowed, code, message } = expected;
-  if (allowed !== actual.allowed) {
-    const summary = allowed ? 'denied, but should be admitted' : 'admitted, but should be denied';
-    expectSame(summary, { allowed, code, message }, actual);
+export function expectMentions({ contains = [] }: Case, message: string): void {
+  const missing = contains.find((text) => !message.includes(text));
+  if (missing !== undefined) {
+    throw new Mismatch(`the message should contain ${JSON.stringify(missing)}: ${excerpt(message)}`);
   }
-  if (allowed) return;
-  const wanted = { allowed, code: code ?? actual.code, message: message ?? actual.message };
-  expectSame('denied, but with another answer', wanted, actual);
-}
-
-/** Without the spec, and the zero values that a round trip through Go's types adds. */
-function outsideSpec(object: JsonObject): JsonObject {
-  const { metadata, status } = object;
-  return {
-    ...object,
-    spec: undefined,
-    metadata: isJsonObject(metadata)
-      ? { ...metadata, creationTimestamp: metadata.creationTimestamp ?? undefined }
-      : metadata,
-    status: isJsonObject(status) && !Object.keys(status).length ? undefined : status,
-  };
-}
-
-function expectPatch(subject: Case, expected: Answer, server: ExpectedServer, patched?: JsonObject): void {
-  const object: JsonObject = subject.object ?? {};
-  const result = patched ?? object;
-  // The original's patches are a round trip through its types, so only their effect on the spec was recorded.
-  const isExact = server !== 'original';
-  if (expected.spec === undefined && patched && isExact) {
-    throw new Mismatch('expected no patch', diffLines(object, patched));
-  }
-  expectSame('the patch gives another spec', { spec: expected.spec ?? object.spec }, { spec: result.spec });
-  if (isExact && webhookAt(subject.path)) {
-    expectSame('the patch changes more than the spec', outsideSpec(object), outsideSpec(result));
-  }
-}
-
-/** Throws a Mismatch unless `reply` is the right answer to the case, which was sent as `sent`. */
-export function compareReply(subject: Case, server: ExpectedServer, sent: Review, reply: Reply): void {
-  const expected: Expectation = (server === 'original' && subject.original) || subject.expect;
-  if ('crash' in expected) return expectCrash(reply);
-
-  const review = reviewReplyOf(reply);
-  checkEnvelope(review, sent);
-  if (review.response.patch && webhookAt(subject.path)?.type === 'validating') {
-    throw new Mismatch('a validating webhook must not return a patch');
-  }
-  expectDecision(subject.compare ? { ...expected, message: undefined } : expected, decisionOf(review));
-  if (expected.allowed) expectPatch(subject, expected, server, patchedBy(review, subject.object));
 }

@@ -1,19 +1,19 @@
-// The rows of the wire protocol, as checks. docs/conformance.md lists them.
+// Checks of the wire protocol: malformed requests, and variations that must not change an answer.
 import { type FamilyName, webhooksOf } from '../../webhooks/index.js';
-import type { Case } from './cases.js';
-import { familyOf, versionConflict, type Check, type Selection } from './check.js';
-import { compareReply, expectCrash, expectDecision, expectSame, type ExpectedServer } from './compare.js';
-import { decisionOf, excerpt, httpReplyOf, Mismatch, reviewReplyOf } from './reply.js';
-import { post, reviewFor, type Review } from './request.js';
-import type { Call, Reply } from './target.js';
+import { decisionOf, reviewFor, reviewReplyOf, type SentReview } from './admission-review.js';
+import { admissionExchange, expectDecision } from './admission.js';
+import { isAdmissionCase, type AdmissionCase, type Case } from './cases.js';
+import { familyOf, versionConflict, type CaseSelection, type ConformanceCheck } from './check.js';
+import { excerpt, expectCrash, expectSame, httpReplyOf, Mismatch, type ExpectedServer } from './compare.js';
+import { post, type CallResult, type HttpCall } from './server-under-test.js';
 
-type Row = Omit<Check, 'suite'>;
-type Verify = Check['verify'];
+type ProtocolRow = Omit<ConformanceCheck, 'suite'>;
+type Verify = ConformanceCheck['verify'];
 
 const BODY_LIMIT = 8 * 1024 * 1024;
 const NOT_RECORDED = "the original's answer was not recorded";
 
-function expectRefusal(reply: Reply, naming = ''): void {
+function expectRefusal(reply: CallResult, naming = ''): void {
   const decision = decisionOf(reviewReplyOf(reply));
   expectDecision({ allowed: false, code: 400 }, decision);
   if (!decision.message) throw new Mismatch('the denial gives no reason');
@@ -27,7 +27,7 @@ function refusesContentType(value: string): Verify {
   return (reply) => expectDecision({ allowed: false, code: 400, message }, decisionOf(reviewReplyOf(reply)));
 }
 
-function expectLimitNamed(reply: Reply): void {
+function expectLimitNamed(reply: CallResult): void {
   const { text } = httpReplyOf(reply);
   if (!/8 ?MiB|8388608/.test(text))
     throw new Mismatch(`expected a refusal that names the limit: ${excerpt(text)}`);
@@ -35,10 +35,10 @@ function expectLimitNamed(reply: Reply): void {
   expectDecision({ allowed: false }, decisionOf(reviewReplyOf(reply)));
 }
 
-function malformedRows(family: FamilyName, path: string, server: ExpectedServer): Row[] {
+function malformedRows(family: FamilyName, path: string, server: ExpectedServer): ProtocolRow[] {
   const isOriginal = server === 'original';
   const envelope = { apiVersion: 'admission.k8s.io/v1', kind: 'AdmissionReview' };
-  const incomplete = (name: string, body: string | object, naming?: string): Row => ({
+  const incomplete = (name: string, body: string | object, naming?: string): ProtocolRow => ({
     name,
     call: post(path, body),
     skip: isOriginal && family !== 'kubefed' ? NOT_RECORDED : undefined,
@@ -68,14 +68,22 @@ function malformedRows(family: FamilyName, path: string, server: ExpectedServer)
 }
 
 /** Other ways to send a recorded case, which must not change its answer. */
-function variantRows(sample: Case, server: ExpectedServer): Row[] {
+function variantRows(sample: AdmissionCase, server: ExpectedServer): ProtocolRow[] {
   const isOriginal = server === 'original';
   const review = reviewFor(sample);
-  const withRequest = (fields: object): Review => ({ ...review, request: { ...review.request, ...fields } });
-  const row = (name: string, sent: Review, call: Partial<Call> = {}, verify?: Verify): Row => ({
+  const withRequest = (fields: object): SentReview => ({
+    ...review,
+    request: { ...review.request, ...fields },
+  });
+  const row = (
+    name: string,
+    sent: SentReview,
+    call: Partial<HttpCall> = {},
+    verify?: Verify,
+  ): ProtocolRow => ({
     name,
     call: { ...post(sample.path, sent), ...call },
-    verify: verify ?? ((reply) => compareReply(sample, server, sent, reply)),
+    verify: verify ?? admissionExchange(sample, server, sent).verify,
   });
   const contentType = 'application/json; charset=utf-8';
   const panicsWithoutDryRun = isOriginal && familyOf(sample) === 'kubefed';
@@ -100,8 +108,8 @@ function variantRows(sample: Case, server: ExpectedServer): Row[] {
   ];
 }
 
-function serverRows({ expect, webhooks }: Selection): Row[] {
-  const readiness = ['/readyz', '/readyz/'].map((path): Row => ({
+function serverRows({ expect, webhooks }: CaseSelection): ProtocolRow[] {
+  const readiness = ['/readyz', '/readyz/'].map((path): ProtocolRow => ({
     name: path,
     call: { method: 'GET', path },
     skip: expect === 'original' && !webhooks.includes('kubefed') ? NOT_RECORDED : undefined,
@@ -110,7 +118,7 @@ function serverRows({ expect, webhooks }: Selection): Row[] {
       expectSame('the server is not ready', { status: 200, body: 'ok' }, { status, body: text.trim() });
     },
   }));
-  const unknownPath: Row = {
+  const unknownPath: ProtocolRow = {
     name: 'unknown path',
     call: post('/no-such-webhook', {}),
     verify: (reply) =>
@@ -119,19 +127,22 @@ function serverRows({ expect, webhooks }: Selection): Row[] {
   return [unknownPath, ...readiness];
 }
 
-export function protocolChecks(recorded: readonly Case[], selection: Selection): Check[] {
-  // A denial, so that the row with no dryRun cannot make the server write anything.
-  const isSample = (subject: Case): boolean =>
+export function protocolChecks(recorded: readonly Case[], selection: CaseSelection): ConformanceCheck[] {
+  // The sample is a denial, so that the check with no dryRun cannot make the server write anything.
+  const isSample = (subject: AdmissionCase): boolean =>
     !subject.cluster.length &&
     !subject.expect.allowed &&
     !subject.original &&
     !versionConflict(subject, selection);
   const familyRows = selection.webhooks.flatMap((family) => {
-    const sample = recorded.find((subject) => familyOf(subject) === family && isSample(subject));
-    const path = webhooksOf([family])[0]?.path ?? '';
+    const sample = recorded
+      .filter(isAdmissionCase)
+      .find((subject) => familyOf(subject) === family && isSample(subject));
+    const path = webhooksOf([family])[0]?.path;
+    if (!path) return [];
     const variants = sample ? variantRows(sample, selection.expect) : [];
     const rows = [...malformedRows(family, path, selection.expect), ...variants];
-    return rows.map((row) => ({ ...row, name: `${family}: ${row.name}` }));
+    return rows.map((row) => ({ ...row, family, name: `${family}: ${row.name}` }));
   });
   return [...serverRows(selection), ...familyRows].map((row) => ({ ...row, suite: 'protocol' }));
 }

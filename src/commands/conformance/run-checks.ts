@@ -1,29 +1,33 @@
-import type { Check, Outcome } from './check.js';
-import { Mismatch } from './reply.js';
+import type { TestResult } from '../junit.js';
+import type { ConformanceCheck } from './check.js';
+import { Mismatch } from './compare.js';
 import { Unavailable } from './state/owned-objects.js';
 import type { Stage } from './state/stage.js';
-import type { Target } from './target.js';
+import type { ServerUnderTest } from './server-under-test.js';
 
 const NEEDS_STATE = 'needs cluster state (--kubeconfig)';
 const MAX_UNANSWERED = 3;
 
-type Result = Pick<Outcome, 'status' | 'reason' | 'diff'>;
-
-export interface RunOptions {
-  readonly target: Target;
-  /** Without one, checks that need cluster state are skipped. */
+interface CheckContext {
+  readonly target: ServerUnderTest;
+  /** Without a stage, checks that need cluster state are skipped. */
   readonly stage?: Stage;
   readonly signal?: AbortSignal;
 }
 
 /** Gives the outcomes in the order of the checks. Throws when the cluster fails, or on `signal`. */
 export async function runChecks(
-  checks: readonly Check[],
-  { target, stage, signal }: RunOptions,
-): Promise<Outcome[]> {
+  checks: readonly ConformanceCheck[],
+  { target, stage, signal }: CheckContext,
+): Promise<TestResult[]> {
   let unanswered = 0;
 
-  async function attempt({ skip, needs, call, verify }: Check): Promise<Result> {
+  async function attempt({
+    skip,
+    needs,
+    call,
+    verify,
+  }: ConformanceCheck): Promise<Pick<TestResult, 'status' | 'reason' | 'diff'>> {
     if (skip ?? (needs && !stage)) return { status: 'skipped', reason: skip ?? NEEDS_STATE };
     if (unanswered >= MAX_UNANSWERED)
       return { status: 'failed', reason: 'not sent: the server has stopped answering' };
@@ -31,8 +35,7 @@ export async function runChecks(
       const remark = needs && (await stage?.arrange(needs));
       const reply = await target.send(call);
       unanswered = 'fault' in reply && reply.fault !== 'dropped' ? unanswered + 1 : 0;
-      verify(reply);
-      return { status: 'passed', reason: remark };
+      return { status: 'passed', reason: verify(reply) ?? remark };
     } catch (error) {
       if (error instanceof Mismatch) return { status: 'failed', reason: error.message, diff: error.diff };
       if (error instanceof Unavailable)
@@ -41,9 +44,9 @@ export async function runChecks(
     }
   }
 
-  // Those that need no state run first, so that they meet none.
+  // Checks that need no state run first, while the cluster is still empty.
   const queue = [...checks.entries()].sort(([, a], [, b]) => Number(!!a.needs) - Number(!!b.needs));
-  const outcomes = new Array<Outcome>(checks.length);
+  const outcomes = new Array<TestResult>(checks.length);
   for (const [index, check] of queue) {
     signal?.throwIfAborted();
     const startedAt = performance.now();

@@ -1,39 +1,36 @@
-import { mkdir, writeFile } from 'node:fs/promises';
-import { dirname } from 'node:path';
-import { readCases, readRecordedCases } from './cases.js';
-import { caseCheck, isChosen, type Check, type Outcome } from './check.js';
-import { junitReport } from './junit-report.js';
+import type { ConformanceFlags } from '../../cli/commands/conformance.js';
+import { readInputFile } from '../../input/input-files.js';
+import { CannotRunError } from '../../output/errors.js';
+import { printable } from '../../output/terminal.js';
+import { parseCertificates } from '../../pki/pem.js';
+import { DEFAULT_KUBEFED_VERSION } from '../../webhooks/kubefed/versions.js';
+import { EXIT, type ExitCode } from '../exit-codes.js';
+import { junitReport, withStatus, writeJunitFile, type TestResult } from '../junit.js';
+import { untilStopped } from '../signals.js';
+import { printReport, type OutputStreams } from '../streams.js';
+import { readRecordedCases } from './cases.js';
+import { caseCheck, isChosen, type CaseSelection, type ConformanceCheck } from './check.js';
+import { readOwnCases } from './own-cases.js';
 import { protocolChecks } from './protocol.js';
-import { requireReachable } from './reach.js';
-import { failingIfEmpty, summaryReport, withStatus } from './report.js';
+import { requireReachable, skipUnservedPaths } from './reach.js';
+import { summaryReport, tapReport } from './report.js';
 import { runChecks } from './run-checks.js';
+import { ServerUnderTest } from './server-under-test.js';
 import { OWNER_LABEL, OwnedObjects } from './state/owned-objects.js';
 import { Stage } from './state/stage.js';
-import { tapReport } from './tap-report.js';
-import { Target } from './target.js';
-import { CannotRunError, messageOf } from '../../output/errors.js';
-import { readInputFile } from '../../input/input-files.js';
-import { parseCertificates } from '../../pki/pem.js';
-import { printable } from '../../output/terminal.js';
-import { DEFAULT_KUBEFED_VERSION } from '../../webhooks/kubefed/versions.js';
-import type { ConformanceFlags } from '../../cli/commands/conformance.js';
-import { EXIT, type ExitCode } from '../exit-codes.js';
-import { untilStopped } from '../signals.js';
 
-const REPORTS = { summary: summaryReport, tap: tapReport, junit: junitReport };
 const ECHO_MS = 1000;
+const NO_RECORDED_CASE = 'warning: no recorded case ran, so this run checked only the protocol';
 
-interface Run {
-  readonly outcomes: readonly Outcome[];
+interface FinishedRun {
+  readonly results: readonly TestResult[];
+  /** False when objects that the run created are still in the cluster. */
   readonly isClean: boolean;
 }
 
-async function checksFor(flags: ConformanceFlags): Promise<Check[]> {
-  const selection = { ...flags, kubefedVersion: flags.kubefedVersion ?? DEFAULT_KUBEFED_VERSION };
-  const cases = await (flags.cases ? readCases(flags.cases) : readRecordedCases());
-  const chosen = cases.filter((subject) => isChosen(subject, selection));
-  const protocol = flags.cases ? [] : protocolChecks(chosen, selection);
-  return [...protocol, ...chosen.map((subject) => caseCheck(subject, selection))];
+async function builtInChecks(selection: CaseSelection): Promise<ConformanceCheck[]> {
+  const cases = (await readRecordedCases()).filter((subject) => isChosen(subject, selection));
+  return [...protocolChecks(cases, selection), ...cases.map((subject) => caseCheck(subject, selection))];
 }
 
 async function readCa(path: string): Promise<string> {
@@ -52,7 +49,7 @@ async function cleanUp(objects: OwnedObjects): Promise<boolean> {
 
 function abortOnStop(): AbortSignal {
   const stopping = new AbortController();
-  // Under npx one Ctrl-C arrives twice, from the terminal and from npm, and must not count as the second.
+  // Under npx one Ctrl-C arrives twice, from the terminal and from npm, and must not count as a second signal.
   const ignore = (): void => undefined;
   process.on('SIGINT', ignore).on('SIGTERM', ignore);
   void untilStopped().then((name) => {
@@ -64,18 +61,18 @@ function abortOnStop(): AbortSignal {
 }
 
 async function runWithCluster(
-  checks: readonly Check[],
-  target: Target,
+  checks: readonly ConformanceCheck[],
+  target: ServerUnderTest,
   flags: ConformanceFlags,
-): Promise<Run> {
+): Promise<FinishedRun> {
   const { connect } = await import('../../kube-client/connect.js');
   const client = connect(flags);
   await client.request('GET', '/api');
   const objects = new OwnedObjects(client);
   const signal = abortOnStop();
   try {
-    const outcomes = await runChecks(checks, { target, stage: new Stage(objects, target, signal), signal });
-    return { outcomes, isClean: await cleanUp(objects) };
+    const results = await runChecks(checks, { target, stage: new Stage(objects, target, signal), signal });
+    return { results, isClean: await cleanUp(objects) };
   } catch (error) {
     await cleanUp(objects);
     throw error;
@@ -84,40 +81,66 @@ async function runWithCluster(
   }
 }
 
-async function writeJunit(path: string, outcomes: readonly Outcome[]): Promise<boolean> {
-  try {
-    await mkdir(dirname(path), { recursive: true });
-    await writeFile(path, junitReport(outcomes));
-    return true;
-  } catch (error) {
-    // Not thrown, since that would end the process before the other report is out.
-    process.stderr.write(`error: ${printable(`cannot write --junit ${path}: ${messageOf(error)}`)}\n`);
-    return false;
+/**
+ * Faults of the run as a whole. They are results too, so that every report agrees with the exit code.
+ * `inapplicable` counts the built-in checks that are for another server, which --fail-on-skip cannot demand.
+ */
+function runFailures(results: readonly TestResult[], inapplicable: number, failOnSkip = false): TestResult[] {
+  const failure = (name: string, reason: string): TestResult[] => [
+    { suite: 'conformance', name, status: 'failed', reason, seconds: 0 },
+  ];
+  const skipped = withStatus(results, 'skipped').length;
+  if (skipped === results.length) {
+    return failure('at least one case runs', 'nothing ran, so nothing was shown to conform');
+  }
+  return failOnSkip && skipped > inapplicable
+    ? failure('no check is skipped', `--fail-on-skip is given, and ${skipped - inapplicable} did not run`)
+    : [];
+}
+
+function checkFlags({ context, kubeconfig, record, cases }: ConformanceFlags): void {
+  // $KUBECONFIG and ~/.kube/config may name a cluster that matters, so only the flag counts.
+  if (context && !kubeconfig) throw new CannotRunError('--context needs --kubeconfig');
+  if (record && (!cases || cases.includes('-'))) {
+    throw new CannotRunError('--record writes into your own case files; name them with --cases');
   }
 }
 
-export async function runConformance(flags: ConformanceFlags): Promise<ExitCode> {
-  // $KUBECONFIG and ~/.kube/config may name a cluster that matters, so only the flag counts.
-  if (flags.context && !flags.kubeconfig) throw new CannotRunError('--context needs --kubeconfig');
-  const checks = await checksFor(flags);
-  const target = new Target({
+export async function runConformance(
+  flags: ConformanceFlags,
+  streams: OutputStreams = process,
+): Promise<ExitCode> {
+  checkFlags(flags);
+  const selection = { ...flags, kubefedVersion: flags.kubefedVersion ?? DEFAULT_KUBEFED_VERSION };
+  const own = flags.cases && (await readOwnCases(flags.cases, selection, flags.record));
+  const chosen = own?.checks ?? (await builtInChecks(selection));
+  const target = new ServerUnderTest({
     url: flags.url,
     ca: flags.caFile === undefined ? undefined : await readCa(flags.caFile),
     serverName: flags.serverName,
     insecure: flags.insecureSkipTlsVerify,
     timeoutMs: flags.timeout * 1000,
   });
+  let run: FinishedRun;
   try {
     await requireReachable(target);
-    const run = flags.kubeconfig
+    const checks = own || flags.webhooksNamed ? chosen : await skipUnservedPaths(chosen, target);
+    run = flags.kubeconfig
       ? await runWithCluster(checks, target, flags)
-      : { outcomes: await runChecks(checks, { target }), isClean: true };
-    const outcomes = failingIfEmpty(run.outcomes);
-    process.stdout.write(REPORTS[flags.output](outcomes));
-    const isWritten = !flags.junit || (await writeJunit(flags.junit, outcomes));
-    if (!isWritten || !run.isClean) return EXIT.couldNotRun;
-    return withStatus(outcomes, 'failed').length ? EXIT.finding : EXIT.fine;
+      : { results: await runChecks(checks, { target }), isClean: true };
   } finally {
     target.close();
   }
+  await own?.save();
+
+  const inapplicable = own ? 0 : chosen.filter(({ skip }) => skip).length;
+  const results = [...run.results, ...runFailures(run.results, inapplicable, flags.failOnSkip)];
+  const ranCase = run.results.some(({ suite, status }) => suite !== 'protocol' && status !== 'skipped');
+  const warnings = own || ranCase ? [] : [NO_RECORDED_CASE];
+  const reports = { summary: () => summaryReport(results, warnings), tap: tapReport, junit: junitReport };
+  await printReport(streams, reports[flags.output](results));
+  if (flags.output !== 'summary') for (const warning of warnings) streams.stderr.write(`${warning}\n`);
+  if (flags.junit) await writeJunitFile(flags.junit, junitReport(results));
+  if (!run.isClean) return EXIT.couldNotRun;
+  return withStatus(results, 'failed').length ? EXIT.finding : EXIT.fine;
 }

@@ -5,11 +5,12 @@ import { createServer } from 'node:https';
 import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import t from 'tap';
-import { readRecordedCases } from '../../../src/commands/conformance/cases.js';
+import { isAdmissionCase, readRecordedCases } from '../../../src/commands/conformance/cases.js';
 import { startDevServer } from '../../../src/index.js';
 import { makeCertificates } from '../../support/certificates.js';
 import { ROOT, tempDir, type Scope } from '../../support/cleanup.js';
 import { freePort, request } from '../../support/network.js';
+import { conformance } from '../../support/in-process.js';
 import { cli, startCli } from '../../support/process.js';
 import { until } from '../../support/wait.js';
 
@@ -21,7 +22,7 @@ const { ca, keyPair } = await makeCertificates(['webhook.example']);
 const caFile = file('ca.crt', ca.cert);
 const honest = await startDevServer();
 t.teardown(() => honest.close());
-const recorded = await readRecordedCases();
+const recorded = (await readRecordedCases()).filter(isAdmissionCase);
 const DROP = Symbol('drop the connection');
 
 /** Passes calls to a right server, and lets `tamper` change or replace each review that comes back. */
@@ -47,7 +48,7 @@ async function startTampering(scope: Scope, tamper: (reply: any, review: any) =>
   scope.teardown(() => (server.close(), server.closeAllConnections()));
   const url = `https://127.0.0.1:${(server.address() as AddressInfo).port}`;
   const run = (...args: string[]) =>
-    cli(['conformance', '--url', url, '--ca-file', caFile, '--server-name', 'webhook.example', ...args]);
+    conformance('--url', url, '--ca-file', caFile, '--server-name', 'webhook.example', ...args);
   return Object.assign(run, { url });
 }
 
@@ -86,29 +87,37 @@ t.test('passes against dev', async (t) => {
 t.test('--kubefed-version chooses the cases of that version', async (t) => {
   const server = await startDevServer({ kubefedVersion: '0.10' });
   t.teardown(() => server.close());
-  const args = ['conformance', '--url', server.url, '--insecure-skip-tls-verify', '--webhooks=kubefed'];
-  t.match(await cli([...args, '--kubefed-version=0.10']), { code: 0, stdout: /kubefed-versions +5 passed/ });
-  t.match(await cli(args), { code: 1 });
+  const args = ['--url', server.url, '--insecure-skip-tls-verify', '--webhooks=kubefed'];
+  t.match(await conformance(...args, '--kubefed-version=0.10'), {
+    code: 0,
+    stdout: /kubefed-versions +5 passed/,
+  });
+  t.match(await conformance(...args), { code: 1 });
 });
 
 t.test('fails against a server that', async (t) => {
   const everything = ['--webhooks=users'];
   const one = ['--cases', defaulting];
+  const stateless = recorded.filter(({ suite, cluster }) => suite === 'user-email' && !cluster.length);
+  const denials = [
+    '--cases',
+    casesFile('denials.jsonl', stateless.filter(({ expect }) => !expect.allowed).slice(0, 4)),
+  ];
   const withPatch = (change: (patch: any[]) => unknown) => (reply: any) =>
     (reply.response.patch = encode(change(JSON.parse(atob(reply.response.patch)))));
   const faults: [string, (reply: any) => unknown, string[], string][] = [
     [
       'admits everything',
       (reply) => (reply.response.allowed = true),
-      everything,
+      denials,
       'admitted, but should be denied',
     ],
-    ['drops the uid', (reply) => delete reply.response.uid, everything, "does not repeat the request's uid"],
+    ['drops the uid', (reply) => delete reply.response.uid, denials, "does not repeat the request's uid"],
     ['drops apiVersion', (reply) => delete reply.apiVersion, one, 'must have apiVersion admission.k8s.io/v1'],
     [
       'words a denial otherwise',
       (reply) => (reply.response.status.message = 'no'),
-      everything,
+      denials,
       '+ message: "no"',
     ],
     ['drops patchType', (reply) => delete reply.response.patchType, one, 'must come together'],
@@ -134,14 +143,14 @@ t.test('fails against a server that', async (t) => {
     [
       'patches while validating',
       (reply) => Object.assign(reply.response, { patch: encode([]), patchType: 'JSONPatch' }),
-      everything,
+      denials,
       'a validating webhook must not return a patch',
     ],
     ['crashes', () => DROP, one, 'the connection was dropped'],
     [
       'hangs',
       () => new Promise(() => {}),
-      [...everything, '--timeout=2'],
+      [...denials, '--timeout=2'],
       'not sent: the server has stopped answering',
     ],
   ];
@@ -150,13 +159,16 @@ t.test('fails against a server that', async (t) => {
     0,
     'but not one that changes nothing',
   );
-  for (const [name, tamper, args, stdout] of faults) {
-    t.match(await (await startTampering(t, tamper))(...args), { code: 1, stdout }, name);
-  }
+  const runs = await Promise.all(
+    faults.map(async ([, tamper, args]) => (await startTampering(t, tamper))(...args)),
+  );
+  faults.forEach(([name, , , stdout], index) => t.match(runs[index], { code: 1, stdout }, name));
 });
 
 t.test('--expect original judges by what the original answered', async (t) => {
-  const departures = recorded.filter(({ original, cluster }) => original && !cluster.length);
+  const departures = recorded.filter(
+    ({ original, cluster, suite }) => original && !cluster.length && !/^(cluster|rule-group)/.test(suite),
+  );
   const cases = ['--cases', casesFile('departures.jsonl', departures)];
   const original = await startTampering(t, (reply, { request }) => {
     const answer: any = departures.find(
@@ -218,5 +230,5 @@ t.test('exit 2 names the cause and the next step', async (t) => {
     [['--url', 'localhost:8443'], /Expected a URL/],
   ];
   for (const [args, stderr] of faults)
-    t.match(await cli(['conformance', ...args]), { code: 2, stderr }, stderr.source);
+    t.match(await conformance(...args), { code: 2, stderr }, stderr.source);
 });

@@ -4,16 +4,18 @@ import type { AddressInfo } from 'node:net';
 import { text } from 'node:stream/consumers';
 import { isDeepStrictEqual } from 'node:util';
 import t from 'tap';
-import { readRecordedCases } from '../../../src/commands/conformance/cases.js';
+import { isAdmissionCase, readRecordedCases } from '../../../src/commands/conformance/cases.js';
 import { startDevServer } from '../../../src/index.js';
 import { webhookAt } from '../../../src/webhooks/index.js';
 import type { Scope } from '../../support/cleanup.js';
-import { cli } from '../../support/process.js';
+import { conformance } from '../../support/in-process.js';
 
 t.setTimeout(300_000);
 
 const KUBESPHERE = 'users,ippools,storage,quota';
-const recorded = (await readRecordedCases()).filter(({ cluster, kubefed }) => !cluster.length && !kubefed);
+const recorded = (await readRecordedCases())
+  .filter(isAdmissionCase)
+  .filter(({ cluster, kubefed }) => !cluster.length && !kubefed);
 const PANIC = Symbol('Go drops the connection');
 
 const refusal = (message: string) => ({
@@ -74,7 +76,7 @@ async function check(url: string, webhooks: string, expect: string) {
     `--expect=${expect}`,
     '--insecure-skip-tls-verify',
   ];
-  const { code, stdout } = await cli(['conformance', ...flags]);
+  const { code, stdout } = await conformance(...flags);
   const failedRows = [...stdout.matchAll(/^FAIL protocol: (?:\w+: )?(.*)/gm)].map(([, name]) => name);
   return { code, stdout, failedRows };
 }

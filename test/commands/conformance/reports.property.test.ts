@@ -2,9 +2,8 @@ import fc from 'fast-check';
 import t from 'tap';
 import { Parser } from 'tap-parser';
 import { parseCases } from '../../../src/commands/conformance/cases.js';
-import { junitReport } from '../../../src/commands/conformance/junit-report.js';
-import { summaryReport } from '../../../src/commands/conformance/report.js';
-import { tapReport } from '../../../src/commands/conformance/tap-report.js';
+import { junitReport } from '../../../src/commands/junit.js';
+import { summaryReport, tapReport } from '../../../src/commands/conformance/report.js';
 import { CannotRunError } from '../../../src/output/errors.js';
 import { check } from '../../support/property.js';
 

@@ -2,11 +2,11 @@ import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import { isJsonObject } from '../../../k8s/json.js';
-import type { Case, StateObject } from '../cases.js';
+import type { AdmissionCase, StateObject } from '../cases.js';
 import { familyOf } from '../check.js';
-import { Mismatch } from '../reply.js';
-import { post, reviewFor } from '../request.js';
-import type { Target } from '../target.js';
+import { reviewFor } from '../admission-review.js';
+import { Mismatch } from '../compare.js';
+import { post, type ServerUnderTest } from '../server-under-test.js';
 import { markerFor } from './markers.js';
 import { describe, Unavailable, type OwnedObjects } from './owned-objects.js';
 import { poll } from './poll.js';
@@ -21,12 +21,12 @@ const isNativeQuota = ({ apiVersion, kind }: StateObject): boolean =>
   apiVersion === 'v1' && kind === 'ResourceQuota';
 
 /** Whether the request itself carries this object, as its `oldObject`. */
-function isCarried({ oldObject }: Case, { kind, metadata }: StateObject): boolean {
+function isCarried({ oldObject }: AdmissionCase, { kind, metadata }: StateObject): boolean {
   const old = isJsonObject(oldObject?.metadata) ? oldObject.metadata : {};
   return oldObject?.kind === kind && old.name === metadata.name && old.namespace === metadata.namespace;
 }
 
-function inOrderOfCreation(subject: Case): StateObject[] {
+function inOrderOfCreation(subject: AdmissionCase): StateObject[] {
   const rank = (object: StateObject): number =>
     isNamespace(object) ? 0 : isCarried(subject, object) ? 2 : 1;
   return subject.cluster.toSorted((a, b) => rank(a) - rank(b));
@@ -43,14 +43,14 @@ export class Stage {
 
   constructor(
     private readonly objects: OwnedObjects,
-    private readonly target: Target,
+    private readonly target: ServerUnderTest,
     private readonly signal: AbortSignal,
   ) {
     this.patienceMs = this.timeoutMs = target.options.timeoutMs;
   }
 
   /** Throws Unavailable when the cluster refuses, and Mismatch when the server does not follow. May give a remark. */
-  async arrange(subject: Case): Promise<string | undefined> {
+  async arrange(subject: AdmissionCase): Promise<string | undefined> {
     const blindness = this.blind.get(subject.path);
     if (blindness) throw blindness;
 
@@ -91,7 +91,7 @@ export class Stage {
   }
 
   /** Some cases update an object that a registered webhook would never let in, such as a malformed address. */
-  private async createCarried(subject: Case, object: StateObject): Promise<string | undefined> {
+  private async createCarried(subject: AdmissionCase, object: StateObject): Promise<string | undefined> {
     const isDenied = (patienceMs: number): Promise<boolean> =>
       this.create(object, patienceMs).then(
         () => false,
@@ -109,7 +109,7 @@ export class Stage {
     return undefined;
   }
 
-  private async untilSeen(subject: Case): Promise<void> {
+  private async untilSeen(subject: AdmissionCase): Promise<void> {
     if (this.seenBy === subject.path) return;
     const id = randomBytes(6).toString('hex');
     const count = this.objects.all.length;
@@ -142,7 +142,7 @@ export class Stage {
     change: string,
   ): Promise<void> {
     const ask = async (): Promise<boolean> => {
-      const reply = await this.target.send(post(path, reviewFor({ path, operation: 'CREATE', object })));
+      const reply = await this.target.send(post(path, reviewFor({ operation: 'CREATE', object })));
       return 'text' in reply && isCurrent(reply.text);
     };
     if (await poll(this.timeoutMs, ask, this.signal)) return;

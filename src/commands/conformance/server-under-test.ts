@@ -7,7 +7,7 @@ const MAX_REPLY_BYTES = 32 * 1024 * 1024;
 const HEAD_BYTES = 64 * 1024;
 const EARLY_ANSWER_WAIT_MS = 1000;
 
-export interface TargetOptions {
+export interface ConnectionOptions {
   readonly url: URL;
   readonly ca?: string;
   readonly serverName?: string;
@@ -15,7 +15,7 @@ export interface TargetOptions {
   readonly timeoutMs: number;
 }
 
-export interface Call {
+export interface HttpCall {
   readonly method: 'GET' | 'POST';
   readonly path: string;
   readonly contentType?: string;
@@ -30,15 +30,24 @@ export interface HttpReply {
 }
 
 export interface NoReply {
-  /** `dropped` is how a panic in Go looks: the connection was made, and then closed. */
+  /** `dropped` means that the server accepted the connection and closed it, as Go does after a panic. */
   readonly fault: 'dropped' | 'silent' | 'unreachable' | 'oversized';
   readonly cause: string;
   readonly code?: string;
 }
 
-export type Reply = HttpReply | NoReply;
+export type CallResult = HttpReply | NoReply;
 
-async function replyTo(request: ClientRequest): Promise<Reply> {
+export function post(path: string, body: string | object): HttpCall {
+  return {
+    method: 'POST',
+    path: `${path}${path.includes('?') ? '&' : '?'}timeout=10s`,
+    contentType: 'application/json',
+    body: typeof body === 'string' ? body : JSON.stringify(body),
+  };
+}
+
+async function replyTo(request: ClientRequest): Promise<CallResult> {
   const [response] = (await once(request, 'response')) as [IncomingMessage];
   const chunks: Buffer[] = [];
   let size = 0;
@@ -58,10 +67,10 @@ function sendInTwoParts(request: ClientRequest, body: string): void {
 }
 
 /** The server under test, called as the API server calls it: HTTP/1.1, keep-alive, no retry. */
-export class Target {
+export class ServerUnderTest {
   private readonly agent: http.Agent;
 
-  constructor(readonly options: TargetOptions) {
+  constructor(readonly options: ConnectionOptions) {
     const { url, ca, serverName, insecure } = options;
     const tls = { ca, rejectUnauthorized: !insecure, ...(serverName && { servername: serverName }) };
     this.agent =
@@ -70,7 +79,7 @@ export class Target {
         : new http.Agent({ keepAlive: true });
   }
 
-  async send(call: Call): Promise<Reply> {
+  async send(call: HttpCall): Promise<CallResult> {
     const { url, timeoutMs } = this.options;
     const { method, contentType, body } = call;
     const signal = AbortSignal.timeout(
@@ -82,7 +91,7 @@ export class Target {
     };
     const path = url.pathname.replace(/\/$/, '') + call.path;
     const request = http.request(url, { agent: this.agent, method, path, headers, signal });
-    // One that comes after the reply changes nothing.
+    // An error after the reply has arrived must not crash the process.
     request.on('error', () => undefined);
     try {
       if (call.mayBeCutShort) sendInTwoParts(request, body ?? '');
