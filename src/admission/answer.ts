@@ -1,21 +1,30 @@
-import { parseBody } from './body.js';
-import { denialFor, judge, type Handler } from './judge.js';
+import { DecodeError } from '../k8s/decode.js';
+import { isJsonType, parseBody } from '../k8s/json-body.js';
+import { denialFor, type Handler } from './judge.js';
 import { decodeRequest, envelopeOf, type AdmissionRequest, type Envelope } from './request.js';
+import { encodeResponse } from './response.js';
 import { deny, type PatchOperation, type Verdict } from './verdict.js';
 
-// Twice what the API server takes as a whole object. A patch grows with the body, so small ones go unmeasured.
+// Twice what the API server takes as a whole object.
 const MAX_PATCH_MIB = 6;
+// A patch grows with the body, so that of a small body is not measured.
 const MEASURE_FROM_BYTES = 64 * 1024;
 
-export interface Answer {
-  readonly verdict: Verdict;
-  /** Absent when the body is not JSON. */
-  readonly envelope?: Envelope;
-  /** Absent when the body holds no readable request. */
-  readonly request?: AdmissionRequest;
+export interface ReviewCall {
+  readonly contentType: string;
+  readonly body: Buffer;
+  readonly signal: AbortSignal;
 }
 
-/** Item by item, since the text of a whole patch that is over the limit can take 30 MiB. */
+export interface ReviewAnswer {
+  /** The AdmissionReview to send back. */
+  readonly reply: string;
+  readonly verdict: Verdict;
+  /** It is undefined when the body holds no readable request. */
+  readonly request: AdmissionRequest | undefined;
+}
+
+/** Measures item by item, because the text of a whole patch that is over the limit can take 30 MiB. */
 function lengthOf(patch: readonly PatchOperation[]): number {
   const items = patch.flatMap(({ value }) => value ?? null);
   return items.reduce<number>((sum, item) => sum + JSON.stringify(item).length + 1, 0);
@@ -27,25 +36,31 @@ function withinPatchLimit(verdict: Verdict, body: Buffer): Verdict {
   return deny(413, `the patch for this object is over the limit of ${MAX_PATCH_MIB} MiB`);
 }
 
-/** From the bytes of a review to its verdict. It never throws, and is synchronous when the handler is. */
-export function answerReview(
-  body: Buffer,
-  handler: Handler,
-  call?: { readonly signal: AbortSignal },
-): Answer | Promise<Answer> {
+function readReview({ contentType, body }: ReviewCall): unknown {
+  if (!isJsonType(contentType)) throw new DecodeError(`contentType=${contentType}, expected application/json`);
+  if (body.length === 0) throw new DecodeError('the body is empty: expected an AdmissionReview');
+  return parseBody(body);
+}
+
+/**
+ * Decodes a review, runs the handler and encodes the reply. A fault in any of the three becomes a denial that
+ * names it, so this never throws. It is synchronous when the handler is.
+ */
+export function answerReview(call: ReviewCall, handler: Handler): ReviewAnswer | Promise<ReviewAnswer> {
   let envelope: Envelope | undefined;
+  let request: AdmissionRequest | undefined;
+  const answer = (given: Verdict): ReviewAnswer => {
+    const verdict = withinPatchLimit(given, call.body);
+    return { reply: encodeResponse(verdict, envelope), verdict, request };
+  };
+  const fail = (error: unknown): ReviewAnswer => answer(denialFor(error));
   try {
-    const review = parseBody(body);
+    const review = readReview(call);
     envelope = envelopeOf(review);
-    const request = decodeRequest(review, call);
-    const verdict = judge(handler, request);
-    const answer = (given: Verdict): Answer => ({
-      verdict: withinPatchLimit(given, body),
-      envelope,
-      request,
-    });
-    return verdict instanceof Promise ? verdict.then(answer) : answer(verdict);
+    request = decodeRequest(review, call);
+    const verdict = handler(request);
+    return verdict instanceof Promise ? verdict.then(answer).catch(fail) : answer(verdict);
   } catch (error) {
-    return { verdict: denialFor(error), envelope };
+    return fail(error);
   }
 }

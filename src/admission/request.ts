@@ -16,23 +16,23 @@ export interface AdmissionRequest {
   readonly name: string;
   readonly namespace: string;
   readonly dryRun: boolean;
-  /** As it was sent, unknown fields and all. */
+  /** The object exactly as it was sent, with any unknown fields. */
   readonly object: unknown;
   readonly oldObject: unknown;
   /**
-   * Aborts shortly before the API server's timeout, while there is still time to answer, and when the caller
-   * hangs up. Reading it starts a timer, so only a handler that waits for something should.
+   * Aborts shortly before the API server's timeout, while there is still time to answer, and when the
+   * connection is lost. Reading it starts a timer, so only a handler that waits for something should.
    */
   readonly signal: AbortSignal;
 }
 
-/** What a reply must echo. */
+/** The fields of a review that its reply must echo. */
 export interface Envelope {
   readonly apiVersion: ReviewVersion;
   readonly uid: string;
 }
 
-// A reply repeats it, and must not grow with the request. The API server's are 36 characters long.
+// A reply repeats the uid, and must not grow with the request. The API server's uids have 36 characters.
 const MAX_UID_LENGTH = 1024;
 
 const BARE_OBJECT_ADVICE =

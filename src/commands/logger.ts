@@ -1,8 +1,6 @@
 import { pino, type Logger } from 'pino';
+import type { LogLevel } from '../cli/options.js';
 import { escapeJson } from '../output/terminal.js';
-
-export const LOG_LEVELS = ['debug', 'info', 'warn', 'error', 'silent'] as const;
-export type LogLevel = (typeof LOG_LEVELS)[number];
 
 /** Writes one JSON object a line to standard output. */
 export function createLogger(level: LogLevel): Logger {

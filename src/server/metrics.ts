@@ -1,90 +1,133 @@
-import { Counter, Gauge, Registry } from 'prom-client';
+import { createServer, type Server } from 'node:http';
+import { Counter, Gauge, Histogram, Registry } from 'prom-client';
+import { listen } from './listen.js';
 import { REFUSALS, type Refusal } from './refusals.js';
-import { ReviewTallies } from './review-tallies.js';
-import type { ReviewRecord } from './routes.js';
+import type { Route } from './route.js';
 
-/** Read at each scrape. A value that is undefined is left out. */
+const DURATION_BUCKETS = [0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10];
+const MAX_SCRAPERS = 100;
+const SCRAPER_IDLE_MS = 10_000;
+
+/** The gauges read these at each scrape. A value that is undefined has no series. */
 export interface MetricSources {
-  caches(): readonly { readonly name: string; readonly ageMs: number }[];
-  certificateExpiry(): Date | undefined;
+  caches?(): readonly { readonly name: string; readonly ageMs: number }[];
+  certificateExpiry?(): Date | undefined;
   caExpiry?(): Date | undefined;
   probeSucceeded?(): boolean | undefined;
+  families?(): readonly { readonly name: string; readonly takenOver: boolean }[];
+  conflicts?(): readonly { readonly manager: string; readonly configuration: string }[];
+  readonly repairKinds?: readonly string[];
 }
+
+type RouteLabels = Pick<Route, 'id' | 'results'>;
 
 export interface Metrics {
   readonly registry: Registry;
-  countReview(record: ReviewRecord): void;
-  countRefusal(refusal: Refusal): void;
-  countRepair(kind: string): void;
+  readonly countAnswer: (route: RouteLabels, result: string, seconds: number) => void;
+  readonly countRefusal: (refusal: Refusal) => void;
+  readonly countRepair: (kind: string) => void;
 }
+
+type Sample = readonly [labelValues: string[], value: number | boolean | undefined];
 
 const unixTime = (date: Date | undefined): number | undefined => date && date.getTime() / 1000;
 
 function registerGauges(registry: Registry, sources: MetricSources): void {
-  const registers = [registry];
-  const gauge = (name: string, help: string, read: () => number | boolean | undefined): Gauge =>
+  const gauge = (name: string, help: string, labelNames: string[], read: () => Sample[] | undefined): Gauge =>
     new Gauge({
       name,
       help,
-      registers,
+      labelNames,
+      registers: [registry],
       collect() {
-        const value = read();
-        if (value === undefined) this.remove();
-        else this.set(Number(value));
+        this.reset();
+        // reset() leaves a gauge without labels at 0.
+        if (!labelNames.length) this.remove();
+        for (const [labels, value] of read() ?? []) {
+          if (value !== undefined) this.labels(...labels).set(Number(value));
+        }
       },
     });
 
-  gauge('ks_admission_certificate_expiry_timestamp_seconds', 'When the served certificate expires', () =>
-    unixTime(sources.certificateExpiry()),
+  gauge('ks_admission_certificate_expiry_timestamp_seconds', 'When the served certificate expires', [], () => [
+    [[], unixTime(sources.certificateExpiry?.())],
+  ]);
+  gauge('ks_admission_ca_expiry_timestamp_seconds', 'When the signing CA expires', [], () => [
+    [[], unixTime(sources.caExpiry?.())],
+  ]);
+  gauge('ks_admission_probe_success', 'Whether the API server reached us at the last probe', [], () => [
+    [[], sources.probeSucceeded?.()],
+  ]);
+  gauge('ks_admission_cache_age_seconds', 'How far a cache may be behind the API server', ['cache'], () =>
+    sources.caches?.().map(({ name, ageMs }) => [[name], ageMs / 1000]),
   );
-  gauge('ks_admission_ca_expiry_timestamp_seconds', 'When the signing CA expires', () =>
-    unixTime(sources.caExpiry?.()),
+  gauge('ks_admission_family_taken_over', "Whether we answer in place of a family's original", ['family'], () =>
+    sources.families?.().map(({ name, takenOver }) => [[name], takenOver]),
   );
-  gauge('ks_admission_probe_success', 'Whether the API server reached us at the last probe', () =>
-    sources.probeSucceeded?.(),
+  gauge(
+    'ks_admission_conflicting_writer',
+    'Is 1 while another writer keeps undoing our change to a webhook configuration',
+    ['manager', 'configuration'],
+    () => sources.conflicts?.().map(({ manager, configuration }) => [[manager, configuration], 1]),
   );
-  new Gauge({
-    name: 'ks_admission_cache_age_seconds',
-    help: 'How far a cache may be behind the API server',
-    labelNames: ['cache'],
-    registers,
-    collect() {
-      this.reset();
-      for (const { name, ageMs } of sources.caches()) this.set({ cache: name }, ageMs / 1000);
-    },
-  });
 }
 
-/** Every series exists from the start, so that `increase()` sees the first error or repair. */
-export function createMetrics(
-  sources: MetricSources,
-  webhooks: readonly string[],
-  repairKinds: readonly string[] = [],
-): Metrics {
+/** Every counter starts with all its series at 0, so that `increase()` sees the first error or repair. */
+export function createMetrics(sources: MetricSources, given: readonly (RouteLabels | string)[]): Metrics & { countReview(record: { webhook: string; seconds: number; verdict: { allowed: boolean } }): void } {
+  const routes = given.map((id) => (typeof id === 'string' ? { id, results: ['admitted', 'denied', 'error'] } : id));
   const registry = new Registry();
   const registers = [registry];
-  registerGauges(registry, sources);
-  const reviews = new ReviewTallies(registry, webhooks);
-  const refusals = new Counter({
-    name: 'ks_admission_refusals_total',
-    help: 'Calls and connections turned away with an HTTP error',
-    labelNames: ['reason'],
-    registers,
-  });
-  const repairs = new Counter({
-    name: 'ks_admission_repairs_total',
-    help: 'Changes by others that this replica has undone',
-    labelNames: ['kind'],
-    registers,
-  });
+  const counter = (name: string, help: string, ...labelNames: string[]): Counter =>
+    new Counter({ name, help, labelNames, registers });
 
+  registerGauges(registry, sources);
+  const reviews = counter('ks_admission_reviews_total', 'Reviews answered', 'webhook', 'result');
+  const durations = new Histogram({
+    name: 'ks_admission_review_duration_seconds',
+    help: 'Time to answer a review',
+    labelNames: ['webhook'],
+    buckets: DURATION_BUCKETS,
+    registers,
+  });
+  const refusals = counter(
+    'ks_admission_refusals_total',
+    'Calls and connections turned away with an HTTP error',
+    'reason',
+  );
+  const repairs = counter('ks_admission_repairs_total', 'Changes by others that this replica has undone', 'kind');
+
+  for (const { id: webhook, results } of routes) {
+    durations.zero({ webhook });
+    for (const result of results) reviews.inc({ webhook, result }, 0);
+  }
   for (const { reason } of Object.values(REFUSALS)) refusals.inc({ reason }, 0);
-  for (const kind of repairKinds) repairs.inc({ kind }, 0);
+  for (const kind of sources.repairKinds ?? []) repairs.inc({ kind }, 0);
 
   return {
     registry,
-    countReview: (record) => reviews.count(record),
+    countAnswer({ id: webhook }, result, seconds) {
+      reviews.inc({ webhook, result });
+      durations.observe({ webhook }, seconds);
+    },
+    countReview: ({ webhook, verdict }) => reviews.inc({ webhook, result: verdict.allowed ? 'admitted' : 'denied' }),
     countRefusal: ({ reason }) => refusals.inc({ reason }),
     countRepair: (kind) => repairs.inc({ kind }),
   };
+}
+
+export async function serveMetrics(registry: Registry, port: number, host?: string): Promise<Server> {
+  const server = createServer((request, response) => {
+    if (request.url?.split('?')[0] !== '/metrics') {
+      response.writeHead(404).end('metrics are at /metrics\n');
+      return;
+    }
+    registry.metrics().then(
+      (text) => response.writeHead(200, { 'content-type': registry.contentType }).end(text),
+      () => response.writeHead(500).end(),
+    );
+  });
+  server.maxConnections = MAX_SCRAPERS;
+  server.timeout = SCRAPER_IDLE_MS;
+  await listen(server, { port, host, flags: { port: '--metrics-addr', host: '--metrics-addr' } });
+  return server;
 }

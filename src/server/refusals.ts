@@ -1,6 +1,6 @@
 import { MAX_BODY_BYTES, MIB } from './limits.js';
 
-/** An answer that is no verdict. The API server counts it as a failed call, unless it may retry. */
+/** An HTTP error. The API server counts it as a failed call, unless it has a Retry-After. */
 export interface Refusal {
   /** A Kubernetes status reason. It is also the label in logs and metrics. */
   readonly reason: string;
@@ -43,6 +43,7 @@ export const REFUSALS = {
     message: 'too many connections are open: retry',
     retry: true,
   },
+  internal: { reason: 'InternalError', code: 500, message: 'the server could not answer: see its log' },
   shuttingDown: {
     reason: 'ServiceUnavailable',
     code: 503,
@@ -51,13 +52,20 @@ export const REFUSALS = {
   },
 } as const satisfies Record<string, Refusal>;
 
-export interface HttpReply {
+/** Carries a refusal to the app's error handler. */
+export class RefusalError extends Error {
+  constructor(readonly refusal: Refusal) {
+    super(refusal.message);
+  }
+}
+
+interface HttpReply {
   readonly code: number;
   readonly headers: Readonly<Record<string, string>>;
   readonly body: string;
 }
 
-/** As a Kubernetes Status, whose message the API server passes on to the user. */
+/** Formats a refusal as a Kubernetes Status, whose message the API server passes on to the user. */
 export function replyFor({ reason, code, message, retry }: Refusal): HttpReply {
   const status = { kind: 'Status', apiVersion: 'v1', metadata: {}, status: 'Failure', message, reason, code };
   return {

@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import t from 'tap';
 import { answerReview } from '../../src/admission/answer.js';
-import { countValues } from '../../src/admission/body.js';
-import { encodeResponse, MAX_MESSAGE_LENGTH } from '../../src/admission/response.js';
+import { countValues } from '../../src/k8s/json-body.js';
+import { MAX_MESSAGE_LENGTH } from '../../src/admission/response.js';
 import { OfflineCluster } from '../../src/webhooks/offline/cluster.js';
 import { WEBHOOKS } from '../../src/webhooks/index.js';
 import type { Webhook } from '../../src/webhooks/family.js';
@@ -12,8 +12,9 @@ const json = fc.jsonValue({ stringUnit: fc.constantFrom(...'a"\\,[{é😀\n') })
 
 async function replyTo(body: Buffer, webhook: Webhook) {
   const cluster = new OfflineCluster([]);
-  const { verdict, envelope } = await answerReview(body, (request) => webhook.review(request, cluster));
-  return JSON.parse(encodeResponse(verdict, envelope)).response;
+  const call = { body, contentType: 'application/json', signal: new AbortController().signal };
+  const { reply } = await answerReview(call, (request) => webhook.review(request, cluster));
+  return JSON.parse(reply).response;
 }
 
 /** An admission, or a denial that blames the request: a 500 would be a fault of ours. */

@@ -5,7 +5,7 @@ import { connect } from 'node:net';
 import { createSecureContext } from 'node:tls';
 import t, { type Test } from 'tap';
 import { peakMemoryMiB } from '../../bench/machine.js';
-import { MAX_JSON_VALUES } from '../../src/admission/body.js';
+import { MAX_JSON_VALUES } from '../../src/k8s/json-body.js';
 import { MAX_BODY_BYTES, MAX_CONNECTIONS, MIB } from '../../src/server/limits.js';
 import { WEBHOOKS } from '../../src/webhooks/index.js';
 import { startCluster } from '../support/cluster.js';

@@ -1,7 +1,8 @@
 import { pino } from 'pino';
 import type { Handler } from '../../src/admission/judge.js';
 import { ADMIT, type Verdict } from '../../src/admission/verdict.js';
-import type { ServerOptions } from '../../src/server/server.js';
+import { admissionRoute, type RouteObservers } from '../../src/commands/serve/routes.js';
+import type { ServeOptions } from '../../src/server/serve.js';
 import type { Scope } from '../support/cleanup.js';
 import { startServer } from '../support/server.js';
 
@@ -9,9 +10,9 @@ import { startServer } from '../support/server.js';
 export function serveHandler(
   scope: Scope,
   handler: Handler = () => ADMIT,
-  options: Partial<ServerOptions> = {},
+  options: Partial<ServeOptions> & RouteObservers = {},
 ) {
-  const routes = [{ id: 'hook', paths: ['/hook'], handlerFor: () => handler }];
+  const routes = [admissionRoute('hook', ['/hook'], () => handler, options)];
   return startServer(scope, undefined, { routes, ...options });
 }
 
@@ -23,6 +24,7 @@ export function holdingHandler() {
   return { handler, waiting, release: () => waiting.splice(0).forEach((resolve) => resolve(ADMIT)) };
 }
 
+/** Records what a server logs once it has started. */
 export function recordingLog(level = 'info') {
   const lines: any[] = [];
   const options = {
@@ -31,5 +33,9 @@ export function recordingLog(level = 'info') {
     timestamp: false,
     formatters: { level: (level: string) => ({ level }) },
   };
-  return { lines, log: pino(options, { write: (line) => lines.push(JSON.parse(line)) }) };
+  const write = (text: string) => {
+    const line = JSON.parse(text);
+    if (line.msg !== 'listening') lines.push(line);
+  };
+  return { lines, log: pino(options, { write }) };
 }

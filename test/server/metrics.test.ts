@@ -1,8 +1,6 @@
 import type { AddressInfo } from 'node:net';
 import t from 'tap';
-import { ADMIT, deny } from '../../src/admission/verdict.js';
-import { serveMetrics } from '../../src/server/metrics-server.js';
-import { createMetrics } from '../../src/server/metrics.js';
+import { createMetrics, serveMetrics } from '../../src/server/metrics.js';
 import { REFUSALS } from '../../src/server/refusals.js';
 
 t.test('series exist from the start, and follow their sources', async (t) => {
@@ -11,8 +9,11 @@ t.test('series exist from the start, and follow their sources', async (t) => {
     caches: () => [{ name: 'users', ageMs: state.probe === undefined ? Infinity : 1500 }],
     certificateExpiry: () => new Date(7000),
     probeSucceeded: () => state.probe,
+    families: () => [{ name: 'users', takenOver: state.probe === undefined }],
+    conflicts: () => (state.probe === undefined ? [{ manager: 'argo"cd\n', configuration: 'users' }] : []),
   };
-  const metrics = createMetrics(sources, ['hook']);
+  const route = { id: 'hook', results: ['admitted', 'denied', 'error'] };
+  const metrics = createMetrics(sources, [route]);
   const server = await serveMetrics(metrics.registry, 0, '127.0.0.1');
   t.teardown(() => server.close().closeAllConnections());
   const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
@@ -28,6 +29,8 @@ t.test('series exist from the start, and follow their sources', async (t) => {
     'refusals_total{reason="TooManyRequests"}': '0',
     'cache_age_seconds{cache="users"}': '+Inf',
     certificate_expiry_timestamp_seconds: '7',
+    'family_taken_over{family="users"}': '1',
+    'conflicting_writer{manager="argo\\"cd\\n",configuration="users"}': '1',
   });
   t.notOk(
     'probe_success' in before || 'ca_expiry_timestamp_seconds' in before,
@@ -35,9 +38,7 @@ t.test('series exist from the start, and follow their sources', async (t) => {
   );
 
   state.probe = false;
-  for (const verdict of [ADMIT, ADMIT, deny(403, ''), deny(500, '')]) {
-    metrics.countReview({ webhook: 'hook', request: undefined, verdict, seconds: 0.25 });
-  }
+  for (const result of ['admitted', 'admitted', 'denied', 'error']) metrics.countAnswer(route, result, 0.25);
   metrics.countRefusal(REFUSALS.tooManyBytes);
   metrics.countRepair('mute');
   t.hasStrict(await scrape(), {
@@ -53,6 +54,8 @@ t.test('series exist from the start, and follow their sources', async (t) => {
     'repairs_total{kind="mute"}': '1',
     'cache_age_seconds{cache="users"}': '1.5',
     probe_success: '0',
+    'family_taken_over{family="users"}': '0',
   });
+  t.notMatch(Object.keys(await scrape()).join(), 'conflicting_writer{', 'a conflict that has ended is dropped');
   t.equal((await fetch(url)).status, 404);
 });

@@ -57,6 +57,7 @@ t.test('bodies that cannot be judged are denied with 400 and the cause', async (
     ['{"request":{"kind":{"kind":[]}}}', /^request.kind.kind: expected a string, got an array$/],
     ['{"apiVersion":"v2","request":{}}', /^apiVersion: expected admission.k8s.io\/v1 or/],
     ['{"kind":"Pod","request":{}}', /^kind: expected AdmissionReview/],
+    ['{"apiVersion":"v1","kind":"Pod","metadata":{}}', /^apiVersion: .* bare object: .*review -f FILE/],
     [reviewBody({ uid: 'u'.repeat(2000) }), /^request.uid: expected at most 1024 characters$/],
   ];
   for (const [body, message] of cases) {

@@ -20,13 +20,13 @@ async function clientCertificate() {
 
 t.test('no session carries the old certificate past a swap', async (t) => {
   for (const maxVersion of ['TLSv1.2', 'TLSv1.3'] as const) {
-    const { server, port, ca } = await serveHandler(t);
+    const { setKeyPair, port, ca } = await serveHandler(t);
     const first = await openTls(t, port, { ca, maxVersion });
     first.socket.write('GET /healthz HTTP/1.1\r\nHost: x\r\n\r\n');
     await first.hears(/ok$/);
     const session = first.socket.getSession();
     const next = await makeCertificates();
-    server.setKeyPair(next.keyPair);
+    await setKeyPair(next.keyPair);
     const served = await servedCertificate(port, { ca: next.ca.cert, maxVersion, session });
     t.equal(served.serialNumber, new X509Certificate(next.keyPair.cert).serialNumber, maxVersion);
     first.socket.write('GET /healthz HTTP/1.1\r\nHost: x\r\n\r\n');
@@ -36,7 +36,7 @@ t.test('no session carries the old certificate past a swap', async (t) => {
 
 t.test('with a client CA, reviews need a certificate from it and health checks do not', async (t) => {
   const [trusted, stranger] = [await clientCertificate(), await clientCertificate()];
-  const { server, url, ca } = await serveHandler(t, undefined, { clientCa: trusted.cert });
+  const { setKeyPair, url, ca } = await serveHandler(t, undefined, { clientCa: trusted.cert });
   const check = async (ca: string) => {
     t.equal((await request(`${url}/hook`, { ca, ...trusted })).status, 200);
     t.match(await request(`${url}/hook`, { ca, ...stranger }), { status: 401, text: /client certificate/ });
@@ -47,7 +47,7 @@ t.test('with a client CA, reviews need a certificate from it and health checks d
   };
   await check(ca);
   const next = await makeCertificates();
-  server.setKeyPair(next.keyPair);
+  await setKeyPair(next.keyPair);
   await check(next.ca.cert);
 });
 

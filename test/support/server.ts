@@ -1,6 +1,7 @@
 import { pino } from 'pino';
-import { webhookRoutes } from '../../src/server/routes.js';
-import { createServer, type ServerOptions } from '../../src/server/server.js';
+import { webhookRoutes } from '../../src/commands/serve/routes.js';
+import type { KeyPair } from '../../src/pki/key-pair.js';
+import { serve, type ServeOptions } from '../../src/server/serve.js';
 import { OfflineCluster } from '../../src/webhooks/offline/cluster.js';
 import type { ClusterView } from '../../src/webhooks/cluster-view.js';
 import { FAMILY_NAMES } from '../../src/webhooks/index.js';
@@ -15,16 +16,18 @@ let certificates: ReturnType<typeof makeCertificates> | undefined;
 export async function startServer(
   scope: Scope,
   cluster: ClusterView = new OfflineCluster([]),
-  options: Partial<ServerOptions> = {},
+  options: Partial<ServeOptions> = {},
 ) {
   const { ca, keyPair, caBundle } = await (certificates ??= makeCertificates());
-  const server = createServer({
-    routes: webhookRoutes(FAMILY_NAMES, cluster),
-    keyPair,
-    log: silentLog,
+  let setKeyPair!: (keyPair: KeyPair) => Promise<void>;
+  const server = serve({
+    routes: webhookRoutes(FAMILY_NAMES, cluster, options),
+    certificates: { run: (use) => (setKeyPair = use)(keyPair) },
+    port: 0,
+    host: '127.0.0.1',
     ...options,
   });
-  const port = await server.listen(0, '127.0.0.1');
+  const port = await server.listening;
   scope.teardown(() => server.close());
-  return { server, port, url: `https://127.0.0.1:${port}`, ca: ca.cert, caBundle };
+  return { server, setKeyPair, port, url: `https://127.0.0.1:${port}`, ca: ca.cert, caBundle };
 }

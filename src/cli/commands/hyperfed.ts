@@ -63,7 +63,7 @@ export function hyperfedCommand(): Command {
     );
   for (const option of ignoredOptions()) command.addOption(option);
   return command.action(async (flags: HyperfedFlags) => {
-    const { serveCertDir } = await import('../../commands/serve/serve-cert-dir.js');
+    const { serveCertDir } = await import('../../commands/serve/cert-dir.js');
     const paths = { cert: flags.tlsCertFile, key: flags.tlsPrivateKeyFile };
     await serveCertDir({ ...flags, webhooks: ['kubefed'], emailMatch: 'exact' }, flags.certDir, paths);
   });

@@ -15,7 +15,7 @@ import {
 
 const DAY = 86_400;
 
-/** What both ways of serving take. */
+/** The flags that apply with and without `--cert-dir`. */
 export interface ListenerFlags extends ClusterFlags {
   readonly securePort: number;
   readonly bindAddress?: string;
@@ -119,7 +119,7 @@ export function serveCommand(): Command {
       ),
     )
     .action(async (flags: ServeFlags) => {
-      if (flags.certDir === undefined) await (await import('../../commands/serve/run.js')).serve(flags);
-      else await (await import('../../commands/serve/serve-cert-dir.js')).serveCertDir(flags, flags.certDir);
+      if (flags.certDir === undefined) await (await import('../../commands/serve/in-cluster.js')).serveInCluster(flags);
+      else await (await import('../../commands/serve/cert-dir.js')).serveCertDir(flags, flags.certDir);
     });
 }

@@ -7,13 +7,18 @@ import { listening, mountSecret, ON_LOOPBACK } from '../../support/cert-dir.js';
 import { makeCertificates } from '../../support/certificates.js';
 import { ROOT, tempDir } from '../../support/cleanup.js';
 import { postReview, request } from '../../support/network.js';
-import { cli, mustRun, run, start, startCli } from '../../support/process.js';
+import { cli, mustRun, PROGRAM, run, start, startCli } from '../../support/process.js';
 import { servedCertificate } from '../../support/raw-http.js';
 import { until } from '../../support/wait.js';
 
 const HYPERFED = join(ROOT, 'dist', 'hyperfed-webhook.js');
 const [first, second] = [await makeCertificates(), await makeCertificates()];
 const serve = (dir: string, ...args: string[]) => ['serve', `--cert-dir=${dir}`, ...ON_LOOPBACK, ...args];
+const kubeFedConfig = {
+  operation: 'CREATE',
+  resource: { group: 'core.kubefed.io', version: 'v1beta1', resource: 'kubefedconfigs' },
+  object: { spec: {} },
+};
 const serialOf = (cert: string) => new X509Certificate(cert).serialNumber;
 const serves = (port: number, cert: string) =>
   until('the certificate', async () => (await servedCertificate(port)).serialNumber === serialOf(cert));
@@ -57,6 +62,11 @@ t.test('it follows the folder, and keeps the last good pair', async (t) => {
   );
   t.match(metrics, 'reviews_total{webhook="kubefed-config",result="denied"} 1\n');
   t.match(metrics, 'reviews_total{webhook="kubefed-cluster",result="admitted"} 0\n');
+
+  const name = 'a\u009b2J\u202e\u200f\u007f';
+  await postReview(`${url}/validate-kubefedconfig`, { ...kubeFedConfig, name }, { ca: rsa.root });
+  await until('the denial', () => server.logs().some((line) => line.name === name));
+  t.notMatch(server.stdout, /[^\n -~]/, "a caller's control characters are escaped in the log");
 
   const past = { notBefore: new Date(0), notAfter: new Date(1000) };
   const expired = await issueCertificate(first.ca, { commonName: 'old', hosts: [], ...past });
@@ -152,4 +162,18 @@ t.test('/hyperfed/webhook', async (t) => {
     code: 2,
     stderr: /KUBEFED_VERSION.*0.3 to 0.10/,
   });
+});
+
+const AS_PID_1 = ['--map-root-user', '--pid', '--fork', '--kill-child'];
+const canUnshare = (await run('unshare', [...AS_PID_1, 'true'])).code === 0;
+
+t.test('as PID 1, a second SIGTERM ends it too', { skip: !canUnshare && 'needs unshare' }, async (t) => {
+  const args = serve(mountSecret(t, first.keyPair).dir, '--webhooks=kubefed', '--shutdown-delay=600');
+  const parent = start(t, 'unshare', [...AS_PID_1, process.execPath, PROGRAM, ...args]);
+  await listening(parent);
+  const pid = parseInt(readFileSync(`/proc/${parent.pid}/task/${parent.pid}/children`, 'utf8'));
+  process.kill(pid, 'SIGTERM');
+  await until('the first signal', () => parent.logs().some(({ signal }) => signal));
+  process.kill(pid, 'SIGTERM');
+  t.equal(await until('the exit', () => parent.code), 143);
 });

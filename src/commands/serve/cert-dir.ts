@@ -1,3 +1,4 @@
+import { join } from 'node:path';
 import type { Logger } from 'pino';
 import { CannotRunError, messageOf } from '../../output/errors.js';
 import type { CacheStatus } from '../../kube-client/informer.js';
@@ -6,15 +7,18 @@ import { familiesNamed } from '../../webhooks/index.js';
 import { KUBEFED_VERSION } from '../../webhooks/kubefed/index.js';
 import type { ClusterView } from '../../webhooks/cluster-view.js';
 import type { ListenerFlags } from '../../cli/commands/serve.js';
+import { certificateFiles, type KeyPairPaths } from '../../pki/key-pair-files.js';
+import { webhookRoutes } from './routes.js';
+import { runServer } from './run.js';
 
 const VERSION_WAIT_MS = 5000;
 
 /** What `serve --cert-dir` knows of the cluster. */
-export interface FollowedCluster {
+interface FollowedCluster {
   readonly view: ClusterView;
-  caches(): CacheStatus[];
-  unreadyReason(): string | undefined;
-  close(): void;
+  readonly caches: () => CacheStatus[];
+  readonly unreadyReason: () => string | undefined;
+  readonly close: () => void;
 }
 
 function noCluster(flags: ListenerFlags): FollowedCluster {
@@ -48,9 +52,9 @@ async function liveCluster(flags: ListenerFlags, log: Logger, waitMs: number): P
   };
 }
 
-/** KubeFed's webhooks need the cluster only to learn the version, and do without it if they must. */
-export async function followCluster(flags: ListenerFlags, log: Logger): Promise<FollowedCluster> {
-  const readers = familiesNamed(flags.webhooks).filter(({ access }) => access.length);
+/** KubeFed's webhooks need the cluster only to learn the version, and fall back on a default without one. */
+async function followCluster(flags: ListenerFlags, log: Logger): Promise<FollowedCluster> {
+  const readers = familiesNamed(flags.webhooks).filter(({ access, webhooks }) => access.length && webhooks.length);
   const needy = readers.filter((family) => !family.clusterIsOptional).map(({ name }) => name);
   if (!readers.length || (!needy.length && flags.kubefedVersion)) return noCluster(flags);
   try {
@@ -69,4 +73,15 @@ export async function followCluster(flags: ListenerFlags, log: Logger): Promise<
     log.info(fields, 'cannot ask the cluster for its KubeFed version; using the default');
     return cluster;
   }
+}
+
+/** Serves a certificate that something else keeps. `paths` overrides the folder's tls.crt and tls.key. */
+export function serveCertDir(flags: ListenerFlags, certDir: string, paths: Partial<KeyPairPaths> = {}): Promise<void> {
+  const { cert = join(certDir, 'tls.crt'), key = join(certDir, 'tls.key') } = paths;
+  return runServer(flags, async ({ log }) => {
+    const certificates = await certificateFiles({ cert, key }, log);
+    const { view, caches, unreadyReason, close } = await followCluster(flags, log);
+    const routes = webhookRoutes(flags.webhooks, view, { log });
+    return { certificates, routes, unreadyReason, metricSources: { caches }, close };
+  });
 }

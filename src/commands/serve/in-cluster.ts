@@ -1,0 +1,146 @@
+import { randomBytes } from 'node:crypto';
+import { hostname } from 'node:os';
+import type { Logger } from 'pino';
+import manifest from '../../../package.json' with { type: 'json' };
+import { REPAIR_KINDS } from '../../bootstrap/actions.js';
+import type { Settings } from '../../bootstrap/observation.js';
+import { PROBE_PATH_PREFIX, probeHandler } from '../../bootstrap/probe.js';
+import { Replica } from '../../bootstrap/runtime/replica.js';
+import { GUARD_PATH, guardHandler } from '../../bootstrap/takeover/guard.js';
+import type { Original } from '../../registration/originals.js';
+import { serviceTarget } from '../../registration/webhook-address.js';
+import { mintAuthority } from '../../bootstrap/trust/authority.js';
+import { CannotRunError } from '../../output/errors.js';
+import type { KeyPair } from '../../pki/key-pair.js';
+import type { Route } from '../../server/route.js';
+import { LiveCluster } from '../../webhooks/live/cluster.js';
+import { conversionsOf, webhooksOf } from '../../webhooks/index.js';
+import type { ServeFlags } from '../../cli/commands/serve.js';
+import { openCluster } from '../open-cluster.js';
+import { admissionRoute, webhookRoutes } from './routes.js';
+import { runServer, type Backend, type BackendContext } from './run.js';
+
+// Certificates count in whole seconds, and are renewed halfway.
+const LEAST_CERT_SECONDS = 4;
+
+function checkFlags({ certLifetime, caLifetime, settle, servicePort }: ServeFlags): void {
+  if (certLifetime < LEAST_CERT_SECONDS)
+    throw new CannotRunError(`--cert-lifetime must be ${LEAST_CERT_SECONDS} seconds or more.`);
+  // A rotation has the last third of a CA's life, and must settle well within it.
+  const leastCa = Math.max(6 * settle, 3 * LEAST_CERT_SECONDS);
+  if (caLifetime < leastCa)
+    throw new CannotRunError(
+      `--ca-lifetime must be ${leastCa} seconds or more, to leave a rotation time to settle.`,
+    );
+  if (servicePort === 0) throw new CannotRunError('--service-port must be 1 to 65535.');
+}
+
+function settingsOf(flags: ServeFlags, namespace: string): Settings {
+  const host = hostname()
+    .toLowerCase()
+    .replace(/[^a-z0-9]+/g, '-')
+    .slice(0, 63);
+  return {
+    // The suffix is random, because host-network pods share a host name and a restarted container keeps its own.
+    name: `replica-${host}-${randomBytes(4).toString('hex')}`,
+    namespace,
+    release: manifest.version,
+    target: flags.url ?? serviceTarget(flags.service, flags.servicePort),
+    paths: [...webhooksOf(flags.webhooks), ...conversionsOf(flags.webhooks)].map(({ path }) => path),
+    settleMs: flags.settle * 1000,
+    lifetimes: { caMs: flags.caLifetime * 1000, certificateMs: flags.certLifetime * 1000 },
+  };
+}
+
+function ownRoutes(namespace: string, log: Logger): Route[] {
+  const guard = guardHandler(namespace);
+  return [
+    admissionRoute('probe', [`${PROBE_PATH_PREFIX}*`], probeHandler, { log }),
+    admissionRoute('guard', [GUARD_PATH], () => guard, { log }),
+  ];
+}
+
+/** Starts the caches of only those families that the API server will call. */
+function followOriginals(cluster: LiveCluster, flags: ServeFlags, originals: readonly Original[]): void {
+  const namespacesOf = (family: string): string[] =>
+    originals
+      .filter(({ webhook }) => webhook.family === family)
+      .flatMap(({ entry }) => entry.clientConfig.service?.namespace ?? []);
+  const inUse = webhooksOf(flags.webhooks).filter(
+    (webhook) =>
+      webhook.registeredWithoutOriginal || originals.some((original) => original.webhook === webhook),
+  );
+  cluster.follow(
+    inUse.map(({ family }) => family),
+    namespacesOf,
+  );
+}
+
+/** Runs a replica, which keeps the CA and the registration, and serves the certificates that it issues. */
+function openReplica(flags: ServeFlags, { log, countRepair }: BackendContext): Backend {
+  const { client, namespace } = openCluster(flags);
+  const settings = settingsOf(flags, namespace);
+  const cluster = new LiveCluster({ client, namespace, log }, flags);
+  const unsyncedReason = (): string | undefined =>
+    cluster.caches().find((cache) => cache.unsyncedReason)?.unsyncedReason;
+  let use: (keyPair: KeyPair) => Promise<void>;
+  let hasCertificate = false;
+  let hasBeenReady = false;
+
+  async function onKeyPair(keyPair: KeyPair): Promise<void> {
+    await use(keyPair);
+    hasCertificate = true;
+  }
+
+  const replica = new Replica({
+    client,
+    settings,
+    log,
+    daemonSet: flags.daemonset,
+    unsyncedReason,
+    onKeyPair,
+    // A throwaway certificate lets /healthz answer and /readyz say what we are waiting for.
+    async onStalled() {
+      if (!hasCertificate) await onKeyPair(await mintAuthority(settings.lifetimes, Date.now()));
+    },
+    onOriginals: (originals) => followOriginals(cluster, flags, originals),
+    onRepair: countRepair,
+  });
+  log.info(
+    { release: settings.release, namespace, target: settings.target, apiServer: client.address },
+    'starting',
+  );
+
+  return {
+    certificates: {
+      run(given, signal) {
+        use = given;
+        signal.addEventListener('abort', () => replica.stop());
+        return replica.run();
+      },
+    },
+    routes: [...webhookRoutes(flags.webhooks, cluster, { log }), ...ownRoutes(namespace, log)],
+    // Only the start waits for the caches. A cache that begins later must not make every replica unready.
+    unreadyReason() {
+      const reason = replica.unreadyReason ?? (hasBeenReady ? undefined : unsyncedReason());
+      hasBeenReady ||= reason === undefined;
+      return reason;
+    },
+    metricSources: {
+      caches: () => [...cluster.caches(), ...replica.caches],
+      caExpiry: () => replica.caExpiry,
+      probeSucceeded: () => replica.prober.succeeded,
+      repairKinds: REPAIR_KINDS,
+    },
+    async close() {
+      cluster.follow([]);
+      await replica.leave();
+      client.close();
+    },
+  };
+}
+
+export function serveInCluster(flags: ServeFlags): Promise<void> {
+  checkFlags(flags);
+  return runServer(flags, (context) => openReplica(flags, context));
+}

@@ -1,0 +1,171 @@
+import { METHODS } from 'node:http';
+import type { Server, ServerOptions } from 'node:https';
+import { PassThrough } from 'node:stream';
+import type { TLSSocket } from 'node:tls';
+import { fastify, type FastifyError, type FastifyInstance, type FastifyReply } from 'fastify';
+import type { Logger } from 'pino';
+import { isJsonType } from '../k8s/json-body.js';
+import { messageOf } from '../output/errors.js';
+import { ArrivingBodies, UnsentReplies, WaitingCalls } from './budgets.js';
+import { expectGarbage } from './garbage.js';
+import type { Timeouts } from './limits.js';
+import { REFUSALS, RefusalError, replyFor, type Refusal } from './refusals.js';
+import { Call, type Answer, type Route } from './route.js';
+
+const NO_BODY = Buffer.alloc(0);
+
+export interface AppOptions {
+  /** With `requestCert`, the routes need a client certificate and the health checks do not. */
+  readonly https: ServerOptions;
+  readonly timeouts: Timeouts;
+  readonly routes: readonly Route[];
+  readonly log: Logger;
+  /** The message of the 404 at `/`. */
+  readonly rootMessage?: string;
+  readonly closing: AbortSignal;
+  readonly unreadyReason?: () => string | undefined;
+  readonly onAnswer: (route: Route, result: string, seconds: number) => void;
+  readonly onRefusal: (refusal: Refusal) => void;
+}
+
+type App = FastifyInstance<Server>;
+
+/** Stands in for Fastify's schema compilers, which would load Ajv. */
+function noSchemas(): never {
+  throw new Error('routes have no schemas: each one decodes its own body');
+}
+
+function errorHandler({ log, onRefusal }: AppOptions) {
+  const refusalFor = (error: FastifyError): Refusal => {
+    if (error instanceof RefusalError) return error.refusal;
+    if (error.code === 'FST_ERR_BAD_URL') return REFUSALS.badUrl;
+    if (error.statusCode && error.statusCode < 500) return REFUSALS.malformed;
+    log.error({ cause: messageOf(error) }, 'could not answer');
+    return REFUSALS.internal;
+  };
+  return (error: FastifyError, _request: unknown, reply: FastifyReply): void => {
+    const refusal = refusalFor(error);
+    onRefusal(refusal);
+    const { code, headers, body } = replyFor(refusal);
+    // Fastify would close the connection after a refused body. We discard the rest of the body instead.
+    reply.removeHeader('connection').code(code).headers(headers).send(Buffer.from(body));
+  };
+}
+
+/**
+ * Sends the whole reply now, and ends it once the rest of the request has been discarded. Closing a socket
+ * that has unread bytes resets the connection, and the caller could lose the reply.
+ */
+function untilRequestEnds(reply: FastifyReply, payload: Buffer | string): PassThrough {
+  const stream = new PassThrough();
+  reply.header('content-length', Buffer.byteLength(payload));
+  stream.write(payload);
+  reply.request.raw.on('data', (chunk: Buffer) => expectGarbage(chunk.length)).once('end', () => stream.end());
+  return stream;
+}
+
+function addHealthChecks(app: App, { closing, unreadyReason }: AppOptions): void {
+  const checks = {
+    '/healthz': () => undefined,
+    '/readyz': () => (closing.aborted ? 'shutting down' : unreadyReason?.()),
+  };
+  for (const [path, check] of Object.entries(checks)) {
+    const handler = (_request: unknown, reply: FastifyReply): string => {
+      const problem = check();
+      reply.code(problem === undefined ? 200 : 503).header('x-content-type-options', 'nosniff');
+      return problem ?? 'ok';
+    };
+    app.all(path, handler).all(`${path}/`, handler);
+  }
+}
+
+function addRoutes(app: App, { routes, https, onAnswer }: AppOptions): void {
+  const waiting = new WaitingCalls();
+
+  // It stays synchronous when the route is, so that only calls that really wait are charged for their bodies.
+  function respond(route: Route, reply: FastifyReply, body: Buffer): void {
+    const call = new Call(reply, body);
+    const send = (answer: Answer): void => {
+      reply.code(answer.code).header('content-type', answer.contentType).send(Buffer.from(answer.body));
+      onAnswer(route, answer.result, call.seconds);
+    };
+    const answer = waiting.run(body, () => route.answer(call));
+    if (answer instanceof Promise) answer.then(send).catch((error: unknown) => void reply.send(error));
+    else send(answer);
+  }
+
+  for (const route of routes) {
+    for (const url of route.paths) {
+      app.route<{ Body: Buffer | undefined }>({
+        // Go's handlers take any method, and operators test them with a bare curl.
+        method: METHODS,
+        url,
+        onRequest(request, reply, done) {
+          if (https.requestCert && !(request.socket as TLSSocket).authorized)
+            return done(new RefusalError(REFUSALS.noClientCertificate));
+          const { headers } = request.raw;
+          if (!isJsonType(headers['content-type'])) return respond(route, reply, NO_BODY);
+          // The parameters mean nothing to us, and Fastify would refuse a malformed one.
+          headers['content-type'] = 'application/json';
+          done();
+        },
+        handler(request, reply) {
+          const { body = NO_BODY } = request;
+          // An idle connection keeps its last request alive.
+          request.body = undefined;
+          // A caller that has been told to retry must not have its quota charged for this attempt too.
+          if (request.socket.writable) respond(route, reply, body);
+        },
+      });
+    }
+  }
+}
+
+export function createApp(options: AppOptions): App {
+  const { timeouts, closing, rootMessage } = options;
+  const onError = errorHandler(options);
+  const app = fastify({
+    https: {
+      ...options.https,
+      allowHalfOpen: true,
+      handshakeTimeout: timeouts.handshakeMs,
+      headersTimeout: timeouts.requestMs,
+      requestTimeout: timeouts.requestMs,
+      connectionsCheckingInterval: Math.ceil(timeouts.requestMs / 30),
+    },
+    keepAliveTimeout: timeouts.idleMs,
+    requestTimeout: timeouts.requestMs,
+    exposeHeadRoutes: false,
+    schemaController: { compilersFactory: { buildValidator: noSchemas, buildSerializer: noSchemas } },
+    frameworkErrors: onError,
+    // The Connections class answers these.
+    clientErrorHandler: () => undefined,
+  });
+  // A caller that has finished sending still gets its answer.
+  Object.assign(app.server, { httpAllowHalfOpen: true });
+  for (const method of METHODS) app.addHttpMethod(method, { hasBody: true, overrideExisting: true });
+
+  const bodies = new ArrivingBodies();
+  app.removeAllContentTypeParsers();
+  app.addContentTypeParser('*', (request, _payload, done) => bodies.read(request.raw, done));
+
+  // Fastify's not-found handler would run only after the body had been read.
+  app.addHook('onRequest', (request, _reply, done) => {
+    if (!request.is404) return done();
+    const message = (request.url === '/' && rootMessage) || REFUSALS.unknownPath.message;
+    done(new RefusalError({ ...REFUSALS.unknownPath, message }));
+  });
+
+  const unsent = new UnsentReplies();
+  app.addHook<Buffer | string>('onSend', (request, reply, payload, done) => {
+    // At shutdown each reply ends its connection, so that the caller moves to another replica.
+    if (closing.aborted) reply.raw.shouldKeepAlive = false;
+    unsent.add(reply.raw, payload.length);
+    done(null, request.raw.complete ? payload : untilRequestEnds(reply, payload));
+  });
+
+  app.setErrorHandler(onError);
+  addHealthChecks(app, options);
+  addRoutes(app, options);
+  return app;
+}
