@@ -4,4 +4,4 @@ kind: User
 metadata:
   name: existing-user
 spec:
-  email: dana@example.com
+  email: robin@example.com

@@ -18,6 +18,7 @@ export interface FolderRules {
   readonly extensions: readonly string[];
   /** Undefined for a command that has no -R. */
   readonly recursive?: boolean;
+  readonly isSkipped?: (path: string, isFolder: boolean) => Promise<boolean>;
 }
 
 const CAUSES: Record<string, string> = {
@@ -31,7 +32,7 @@ function unreadable(name: string, error: unknown): never {
   throw new CannotRunError(`cannot read ${name}: ${cause}`);
 }
 
-/** Reads a file, or standard input for `-`. A pipe has no size, so the limit is kept while reading. */
+/** Reads a file, or standard input for `-`. A pipe has no size, so the limit is checked while reading. */
 export async function readInputFile(path: string, maxBytes = MAX_FILE_BYTES): Promise<InputFile> {
   const name = path === '-' ? STDIN_NAME : path;
   const chunks: Buffer[] = [];
@@ -50,34 +51,40 @@ export async function readInputFile(path: string, maxBytes = MAX_FILE_BYTES): Pr
   return { name, text: decodeText(Buffer.concat(chunks)) };
 }
 
-async function filesIn(folder: string, rules: FolderRules): Promise<string[]> {
-  const entries = await readdir(folder, { withFileTypes: true }).catch((error) => unreadable(folder, error));
-  const found: string[][] = [];
-  for (const entry of entries.sort((a, b) => (a.name < b.name ? -1 : 1))) {
-    const path = join(folder, entry.name);
-    if (entry.isDirectory()) found.push(rules.recursive ? await filesIn(path, rules) : []);
-    else if (rules.extensions.includes(extname(path))) found.push([path]);
-  }
-  return found.flat();
+export async function isFolder(path: string): Promise<boolean> {
+  return path !== '-' && (await stat(path).catch((error) => unreadable(path, error))).isDirectory();
 }
 
-async function expand(path: string, rules: FolderRules): Promise<string[]> {
-  if (path === '-') return [path];
-  const status = await stat(path).catch((error) => unreadable(path, error));
-  if (!status.isDirectory()) return [path];
-  const files = await filesIn(path, rules);
-  if (files.length) return files;
+/** The files of a folder, in name order. Throws CannotRunError if there is none, not even a skipped one. */
+export async function filesIn(root: string, rules: FolderRules): Promise<string[]> {
+  const files: string[] = [];
+  let hasSkipped = false;
+  async function walk(folder: string): Promise<void> {
+    const entries = await readdir(folder, { withFileTypes: true }).catch((error) =>
+      unreadable(folder, error),
+    );
+    for (const entry of entries.sort((a, b) => (a.name < b.name ? -1 : 1))) {
+      const path = join(folder, entry.name);
+      if (entry.isDirectory() ? !rules.recursive : !rules.extensions.includes(extname(path))) continue;
+      if (await rules.isSkipped?.(path, entry.isDirectory())) hasSkipped = true;
+      else if (entry.isDirectory()) await walk(path);
+      else files.push(path);
+    }
+  }
+  await walk(root);
+  if (files.length || hasSkipped) return files;
   const where = rules.recursive ? 'in' : 'directly in';
   const advice = rules.recursive === false ? '. Add -R to read the folders within it.' : '';
-  throw new CannotRunError(`there is no ${rules.extensions.join(' or ')} file ${where} ${path}${advice}`);
+  throw new CannotRunError(`there is no ${rules.extensions.join(' or ')} file ${where} ${root}${advice}`);
 }
 
-/** Files, folders in name order, and `-`. Throws CannotRunError. */
+/** Reads files, folders and `-`. Throws CannotRunError. */
 export async function* readInputFiles(
   paths: readonly string[],
   rules: FolderRules,
 ): AsyncGenerator<InputFile> {
   for (const path of paths) {
-    for (const file of await expand(path, rules)) yield await readInputFile(file);
+    for (const file of (await isFolder(path)) ? await filesIn(path, rules) : [path])
+      yield await readInputFile(file);
   }
 }

@@ -2,6 +2,7 @@ import { mkdirSync, readFileSync, truncateSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
 import { MAX_FILE_BYTES } from '../../src/input/input-files.js';
+import { plainKubeObjects } from '../../src/input/manifests/kube-object.js';
 import { parseManifests } from '../../src/input/manifests/parse-manifests.js';
 import { readManifests } from '../../src/input/manifests/read-manifests.js';
 import { writeYaml } from '../../src/input/manifests/write-yaml.js';
@@ -55,16 +56,19 @@ t.test('reads what kubectl reads', needs(kubernetes()), async (t) => {
     t.type(await kubectlReads(HEAD + body), 'string', `kubectl refuses ${body}`);
     await t.rejects(weRead(HEAD + body), /input:[34]: /, 'and so do we');
   }
+  const noBom = Buffer.from(HEAD, 'utf16le');
+  t.type(await kubectlReads(noBom), 'string', 'kubectl refuses UTF-16 with no BOM');
+  await t.rejects(weRead(noBom), /input:1: .*UTF-16, save it with a BOM/, 'and so do we');
 });
 
 t.test('each object has the line where it starts', async (t) => {
   t.strictSame(placesOf(readFileSync(DIALECT, 'utf8')), [
     'scalars:4',
     'merges:30',
-    'indents:46',
-    'item:64',
-    'merged-item:65',
-    'kind-from-list:71',
+    'indents:47',
+    'item:65',
+    'merged-item:66',
+    'kind-from-list:72',
   ]);
   const list = { apiVersion: 'v1', other: [{}], items: [sample('a}"'), sample('b')], kind: 'List' };
   t.strictSame(placesOf(`\n${JSON.stringify(list, null, 2)}\n${JSON.stringify(sample('c'))}`), [
@@ -81,7 +85,10 @@ t.test('a fault has its line and its cause', async (t) => {
     '\n',
   );
   const faults: [string, RegExp][] = [
-    [`${HEAD}---\na: "open\nb: 1\nc: 2\n`, /^f:5: not valid YAML or JSON: Missing closing "quote/],
+    [`${HEAD}---\na: "open\nb: 1\nc: 2\n`, /^f:5: not valid YAML or JSON: .* within a double quoted scalar/],
+    [`${HEAD}---\na: "open\nb: "next"\n`, /^f:5: not valid YAML or JSON/],
+    [`${HEAD}a: [1,\nb: 1\nc: 2\n`, /^f:[456]: not valid YAML or JSON/],
+    [`${HEAD}a: &a {b: *a}`, /^f:4: an anchor contains its own alias/],
     ['{\n"kind": "A",\n"b" 1\n}', /^f:3: not valid YAML or JSON/],
     [`${HEAD}---\nplain text`, /^f:5: expected a Kubernetes object, got a string/],
     [`${HEAD}---\napiVersion: v1`, /^f:5: the object has no kind/],
@@ -94,7 +101,7 @@ t.test('a fault has its line and its cause', async (t) => {
       /^f:1: object.metadata.labels.b: expected a string, got a boolean/,
     ],
     [`${HEAD}a: {{ .Values.a }}`, /^f:4: .*render it first/],
-    [`a: &a 1\n---\nb: *a`, /^f:3: no anchor &a/],
+    [`a: &a 1\n---\nb: *a`, /^f:3: .*unidentified alias "a"/],
     [`${HEAD}l0: &l0 x\n${bomb}`, /^f:16: aliases expand to more than 1,000,000 values/],
     [`${HEAD}a: &a ${'x'.repeat(1e6)}\nb: [${'*a,'.repeat(1000)}]`, /^f:5: aliases expand/],
     [`${HEAD}a: ${'['.repeat(1e5)}`, /^f:4: values are nested more than 200/],
@@ -104,6 +111,16 @@ t.test('a fault has its line and its cause', async (t) => {
   for (const [text, message] of faults) {
     t.throws(() => parseManifests(text, 'f'), { name: 'CannotRunError', message }, message.source);
   }
+});
+
+t.test('a List that is passed to the library gives its items', async (t) => {
+  const typed = { apiVersion: 'v1', kind: 'SampleList', items: [{ metadata: { name: 'b' } }] };
+  t.strictSame(plainKubeObjects({ kind: 'List', items: [sample('a'), typed] }, 'x'), [
+    sample('a'),
+    sample('b'),
+  ]);
+  t.strictSame(plainKubeObjects(sample('a'), 'x'), [sample('a')]);
+  t.throws(() => plainKubeObjects({ items: [1] }, 'x'), { name: 'TypeError', message: /^x: expected a Kub/ });
 });
 
 t.test('files and folders', async (t) => {

@@ -10,8 +10,9 @@ t.test('text files', async (t) => {
   const line = fc.string({ unit: 'grapheme' }).filter((text) => !/[\0\r\n]/.test(text));
   const encodings = fc.constantFrom(
     (text: string) => Buffer.from(text),
-    (text: string) => Buffer.from(text, 'utf16le'),
-    (text: string) => Buffer.from(text, 'utf16le').swap16(),
+    (text: string) => Buffer.from(`\ufeff${text}`),
+    (text: string) => Buffer.from(`\ufeff${text}`, 'utf16le'),
+    (text: string) => Buffer.from(`\ufeff${text}`, 'utf16le').swap16(),
   );
   await check(
     t,
@@ -19,10 +20,8 @@ t.test('text files', async (t) => {
     fc.property(
       fc.array(line),
       encodings,
-      fc.constantFrom('', '\ufeff'),
       fc.constantFrom('\n', '\r\n', '\r'),
-      (lines, encode, bom, end) =>
-        decodeText(encode(bom + ['#', ...lines].join(end))) === ['#', ...lines].join('\n'),
+      (lines, encode, end) => decodeText(encode(['#', ...lines].join(end))) === ['#', ...lines].join('\n'),
     ),
   );
   await check(

@@ -1,8 +1,8 @@
 import * as z from 'zod';
 import { decode, DecodeError } from '../../k8s/decode.js';
-import { messageOf } from '../../output/errors.js';
 import { describeType, isJsonObject } from '../../k8s/json.js';
 import type { KubeObject } from '../../k8s/resource.js';
+import { messageOf } from '../../output/errors.js';
 
 const text = z.string().nullish();
 const textMap = z.record(z.string(), text).nullish();
@@ -28,11 +28,37 @@ export function asKubeObject(value: unknown): KubeObject {
   return { ...value, metadata: { ...(value.metadata as object), name: metadata.name ?? '' } };
 }
 
-/** A JSON copy of a caller's value, so that neither side sees the other's changes. Throws a TypeError. */
-export function plainKubeObject(value: unknown, argument: string): KubeObject {
+/** An object, and the value that it was made from. */
+interface Unpacked {
+  readonly value: unknown;
+  readonly source: unknown;
+}
+
+/** Gives the items of a List, and of the Lists within it. Anything else is its own only item. */
+export function unpackLists(value: unknown, source = value): Unpacked[] {
+  if (!isJsonObject(value)) return [{ value, source }];
+  const { apiVersion, kind, items } = value;
+  if (!Array.isArray(items)) return items == null && kind === 'List' ? [] : [{ value, source }];
+  return items.flatMap((item: unknown) => {
+    // The API server leaves the kind out of the items of a typed list, such as a PodList.
+    const isBare = isJsonObject(item) && !item.kind && !item.apiVersion && typeof kind === 'string';
+    return unpackLists(isBare ? { ...item, apiVersion, kind: kind.replace(/List$/, '') } : item, item);
+  });
+}
+
+/** Reads a JSON copy of a caller's value, so that neither side sees the other's changes. */
+function readCopy<T>(value: unknown, argument: string, read: (copy: unknown) => T): T {
   try {
-    return asKubeObject(JSON.parse(JSON.stringify(value) ?? 'null'));
+    return read(JSON.parse(JSON.stringify(value) ?? 'null'));
   } catch (error) {
     throw new TypeError(`${argument}: ${messageOf(error)}`, { cause: error });
   }
 }
+
+/** Copies and checks an object that was passed to the library. Throws a TypeError. */
+export const plainKubeObject = (value: unknown, argument: string): KubeObject =>
+  readCopy(value, argument, asKubeObject);
+
+/** As `plainKubeObject`, but a List gives its items. */
+export const plainKubeObjects = (value: unknown, argument: string): KubeObject[] =>
+  readCopy(value, argument, (copy) => unpackLists(copy).map((item) => asKubeObject(item.value)));

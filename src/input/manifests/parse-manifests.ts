@@ -1,50 +1,75 @@
 import { DecodeError } from '../../k8s/decode.js';
-import { CannotRunError } from '../../output/errors.js';
-import { isJsonObject, type JsonObject } from '../../k8s/json.js';
+import { isJsonObject } from '../../k8s/json.js';
 import type { KubeObject } from '../../k8s/resource.js';
-import { jsonOrYamlDocuments } from './json-documents.js';
-import { asKubeObject } from './kube-object.js';
-import { SourceError, type SourceDocument } from './source-document.js';
+import { CannotRunError } from '../../output/errors.js';
+import { asKubeObject, unpackLists } from './kube-object.js';
+import { parseYaml, SourceError, type ParsedYaml } from './yaml-documents.js';
 
-export interface Manifest {
-  readonly object: KubeObject;
+export interface Place {
   readonly file: string;
   readonly line: number;
 }
 
-function isList(value: unknown): value is JsonObject {
-  if (!isJsonObject(value)) return false;
-  return Array.isArray(value.items) || (value.items == null && value.kind === 'List');
+export interface Manifest extends Place {
+  readonly object: KubeObject;
+  /** Set when `file` is a chart's template: where the object is in Helm's output. */
+  readonly rendered?: Place;
 }
 
-/** The API server leaves the kind out of the items of, say, a PodList. */
-function withKindOf({ apiVersion, kind }: JsonObject, item: unknown): unknown {
-  if (!isJsonObject(item) || item.kind || item.apiVersion || typeof kind !== 'string') return item;
-  return { ...item, apiVersion, kind: kind.replace(/List$/, '') };
+export interface ParseOptions {
+  /** Takes a captured AdmissionReview too, although it has no name. */
+  readonly admissionReviews?: boolean;
+  /** A text for which this is false gives `undefined`. `yaml` is absent when the text does not parse. */
+  readonly isManifestFile?: (text: string, yaml?: ParsedYaml) => boolean;
 }
 
-function* manifestsOf({ value, line, itemLines }: SourceDocument, file: string): Generator<Manifest> {
-  if (isList(value)) {
-    for (const [index, item] of ((value.items ?? []) as unknown[]).entries()) {
-      const place = { line: itemLines[index] ?? line, itemLines: [] };
-      yield* manifestsOf({ value: withKindOf(value, item), ...place }, file);
-    }
-    return;
+export function isAdmissionReview(value: unknown): value is KubeObject {
+  if (!isJsonObject(value) || value.kind !== 'AdmissionReview') return false;
+  return value.apiVersion === undefined || /^admission\.k8s\.io\//.test(value.apiVersion as string);
+}
+
+/** Finds the `# Source:` comment that Helm prints above each document. */
+function helmSourceAbove(lines: readonly string[], line: number): Place | undefined {
+  for (let above = line - 1; /^\s*(#|$)/.test(lines[above - 1] ?? '.'); above--) {
+    const [, file] = /^# Source: (\S.*\/(?:templates|crds)\/.*\S)/.exec(lines[above - 1] ?? '') ?? [];
+    if (file && !file.includes('://')) return { file, line: above };
   }
+  return undefined;
+}
+
+function manifestsIn(yaml: ParsedYaml, text: string, file: string, options: ParseOptions): Manifest[] {
+  const lines = text.includes('# Source: ') ? text.split('\n') : [];
+  return yaml.documents.flatMap((document) => {
+    const template = helmSourceAbove(lines, document.line);
+    return unpackLists(document.value).map(({ value, source }) => {
+      const line = yaml.lines.get(source) ?? document.line;
+      const place = template
+        ? { file: template.file, line: line - template.line, rendered: { file, line } }
+        : { file, line };
+      try {
+        const isReview = options.admissionReviews && isAdmissionReview(value);
+        return { object: isReview ? { ...value, metadata: { name: '' } } : asKubeObject(value), ...place };
+      } catch (error) {
+        throw error instanceof DecodeError ? new SourceError(line, error.message) : error;
+      }
+    });
+  });
+}
+
+/** As `parseManifests`, with options. */
+export function parseManifestFile(text: string, file: string, options: ParseOptions): Manifest[] | undefined {
+  const { isManifestFile = () => true } = options;
+  let yaml: ParsedYaml | undefined;
   try {
-    yield { object: asKubeObject(value), file, line };
+    yaml = parseYaml(text);
+    return isManifestFile(text, yaml) ? manifestsIn(yaml, text, file, options) : undefined;
   } catch (error) {
-    throw error instanceof DecodeError ? new SourceError(line, error.message) : error;
+    if (!(error instanceof SourceError)) throw error;
+    if (!yaml && !isManifestFile(text)) return undefined;
+    throw new CannotRunError(`${file}:${error.line}: ${error.message}`);
   }
 }
 
 /** The objects in a text of YAML or JSON, with Lists unpacked. Throws CannotRunError. */
-export function parseManifests(text: string, file: string): Manifest[] {
-  try {
-    const documents = [...jsonOrYamlDocuments(text)].filter(({ value }) => value !== null);
-    return documents.flatMap((document) => [...manifestsOf(document, file)]);
-  } catch (error) {
-    if (!(error instanceof SourceError)) throw error;
-    throw new CannotRunError(`${file}:${error.line}: ${error.message}`);
-  }
-}
+export const parseManifests = (text: string, file: string): Manifest[] =>
+  parseManifestFile(text, file, {}) ?? [];

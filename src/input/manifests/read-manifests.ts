@@ -1,31 +1,80 @@
 import { CannotRunError } from '../../output/errors.js';
-import { readInputFiles, STDIN_NAME } from '../input-files.js';
-import { parseManifests, type Manifest } from './parse-manifests.js';
+import { filesIn, isFolder, readInputFile, STDIN_NAME } from '../input-files.js';
+import { parseManifestFile, type Manifest } from './parse-manifests.js';
+import { EXTENSIONS, isManifestFile, PathFilter, type SkipReason } from './repository.js';
 
 export type { Manifest };
 
-const EXTENSIONS = ['.yaml', '.yml', '.json'];
+export interface ManifestSource {
+  /** A file, a folder, or `-`. */
+  readonly path: string;
+  /** A file is then filtered as those in a folder are, since a glob or pre-commit may have named it. */
+  readonly mayBeSkipped?: boolean;
+}
 
 interface ReadOptions {
   /** Undefined for a command that has no -R. */
   readonly recursive?: boolean;
-  /** Silence on standard input is then an error, since the command before the pipe has most likely failed. */
+  /** Makes an empty standard input an error, since the command before the pipe has most likely failed. */
   readonly refuseSilence?: boolean;
+  /** Globs of the files and folders to leave out. */
+  readonly exclude?: readonly string[];
+  readonly admissionReviews?: boolean;
 }
 
-/** Reads files, folders and `-` as `kubectl -f` does. Throws CannotRunError with the file, line and cause. */
-export async function readManifests(
-  paths: readonly string[],
-  { recursive, refuseSilence }: ReadOptions = {},
-): Promise<Manifest[]> {
-  const url = paths.find((path) => /^https?:\/\//.test(path));
-  if (url) throw new CannotRunError(`cannot read ${url}: URLs are not fetched. Download it first.`);
+export interface SkippedPath {
+  readonly path: string;
+  readonly reason: SkipReason;
+}
+
+export interface ManifestSet {
+  readonly manifests: Manifest[];
+  readonly skipped: SkippedPath[];
+}
+
+/** Reads files, folders and `-`. Throws CannotRunError with the file, line and cause. */
+export async function readManifestSet(
+  sources: readonly ManifestSource[],
+  { recursive, refuseSilence, exclude = [], admissionReviews }: ReadOptions = {},
+): Promise<ManifestSet> {
+  const filter = new PathFilter(exclude);
   const manifests: Manifest[][] = [];
-  for await (const { name, text } of readInputFiles(paths, { extensions: EXTENSIONS, recursive })) {
+  const skipped: SkippedPath[] = [];
+  const skip = (path: string, reason?: SkipReason): boolean =>
+    Boolean(reason && skipped.push({ path, reason }));
+
+  async function read(path: string, mayBeSkipped = false): Promise<void> {
+    const { name, text } = await readInputFile(path);
     if (refuseSilence && name === STDIN_NAME && !text.trim()) {
       throw new CannotRunError('standard input is empty. Did the command before the pipe fail?');
     }
-    manifests.push(parseManifests(text, name));
+    const found = parseManifestFile(text, name, {
+      admissionReviews,
+      ...(mayBeSkipped && { isManifestFile: isManifestFile.bind(null, path) }),
+    });
+    if (found) manifests.push(found);
+    else skip(path, 'no manifest');
   }
-  return manifests.flat();
+
+  for (const { path, mayBeSkipped } of sources) {
+    if (/^https?:\/\//.test(path)) {
+      throw new CannotRunError(`cannot read ${path}: URLs are not fetched. Download it first.`);
+    }
+    if (path === '-') await read(path);
+    else if (filter.isExcluded(path)) skip(path, 'excluded');
+    else if (await isFolder(path)) {
+      const isSkipped = async (entry: string, isEntryFolder: boolean): Promise<boolean> =>
+        skip(entry, await filter.reasonToSkip(entry, isEntryFolder, path));
+      for (const file of await filesIn(path, { extensions: EXTENSIONS, recursive, isSkipped }))
+        await read(file, true);
+    } else if (!mayBeSkipped) await read(path);
+    else if (!skip(path, await filter.reasonToSkipNamed(path))) await read(path, true);
+  }
+  return { manifests: manifests.flat(), skipped };
+}
+
+/** As `readManifestSet`, for the paths of a flag such as `-f`. */
+export async function readManifests(paths: readonly string[], options?: ReadOptions): Promise<Manifest[]> {
+  const sources = paths.map((path) => ({ path }));
+  return (await readManifestSet(sources, options)).manifests;
 }

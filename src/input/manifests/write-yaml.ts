@@ -1,20 +1,29 @@
-import { Document, Scalar, visit } from 'yaml';
+import { DEFAULT_SCHEMA, dump, Type } from 'js-yaml';
 import { printable } from '../../output/terminal.js';
-import { resolvePlainScalar } from './yaml-scalar.js';
+import { resolvePlainScalar } from './yaml-schema.js';
 
 const hasUnprintable = (text: string): boolean => text.split('\n').some((line) => printable(line) !== line);
 
-/** One document, which kubectl reads back as the same value. */
+// The writer quotes each string that an implicit type would read as something else.
+const needsQuotes = (text: string): boolean => resolvePlainScalar(text) !== text || hasUnprintable(text);
+const SCHEMA = DEFAULT_SCHEMA.extend({ implicit: [new Type('?', { kind: 'scalar', resolve: needsQuotes })] });
+
+/** Writes one document, which kubectl reads back as the same value. */
 export function writeYaml(value: unknown): string {
-  const document = new Document(value, { aliasDuplicateObjects: false, compat: 'yaml-1.1' });
-  visit(document, {
-    Scalar(_key, node) {
-      const text = node.value;
-      if (typeof text !== 'string') return;
-      const needsQuotes = text === '<<' || /^\s/.test(text) || hasUnprintable(text);
-      if (needsQuotes || resolvePlainScalar(text) !== text) node.type = Scalar.QUOTE_DOUBLE;
-    },
+  // A block scalar can hold no escape, and parsers disagree about one that starts with white space.
+  let forceQuotes = false;
+  const json = JSON.stringify(value, (_key, each: unknown) => {
+    if (typeof each === 'string' && each.includes('\n'))
+      forceQuotes ||= /^\s/.test(each) || hasUnprintable(each);
+    return each;
+  });
+  const text = dump(JSON.parse(json), {
+    schema: SCHEMA,
+    lineWidth: -1,
+    noRefs: true,
+    quotingType: '"',
+    forceQuotes,
   });
   // What is left to escape stands within double quotes, where \u is YAML's own escape.
-  return document.toString({ lineWidth: 0, doubleQuotedAsJSON: true }).split('\n').map(printable).join('\n');
+  return text.split('\n').map(printable).join('\n');
 }

@@ -1,104 +1,175 @@
-import {
-  Composer,
-  isMap,
-  isSeq,
-  Lexer,
-  LineCounter,
-  Parser,
-  visit,
-  type CST,
-  type ParsedNode,
-  type YAMLError,
-} from 'yaml';
-import { MAX_DEPTH, SourceError, TOO_DEEP, type SourceDocument } from './source-document.js';
-import { lenientLexer } from './yaml-lexer.js';
-import { YamlValues } from './yaml-value.js';
+// Parses YAML, and JSON as its subset, into the values that kubectl would send.
+import { loadAll, YAMLException, type State } from 'js-yaml';
+import { describeType, isJsonObject, type JsonObject } from '../../k8s/json.js';
+import { KUBECTL_SCHEMA } from './yaml-schema.js';
 
-// Scalars stay text for YamlValues to read. The library's own check for repeated keys is quadratic.
-const OPTIONS = { schema: 'failsafe', resolveKnownTags: false, uniqueKeys: false, strict: false } as const;
+/** Far deeper than any manifest, and shallow enough for code that recurses, such as JSON.stringify. */
+const MAX_DEPTH = 200;
+const TOO_DEEP = `values are nested more than ${MAX_DEPTH} levels deep`;
+/** For a whole file. A string counts once more for each 16 characters. */
+const MAX_ALIASED_VALUES = 1_000_000;
 
-/** A document is held whole while it is parsed, at some hundreds of bytes for each token. */
-const MAX_DOCUMENT_TOKENS = 3_000_000;
-const TOO_LARGE = 'this YAML document is too large; split it with ---, or give it as JSON';
-
-// What pasting brings along, and the parser's own words do not name.
+const RENDER_FIRST = '. If this is a {{ template }}, render it first';
+// Common causes of a syntax error that the parser's own message does not name.
 const HINTS: [RegExp, string][] = [
+  [/\0/, '. If this is UTF-16, save it with a BOM, or as UTF-8'],
   [/\u00a0/, '. The line has a non-breaking space'],
   [/^```/, '. Remove the Markdown fence'],
   [/^\s*\/[/*]/, '. Only # starts a comment'],
-  [/\{\{/, '. If this is a {{ template }}, render it first'],
+  [/\{\{/, RENDER_FIRST],
 ];
 
-class InvalidYaml extends SourceError {}
+/** A fault at a line of a text. The message never quotes a value. The caller adds the file's name. */
+export class SourceError extends Error {
+  override readonly name: string = 'SourceError';
 
-function itemsOf(root: ParsedNode): ParsedNode[] {
-  const items: unknown = isMap(root) ? root.get('items', true) : undefined;
-  return isSeq<ParsedNode>(items) ? items.items : [];
-}
-
-/** The library reports an unclosed quote where the text gives out. Where it opens is more use. */
-function startOf({ code, pos: [offset] }: YAMLError, root: ParsedNode | null): number {
-  let start = offset;
-  if (code !== 'MISSING_CHAR') return start;
-  visit(root, {
-    Scalar(_key, { type, range }) {
-      if (type?.startsWith('QUOTE') && range?.[1] === offset) start = range[0];
-    },
-  });
-  return start;
-}
-
-function* tokensOf(
-  lexemes: Iterable<string>,
-  parser: Parser,
-  lineAt: (offset: number) => number,
-): Generator<CST.Token> {
-  let held = 0;
-  for (const lexeme of lexemes) {
-    for (const token of parser.next(lexeme)) {
-      held = 0;
-      yield token;
-    }
-    // The stack also holds the document and a scalar.
-    if (parser.stack.length > MAX_DEPTH + 2) throw new SourceError(lineAt(parser.offset), TOO_DEEP);
-    if (++held > MAX_DOCUMENT_TOKENS) throw new SourceError(lineAt(parser.stack[0]?.offset ?? 0), TOO_LARGE);
-  }
-  yield* parser.end();
-}
-
-function* documentsOf(lexer: Lexer, text: string, firstLine: number): Generator<SourceDocument> {
-  const lines = new LineCounter();
-  lines.addNewLine(0);
-  const lineAt = (offset: number): number => lines.linePos(offset).line + firstLine - 1;
-  const lineOf = (node: ParsedNode): number => lineAt(node.range[0]);
-  const values = new YamlValues(lineOf);
-
-  const tokens = tokensOf(lexer.lex(text), new Parser(lines.addNewLine), lineAt);
-  for (const { errors, contents } of new Composer(OPTIONS).compose(tokens, true, text.length)) {
-    const [error] = errors;
-    if (error) {
-      const line = lineAt(Math.min(startOf(error, contents), text.length - 1));
-      const source = text.slice(lines.lineStarts[line - firstLine], lines.lineStarts[line - firstLine + 1]);
-      const hint = HINTS.find(([sign]) => sign.test(source))?.[1] ?? '';
-      throw new InvalidYaml(line, `not valid YAML or JSON: ${error.message.slice(0, 200)}${hint}`);
-    }
-    if (!contents) continue;
-    const value = values.ofDocument(contents);
-    yield { value, line: lineOf(contents), itemLines: itemsOf(contents).map(lineOf) };
+  constructor(
+    readonly line: number,
+    message: string,
+  ) {
+    super(message);
   }
 }
 
-/** Throws a SourceError. `firstLine` is the number of the text's first line. */
-export function yamlDocuments(text: string, firstLine: number): SourceDocument[] {
-  let strictError: InvalidYaml | undefined;
-  for (const lexer of [new Lexer(), lenientLexer()]) {
+export interface ParsedYaml {
+  /** Without the empty ones. Aliases share their anchor's value. */
+  readonly documents: readonly { readonly value: unknown; readonly line: number }[];
+  /** The line on which each map and list starts. */
+  readonly lines: ReadonlyMap<unknown, number>;
+}
+
+interface OpenNode {
+  line: number;
+  isQuoted: boolean;
+  hasChildren?: boolean;
+  /** Its last child was the key `<<`. */
+  isMerging?: boolean;
+  /** The merged entries that no later key has replaced. */
+  merged?: Map<string, unknown>;
+}
+
+/** Follows the parser's events, to note lines, to bound aliases, and to merge as kubectl does. */
+class YamlReader implements ParsedYaml {
+  readonly documents: { value: unknown; line: number }[] = [];
+  readonly lines = new Map<unknown, number>();
+  private readonly open: OpenNode[] = [];
+  private lastLeafLine = 1;
+  /** The last quoted scalar that spanned lines. A fault where it ends suggests that its quote was left open. */
+  private longQuote?: { line: number; endLine: number };
+  private aliasedValues = 0;
+
+  read(text: string, firstLine: number): void {
+    const listener = (event: string, state: State): void =>
+      event === 'open' ? this.enter(state, firstLine) : this.leave(state, firstLine);
+    // With `json`, the last of a repeated key counts. The library's types lack its two limits.
+    const limits = { maxDepth: Infinity, maxTotalMergeKeys: MAX_ALIASED_VALUES };
     try {
-      return [...documentsOf(lexer, text, firstLine)];
+      loadAll(text, null, { schema: KUBECTL_SCHEMA, json: true, listener, ...limits });
     } catch (error) {
-      if (!(error instanceof InvalidYaml)) throw error;
-      // The strict reading finds an unclosed quote or bracket where it is, and not at the end of the file.
-      strictError ??= error;
+      if (!(error instanceof YAMLException)) throw error;
+      const lines = text.replace(/\n$/, '').split('\n');
+      const line = Math.min(this.lineOf(error, firstLine), firstLine + lines.length - 1);
+      const hint = HINTS.find(([sign]) => sign.test(lines[line - firstLine] ?? ''))?.[1] ?? '';
+      throw new SourceError(line, `not valid YAML or JSON: ${error.reason.slice(0, 200)}${hint}`);
     }
   }
-  throw strictError as InvalidYaml;
+
+  /** The parser notices an unclosed quote or bracket, or a missing colon, only on some later line. */
+  private lineOf({ reason, mark }: YAMLException, firstLine: number): number {
+    let line = firstLine + mark.line;
+    if (reason.includes('within a')) line = this.open.at(-1)?.line ?? line;
+    if (reason.includes('multiline key')) line = this.lastLeafLine;
+    return this.longQuote?.endLine === line ? this.longQuote.line : line;
+  }
+
+  private enter({ input, position, line }: State, firstLine: number): void {
+    // The event may come before the blank lines and comments that precede the node.
+    for (; ' \t\n#'.includes(input[position] ?? '.'); position++) {
+      if (input[position] === '#') position = input.indexOf('\n', position);
+      if (input[position] === '\n') line++;
+    }
+    const node = { line: firstLine + line, isQuoted: input[position] === '"' || input[position] === "'" };
+    // The stack also holds the scalar at the bottom, and may hold the outermost value twice.
+    if (this.open.push(node) > MAX_DEPTH + 2) throw new SourceError(node.line, TOO_DEEP);
+  }
+
+  private leave(state: State, firstLine: number): void {
+    const value: unknown = state.result;
+    const node = this.open.pop() as OpenNode;
+    const fail = (cause: string): never => {
+      throw new SourceError(node.line, cause);
+    };
+    const endLine = firstLine + state.line;
+    if (!node.hasChildren) this.lastLeafLine = node.line;
+    if (!node.hasChildren && node.isQuoted && endLine > node.line)
+      this.longQuote = { line: node.line, endLine };
+    if (typeof value === 'number' && !Number.isFinite(value)) {
+      fail('JSON has no infinite number and no NaN; put it in quotes if it is text');
+    }
+    if (!state.kind && !node.hasChildren) {
+      this.chargeAlias(value, 1, fail);
+    } else if (typeof value === 'object' && value && !this.lines.has(value)) {
+      // That is how the parser writes a key that is a map, as in `{{ .Values.name }}`.
+      if ('[object Object]' in value) fail(`a key cannot be an object${RENDER_FIRST}`);
+      // The parser lets a map's own keys win. In kubectl, `<<` overrides the keys that come before it.
+      for (const [key, merged] of node.merged ?? []) (value as JsonObject)[key] = merged;
+      this.lines.set(value, node.line);
+    }
+
+    const parent = this.open.at(-1);
+    if (!parent) return void (value !== null && this.documents.push({ value, line: node.line }));
+    parent.hasChildren = true;
+    if (parent.isMerging) {
+      const sources = Array.isArray(value) ? value.toReversed() : [value];
+      if (!sources.every(isJsonObject)) fail('<< merges only a map, or a list of maps');
+      for (const [key, merged] of sources.flatMap(Object.entries))
+        (parent.merged ??= new Map()).set(key, merged);
+      parent.isMerging = false;
+    } else if (state.input[state.position] === ':' || state.input.startsWith(' :', state.position)) {
+      if (typeof value === 'object')
+        fail(`a key cannot be ${describeType(value)}${value ? RENDER_FIRST : ''}`);
+      parent.isMerging = value === '<<' && !node.isQuoted;
+      parent.merged?.delete(String(value));
+    }
+  }
+
+  private chargeAlias(value: unknown, depth: number, fail: (cause: string) => never): void {
+    if (value === null && depth === 1) return;
+    this.aliasedValues += 1 + (typeof value === 'string' ? value.length >> 4 : 0);
+    if (this.aliasedValues > MAX_ALIASED_VALUES) {
+      fail(`aliases expand to more than ${MAX_ALIASED_VALUES.toLocaleString('en')} values`);
+    }
+    if (typeof value !== 'object' || !value) return;
+    if (depth === 1 && !this.lines.has(value)) fail('an anchor contains its own alias');
+    if (depth + this.open.length > MAX_DEPTH + 2) fail(TOO_DEEP);
+    if (!Array.isArray(value)) for (const key in value) this.chargeAlias(key, depth + 1, fail);
+    for (const child of Object.values(value)) this.chargeAlias(child, depth + 1, fail);
+  }
+}
+
+/** kubectl also reads JSON objects that follow one another with no `---`, which is not YAML. */
+function* splitJsonObjects(text: string): Generator<string> {
+  let [start, depth, isInString] = [0, 0, false];
+  const anotherObject = /\s*(?=\{)/y;
+  for (const { 0: token, index } of /^\s*\{\s*"/.test(text) ? text.matchAll(/\\.|["{}]/g) : []) {
+    if (token === '"') isInString = !isInString;
+    else if (!isInString && token === '{') depth++;
+    else if (!isInString && token === '}' && --depth === 0) {
+      anotherObject.lastIndex = index + 1;
+      if (!anotherObject.test(text)) break;
+      yield text.slice(start, (start = anotherObject.lastIndex));
+    }
+  }
+  yield text.slice(start);
+}
+
+/** Throws a SourceError. */
+export function parseYaml(text: string): ParsedYaml {
+  const reader = new YamlReader();
+  let firstLine = 1;
+  for (const part of splitJsonObjects(text)) {
+    reader.read(part, firstLine);
+    for (let at = part.indexOf('\n'); at >= 0; at = part.indexOf('\n', at + 1)) firstLine++;
+  }
+  return reader;
 }

@@ -1,4 +1,5 @@
-// What an unquoted YAML scalar means to kubectl: YAML 1.1, but with dates and `1:30` left as strings.
+// What YAML scalars and tags mean to kubectl: YAML 1.1, except that dates and `1:30` stay strings.
+import { FAILSAFE_SCHEMA, Type } from 'js-yaml';
 
 const spellings = (word: string): string[] => [
   word,
@@ -39,3 +40,33 @@ export function resolvePlainScalar(text: string): unknown {
   const digits = text.replaceAll('_', '');
   return integerOf(digits) ?? floatOf(digits) ?? text;
 }
+
+const TAG = 'tag:yaml.org,2002:';
+
+function taggedScalar(name: string, type: 'number' | 'boolean' | 'object'): Type {
+  const construct = (text: string | null): unknown => resolvePlainScalar(text ?? '');
+  return new Type(TAG + name, {
+    kind: 'scalar',
+    construct,
+    resolve: (text: string) => typeof construct(text) === type,
+  });
+}
+
+export const KUBECTL_SCHEMA = FAILSAFE_SCHEMA.extend({
+  implicit: [
+    new Type(`${TAG}merge`, { kind: 'scalar', resolve: (text) => text === '<<' }),
+    new Type('?', { kind: 'scalar', construct: resolvePlainScalar }),
+  ],
+  explicit: [
+    taggedScalar('int', 'number'),
+    taggedScalar('float', 'number'),
+    taggedScalar('bool', 'boolean'),
+    taggedScalar('null', 'object'),
+    new Type(`${TAG}binary`, {
+      kind: 'scalar',
+      construct: (text: string | null) => Buffer.from(text ?? '', 'base64').toString(),
+    }),
+    // kubectl ignores every other tag.
+    ...(['scalar', 'sequence', 'mapping'] as const).map((kind) => new Type('', { kind, multi: true })),
+  ],
+});
