@@ -1,8 +1,8 @@
 // The ConversionReview codec: from the bytes of a request to those of its reply.
 import * as z from 'zod';
-import { parseBody } from '../admission/body.js';
 import { decode, DecodeError } from '../k8s/decode.js';
 import { listOf, text } from '../k8s/field-types.js';
+import { parseBody } from '../k8s/json-body.js';
 import { isJsonObject, type JsonObject } from '../k8s/json.js';
 import { messageOf } from '../output/errors.js';
 import { truncate } from '../output/truncate.js';

@@ -19,7 +19,7 @@ const UNITS = new Map([
   ['h', HOUR],
 ]);
 
-// Always matches, so it never backtracks: leading zeros, whole part, fraction, unit.
+// The groups are leading zeros, whole part, fraction and unit. It always matches, so it never backtracks.
 const TERM = /(0*)(\d*)(?:\.(\d*))?([^\d.]*)/y;
 
 /** Go keeps the digits that fit an int64 and scales them in floating point, which decides the last nanosecond. */

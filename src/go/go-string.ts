@@ -6,7 +6,7 @@ const LONE_SURROGATE = /\p{Cs}/gu;
 const ESCAPED = new RegExp(`["\\\\]|${GO_UNPRINTABLE}`, 'gu');
 const CASED = new RegExp(`(?=\\p{Changes_When_Lowercased})${GO_PRINTABLE}`, 'gu');
 
-// No reply has room for more, and escaping megabytes would take seconds.
+// A denial is cut shorter than this anyway, and escaping megabytes would take seconds.
 const MAX_QUOTED_LENGTH = 20_000;
 
 const SHORT_ESCAPES: Record<string, string> = {
@@ -28,7 +28,7 @@ function numericEscape(char: string): string {
   return code < 0x10000 ? `\\u${hex.padStart(4, '0')}` : `\\U${hex.padStart(8, '0')}`;
 }
 
-/** As Go 1.16's `%q`, but a huge text is cut. Half a surrogate pair is U+FFFD, which is how Go reads it from JSON. */
+/** As Go 1.16's `%q`, except that a huge text is cut. Half a surrogate pair becomes U+FFFD, as in Go's JSON. */
 export function quote(text: string): string {
   if (text.length > MAX_QUOTED_LENGTH) return `${quote(text.slice(0, MAX_QUOTED_LENGTH))}...`;
   if (NEEDS_NO_ESCAPE.test(text)) return `"${text}"`;
@@ -36,14 +36,23 @@ export function quote(text: string): string {
   return `"${wellFormed.replace(ESCAPED, (char) => SHORT_ESCAPES[char] ?? numericEscape(char))}"`;
 }
 
-/** As Go 1.16's `strings.ToLower`: one code point to one, whatever stands beside it. */
+/** As Go 1.16's `strings.ToLower`: each code point maps to one code point, regardless of its context. */
 export function simpleLowerCase(text: string): string {
   if (!NON_ASCII.test(text)) return text.toLowerCase();
   // U+0130 is the only capital that JavaScript lowers to two code points.
   return text.replace(CASED, (char) => (char === '\u0130' ? 'i' : char.toLowerCase()));
 }
 
-/** A string that `<` orders as Go orders the original: by UTF-8 bytes, not by UTF-16 units. */
-export function byteOrderKey(text: string): string {
+/** The text with one character for each UTF-8 byte. `<` orders such strings as Go orders the texts. */
+export function utf8Bytes(text: string): string {
   return NON_ASCII.test(text) ? Buffer.from(text).toString('latin1') : text;
+}
+
+export const byteOrderKey = utf8Bytes;
+
+/** As Go's `sort.Strings`, which compares UTF-8 bytes where JavaScript compares UTF-16 units. */
+export function sortedByBytes(texts: Iterable<string>): string[] {
+  return Array.from(texts, (text) => ({ text, key: utf8Bytes(text) }))
+    .sort((a, b) => Number(a.key > b.key) - Number(a.key < b.key))
+    .map(({ text }) => text);
 }

@@ -5,7 +5,8 @@ import { quote } from './go-string.js';
 export interface GoUrl {
   /** In lower case. */
   readonly scheme: string;
-  /** With its port. */
+  readonly userinfo?: string;
+  /** It includes the port. */
   readonly host: string;
   readonly port: string;
   readonly path: string;
@@ -46,7 +47,7 @@ function hostTextFault(text: string, badEscape = BAD_HOST_ESCAPE): string | unde
   return `invalid character ${quote(stray[0])} in host name`;
 }
 
-/** From the colon on, or whatever follows the `]` of a bracketed host. */
+/** The port with its colon. For a host in brackets, this is whatever follows the `]`. */
 function portSuffix(host: string): string {
   if (host.startsWith('[')) return host.slice(host.lastIndexOf(']') + 1);
   return host.includes(':') ? host.slice(host.lastIndexOf(':')) : '';
@@ -72,9 +73,9 @@ function parseWithAuthority(scheme: string, rest: string): GoUrl | string {
   const [authority, path] = cut(rest, '/');
   const at = authority.lastIndexOf('@');
   const host = authority.slice(at + 1);
-  const fault =
-    hostFault(host) ?? (at < 0 ? undefined : userinfoFault(authority.slice(0, at))) ?? escapeFault(path);
-  return fault ?? { scheme, host, port: portSuffix(host).slice(1), path };
+  const userinfo = authority.slice(0, Math.max(at, 0));
+  const fault = hostFault(host) ?? userinfoFault(userinfo) ?? escapeFault(path);
+  return fault ?? { scheme, ...(userinfo && { userinfo }), host, port: portSuffix(host).slice(1), path };
 }
 
 function parseWithoutFragment(text: string): GoUrl | string {
@@ -87,13 +88,13 @@ function parseWithoutFragment(text: string): GoUrl | string {
   if (rest.startsWith('//') && (scheme || !rest.startsWith('///'))) {
     return parseWithAuthority(scheme, rest.slice(2));
   }
-  // Opaque, as `mailto:a` is, and so is `localhost:6443`.
+  // The URL is opaque, like `mailto:a`. Go reads `localhost:6443` in this way too.
   if (scheme && !rest.startsWith('/')) return { scheme, host: '', port: '', path: '' };
   if (COLON_IN_FIRST_SEGMENT.test(rest)) return 'first path segment in URL cannot contain colon';
   return escapeFault(rest) ?? { scheme, host: '', port: '', path: rest };
 }
 
-/** As `url.Parse`. A fault is a value, since `host:port` fails on its first try in the ordinary course. */
+/** As `url.Parse`. It returns a fault and does not throw, because `parseServerUrl` expects many to fail. */
 export function parseUrl(text: string): GoUrl | UrlFault {
   const [head, fragment] = cut(text, '#');
   const url = parseWithoutFragment(head);
@@ -102,11 +103,11 @@ export function parseUrl(text: string): GoUrl | UrlFault {
   return fault ? { fault: `parse ${quote(text)}: ${fault}` } : url;
 }
 
-/** As client-go reads the address of an API server: a URL, or `host:port`, which means HTTPS. */
-export function parseServerUrl(text: string): GoUrl | UrlFault {
+/** As client-go reads the address of an API server, which is either a URL or `host:port`. */
+export function parseServerUrl(text: string, defaultScheme = 'https'): GoUrl | UrlFault {
   const direct = parseUrl(text);
   if (!('fault' in direct) && direct.scheme && direct.host) return direct;
-  const url = parseUrl(`https://${text}`);
+  const url = parseUrl(`${defaultScheme}://${text}`);
   if ('fault' in url || url.path === '' || url.path === '/') return url;
   return { fault: `host must be a URL or a host:port pair: ${quote(text)}` };
 }

@@ -1,5 +1,5 @@
-// IP addresses as Go 1.16's net package has them. ipaddr.js only writes them: it reads `010` as octal,
-// and takes `10.1`, `0x0a.0.0.1` and zones, which Go refuses.
+// IP addresses as Go 1.16's net package has them. ipaddr.js is used only to format them, because its
+// parser reads `010` as octal, and takes `10.1`, `0x0a.0.0.1` and zones, which Go refuses.
 import ipaddr from 'ipaddr.js';
 
 /** 128 bits. An IPv4 address is the same value as its IPv6 form, `::ffff:a.b.c.d`. */
@@ -8,7 +8,7 @@ export type Address = bigint;
 export interface Network {
   readonly first: Address;
   readonly last: Address;
-  /** As it was written. */
+  /** The prefix length as it was written, so at most 32 for a dotted address. */
   readonly prefix: number;
 }
 
@@ -47,7 +47,7 @@ function ipv6Groups(text: string): number[] | undefined {
   return [...head, ...Array<number>(GROUPS - head.length - tail.length).fill(0), ...tail];
 }
 
-/** Octets with leading zeros are decimal. */
+/** As `net.ParseIP`, which reads an octet with leading zeros as decimal. */
 export function parseAddress(text: string): Address | undefined {
   const groups = ipv6Groups(text.includes(':') ? text : `::ffff:${text}`);
   if (groups?.length !== GROUPS) return undefined;
@@ -55,7 +55,7 @@ export function parseAddress(text: string): Address | undefined {
   return text.includes(':') || isIpv4(address) ? address : undefined;
 }
 
-/** Host bits may be set. */
+/** As `net.ParseCIDR`, which allows host bits to be set. */
 export function parseNetwork(cidr: string): Network | undefined {
   const slash = cidr.indexOf('/');
   const bits = cidr.includes(':') ? 128 : 32;

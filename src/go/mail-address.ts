@@ -40,7 +40,7 @@ class AddressReader {
     if (this.next === ';') return undefined;
     const member = this.address();
     if (!this.comments() || !this.take(';')) return undefined;
-    // Here alone, Go lets a comment stay open.
+    // The result is ignored, because Go accepts an unclosed comment after a group.
     this.comments();
     return member;
   }
@@ -71,7 +71,7 @@ class AddressReader {
     return undefined;
   }
 
-  /** A bad word ends the name, and is an error only as the first. */
+  /** Reads a display name. An invalid word ends it, and is an error only if it is the first word. */
   private name(): boolean {
     let found = false;
     while (this.nameWord()) found = true;

@@ -1,5 +1,5 @@
 export interface Instant {
-  /** Since 1970. */
+  /** Seconds since 1970. */
   readonly seconds: number;
   readonly nanoseconds: number;
 }

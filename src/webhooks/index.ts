@@ -1,15 +1,26 @@
+import { clusters } from './clusters/index.js';
 import { conversion } from './conversion/index.js';
 import type { Conversion, CustomResource, Family, FamilyName, Webhook } from './family.js';
 import { ippools } from './ippools/index.js';
 import { kubefed } from './kubefed/index.js';
 import { quota } from './quota/index.js';
+import { rulegroups } from './rulegroups/index.js';
 import { storage } from './storage/index.js';
 import { users } from './users/index.js';
 
 export type { FamilyName };
 
 /** Every family. To add one, give it a folder and name it here. */
-export const FAMILIES: readonly Family[] = [users, kubefed, ippools, storage, quota, conversion];
+export const FAMILIES: readonly Family[] = [
+  users,
+  kubefed,
+  ippools,
+  storage,
+  quota,
+  clusters,
+  rulegroups,
+  conversion,
+];
 
 export const FAMILY_NAMES: readonly FamilyName[] = FAMILIES.map(({ name }) => name);
 

@@ -4,7 +4,7 @@ import { MAX_MESSAGE_LENGTH } from '../../src/admission/response.js';
 import { isBase64 } from '../../src/go/base64.js';
 import { labelFault, subdomainFault } from '../../src/k8s/dns-name.js';
 import { formatDuration, parseDuration } from '../../src/go/duration.js';
-import { byteOrderKey, quote, simpleLowerCase } from '../../src/go/go-string.js';
+import { utf8Bytes, quote, simpleLowerCase } from '../../src/go/go-string.js';
 import { parseServerUrl } from '../../src/go/go-url.js';
 import { parseTime } from '../../src/go/rfc3339.js';
 import { OUR_ANSWER } from '../support/go-answers.js';
@@ -39,7 +39,7 @@ t.test('strings', async (t) => {
     t,
     'keys order as UTF-8 does',
     fc.property(anyText, anyText, (a, b) => {
-      return byteOrderKey(a) < byteOrderKey(b) === Buffer.compare(Buffer.from(a), Buffer.from(b)) < 0;
+      return utf8Bytes(a) < utf8Bytes(b) === Buffer.compare(Buffer.from(a), Buffer.from(b)) < 0;
     }),
   );
 });

@@ -6,7 +6,7 @@ import { WEBHOOKS } from '../../src/webhooks/index.js';
 const FOLDER = new URL('../../conformance/', import.meta.url);
 
 /** Every case of conformance/, with the name of its file. */
-export const RECORDED_CASES: any[] = readdirSync(FOLDER)
+export const ALL_CASES: any[] = readdirSync(FOLDER)
   .filter((file) => file.endsWith('.jsonl'))
   .flatMap((file) =>
     readFileSync(new URL(file, FOLDER), 'utf8')
@@ -14,6 +14,9 @@ export const RECORDED_CASES: any[] = readdirSync(FOLDER)
       .split('\n')
       .map((line) => ({ file, ...JSON.parse(line) })),
   );
+
+/** The admission cases. The others are conversions. */
+export const RECORDED_CASES = ALL_CASES.filter(({ operation }) => operation);
 
 /** The AdmissionReview that the API server would send for a case. */
 export function reviewOf(recorded: any) {

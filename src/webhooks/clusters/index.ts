@@ -1,0 +1,34 @@
+import { clusterScoped } from '../../k8s/resource.js';
+import type { Family } from '../family.js';
+import { FAIL_AFTER_30S } from '../original-servers.js';
+import { reviewCluster, reviewClusterWithoutNetwork } from './review.js';
+
+export const MEMBER_CLUSTER = clusterScoped('cluster.kubesphere.io/v1alpha1', 'Cluster', 'clusters');
+
+export const clusters: Family = {
+  name: 'clusters',
+  webhooks: [
+    {
+      id: 'cluster',
+      type: 'validating',
+      path: '/validate-cluster-kubesphere-io-v1alpha1',
+      legacyPaths: [],
+      resource: MEMBER_CLUSTER,
+      subresources: [],
+      operations: ['UPDATE'],
+      shipped: {
+        ...FAIL_AFTER_30S,
+        configuration: 'cluster.kubesphere.io',
+        entry: 'validating-cluster.kubesphere.io',
+      },
+      registeredWithoutOriginal: false,
+      sideEffects: 'None',
+      review: reviewCluster,
+      reviewWithoutNetwork: reviewClusterWithoutNetwork,
+    },
+  ],
+  resources: [MEMBER_CLUSTER],
+  access: [],
+  // A create never reaches this webhook, so `doctor` updates a stored Cluster in a dry run instead.
+  samples: [],
+};
