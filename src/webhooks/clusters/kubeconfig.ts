@@ -4,8 +4,7 @@ import * as z from 'zod';
 import { isBase64 } from '../../go/base64.js';
 import { quote } from '../../go/go-string.js';
 import { parseServerUrl, parseUrl, type GoUrl } from '../../go/go-url.js';
-import { jsonOrYamlDocuments } from '../../input/manifests/json-documents.js';
-import { SourceError } from '../../input/manifests/source-document.js';
+import { parseYaml, SourceError } from '../../input/manifests/yaml-documents.js';
 import { decodeText } from '../../input/text-file.js';
 import { decode, DecodeError } from '../../k8s/decode.js';
 import { listOf, struct, text, textThat } from '../../k8s/field-types.js';
@@ -79,8 +78,7 @@ function firstDocument(bytes: Buffer): unknown {
     throw new DecodeError(`the kubeconfig is over the limit of ${MAX_KUBECONFIG_KIB} KiB`);
   }
   try {
-    for (const { value } of jsonOrYamlDocuments(decodeText(bytes))) if (value !== null) return value;
-    return {};
+    return parseYaml(decodeText(bytes)).documents[0]?.value ?? {};
   } catch (error) {
     // The parser's own message may quote the text.
     const place = error instanceof SourceError ? `, at line ${error.line}` : '';
