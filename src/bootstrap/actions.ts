@@ -1,25 +1,28 @@
 import type { WebhookConfiguration, WebhookType } from '../k8s/webhook-configuration.js';
+import type { ConvertedCrd } from '../registration/conversions.js';
 import type { Intent } from './trust/intent.js';
 import type { Authority, CaCertificate, Keyring, Validity } from './trust/keyring.js';
 
-export const REPAIR_KINDS = ['ca-bundle', 'entry', 'configuration', 'mute', 'secret'] as const;
+export const REPAIR_KINDS = ['ca-bundle', 'entry', 'configuration', 'mute', 'secret', 'conversion'] as const;
 export type RepairKind = (typeof REPAIR_KINDS)[number];
 
-/** What a write leaves behind: a log line and an Event. */
-export interface Report {
+/** The log line and the Event for a write that has landed. */
+export interface WriteReport {
   readonly reason: string;
   readonly message: string;
   /** Set when the write undoes someone else's change. */
   readonly repair?: RepairKind;
+  /** It repeats a conflict that has been reported, so it is only counted. */
+  readonly isRepeat?: boolean;
 }
 
 export interface StoreSecret {
   readonly kind: 'store';
   readonly keyring: Keyring;
   readonly intent: Intent;
-  /** A CA is made, and stored as `next`. */
+  /** Make a new CA, and store it as `next`. */
   readonly mint?: boolean;
-  readonly report?: Report;
+  readonly report?: WriteReport;
 }
 
 export interface ConfigurationChange {
@@ -27,8 +30,16 @@ export interface ConfigurationChange {
   readonly kind: 'write' | 'remove';
   readonly type: WebhookType;
   readonly configuration: WebhookConfiguration;
-  readonly report: Report;
+  readonly report?: WriteReport;
 }
+
+export interface CrdChange {
+  readonly kind: 'write-crd';
+  readonly crd: ConvertedCrd;
+  readonly report: WriteReport;
+}
+
+export type RegistrationChange = ConfigurationChange | CrdChange;
 
 export interface ServingCertificate extends Validity {
   readonly ca: CaCertificate;
@@ -40,4 +51,4 @@ export interface Serve extends ServingCertificate {
   readonly ca: Authority;
 }
 
-export type Action = StoreSecret | ConfigurationChange | Serve;
+export type Action = StoreSecret | RegistrationChange | Serve;

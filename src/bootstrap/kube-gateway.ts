@@ -1,23 +1,31 @@
-import { LEASE, SECRET } from '../k8s/builtin-resources.js';
-import { parseCaBundle } from '../pki/pem.js';
+import { CRD, LEASE, SECRET } from '../k8s/builtin-resources.js';
 import type { KubeObject, ResourceType } from '../k8s/resource.js';
-import { CONFIGURATION_RESOURCE, type WebhookConfiguration } from '../k8s/webhook-configuration.js';
+import {
+  CONFIGURATION_RESOURCE,
+  type WebhookConfiguration,
+  type WebhookType,
+} from '../k8s/webhook-configuration.js';
 import { ApiError, hasStatus } from '../kube-client/api-error.js';
 import type { CallOptions, KubeClient } from '../kube-client/client.js';
-import type { ConfigurationChange } from './actions.js';
-import { ourEntries } from '../registration/configurations.js';
-import type { Gateway, Outcome } from './gateway.js';
+import { parseCaBundle } from '../pki/pem.js';
+import { ourWebhooks } from '../registration/configurations.js';
+import { CONVERTED_CRD_NAMES, type ConvertedCrd } from '../registration/conversions.js';
 import { SECRET_NAME } from '../registration/names.js';
+import { concernsUs } from '../registration/originals.js';
+import type { RegistrationChange } from './actions.js';
+import type { Gateway, WriteOutcome } from './gateway.js';
 import type { Snapshot } from './observation.js';
-import { REPLICA_SELECTOR, type Lease } from './replicas/announcement.js';
+import { REPLICA_SELECTOR, type ReplicaLease } from './replicas/announcement.js';
+import { acceptingAdmissionEdits } from './takeover/edits.js';
 import { describeCa } from './trust/authority.js';
 import { withIntent, type Intent } from './trust/intent.js';
 import type { Keyring } from './trust/keyring.js';
-import { blankSecret, readSecret, withKeyring, type Secret, type StoredSecret } from './trust/secret.js';
+import { blankSecret, readSecret, withKeyring, type CaSecret, type StoredSecret } from './trust/secret.js';
 
 /** The gateway of a real cluster. */
 export class KubeGateway implements Gateway {
   private lastSecret: StoredSecret | undefined;
+  private lastCrds: ConvertedCrd[] = [];
 
   constructor(
     private readonly client: KubeClient,
@@ -26,27 +34,35 @@ export class KubeGateway implements Gateway {
   ) {}
 
   async readSecret(): Promise<StoredSecret | undefined> {
-    const object = await this.client.get<Secret>(SECRET, SECRET_NAME, this.namespace, this.options);
-    const version = ({ metadata }: Secret): string => `${metadata.uid} ${metadata.resourceVersion}`;
-    // Checking the keys takes milliseconds of the time that reviews need.
+    const object = await this.client.get<CaSecret>(SECRET, SECRET_NAME, this.namespace, this.options);
+    const version = ({ metadata }: CaSecret): string => `${metadata.uid} ${metadata.resourceVersion}`;
+    // Checking the keys blocks reviews for milliseconds, so it is done once for each version.
     const isKnown = object && this.lastSecret && version(object) === version(this.lastSecret.object);
     if (!isKnown) this.lastSecret = object && readSecret(object);
     return this.lastSecret;
   }
 
   async readConfigurations(): Promise<Pick<Snapshot, 'configurations' | 'published'>> {
-    const list = (type: ResourceType): Promise<WebhookConfiguration[]> =>
-      this.client.list(type, {}, this.options);
-    const [validating, mutating] = await Promise.all([
-      list(CONFIGURATION_RESOURCE.validating),
-      list(CONFIGURATION_RESOURCE.mutating),
-    ]);
+    const [validating, mutating] = await Promise.all([this.list('validating'), this.list('mutating')]);
     const configurations = { validating, mutating };
-    const bundles = new Set(ourEntries(configurations).map(({ clientConfig }) => clientConfig.caBundle));
+    const bundles = new Set(ourWebhooks(configurations).map(({ clientConfig }) => clientConfig.caBundle));
     return { configurations, published: [...bundles].flatMap(parseCaBundle).map(describeCa) };
   }
 
-  readLeases(): Promise<Lease[]> {
+  async readCrds(): Promise<Pick<Snapshot, 'crds' | 'crdsForbidden'>> {
+    const read = (name: string): Promise<ConvertedCrd | undefined> =>
+      this.client.get(CRD, name, undefined, this.options);
+    try {
+      this.lastCrds = (await Promise.all(CONVERTED_CRD_NAMES.map(read))).filter((crd) => crd !== undefined);
+      return { crds: this.lastCrds };
+    } catch (error) {
+      // The RBAC of release 0.1.0 does not cover these CRDs.
+      if (hasStatus(error, 403)) return { crds: this.lastCrds, crdsForbidden: true };
+      throw error;
+    }
+  }
+
+  readLeases(): Promise<ReplicaLease[]> {
     return this.client.list(
       LEASE,
       { namespace: this.namespace, labelSelector: REPLICA_SELECTOR },
@@ -54,36 +70,63 @@ export class KubeGateway implements Gateway {
     );
   }
 
-  writeSecret(base: StoredSecret | undefined, intent: Intent, keyring?: Keyring): Promise<Outcome> {
+  writeSecret(base: StoredSecret | undefined, intent: Intent, keyring?: Keyring): Promise<WriteOutcome> {
     const secret = withIntent(base?.object ?? blankSecret(this.namespace), intent);
     return this.write(SECRET, keyring ? withKeyring(secret, keyring) : secret);
   }
 
-  async change({ kind, type, configuration }: ConfigurationChange): Promise<Outcome> {
-    const resource = CONFIGURATION_RESOURCE[type];
+  async change(change: RegistrationChange): Promise<WriteOutcome> {
+    const [type, object] =
+      change.kind === 'write-crd'
+        ? [CRD, change.crd]
+        : [CONFIGURATION_RESOURCE[change.type], change.configuration];
     try {
-      return await (kind === 'write'
-        ? this.write(resource, configuration)
-        : this.remove(resource, configuration));
+      if (change.kind === 'remove') return await this.remove(type, object);
+      return await this.write(type, object, change.kind === 'write' ? acceptingAdmissionEdits : undefined);
     } catch (error) {
-      if (!hasStatus(error, 403)) throw error;
-      const advice = `Add "${configuration.metadata.name}" to the resourceNames for ${resource.plural} in this account's ClusterRole`;
+      if (!hasStatus(error, 403) || !error.message.includes(' cannot ')) throw error;
+      const advice = `Add "${object.metadata.name}" to the resourceNames for ${type.plural} in this account's ClusterRole`;
       throw new ApiError(403, `${error.message}. ${advice}.`);
     }
   }
 
-  writeLease(lease: Lease): Promise<Outcome> {
+  writeLease(lease: ReplicaLease): Promise<WriteOutcome> {
     return this.write(LEASE, lease);
   }
 
-  removeLease(lease: Lease): Promise<Outcome> {
+  removeLease(lease: ReplicaLease): Promise<WriteOutcome> {
     return this.remove(LEASE, lease);
   }
 
-  private async write(type: ResourceType, object: KubeObject): Promise<Outcome> {
+  private async list(type: WebhookType): Promise<WebhookConfiguration[]> {
+    const resource = CONFIGURATION_RESOURCE[type];
+    const found: WebhookConfiguration[] = [];
+    try {
+      for await (const { items } of this.client.pages<WebhookConfiguration>(resource, {}, this.options))
+        found.push(...items.filter(concernsUs));
+    } catch (error) {
+      // Every supported Kubernetes has this resource, so a 404 does not mean an empty list.
+      if (!hasStatus(error, 404)) throw error;
+      throw new Error(
+        `the server at ${this.client.address} has no ${resource.plural} (404: ${error.message}). ` +
+          "Check the kubeconfig's server address, and its path.",
+        { cause: error },
+      );
+    }
+    return found;
+  }
+
+  /** `followUp` may answer what the API server stored with a second write. */
+  private async write<T extends KubeObject>(
+    type: ResourceType,
+    object: T,
+    followUp?: (sent: T, stored: T) => T | undefined,
+  ): Promise<WriteOutcome> {
     const read = object.metadata.resourceVersion;
     try {
-      const stored = await this.send(type, object);
+      let stored = await this.send(type, object);
+      const second = followUp?.(object, stored);
+      if (second) stored = await this.send(type, second);
       return stored.metadata.resourceVersion === read ? 'unchanged' : 'written';
     } catch (error) {
       // On a create, a 404 means that the namespace is missing.
@@ -92,13 +135,13 @@ export class KubeGateway implements Gateway {
     }
   }
 
-  private send(type: ResourceType, object: KubeObject): Promise<KubeObject> {
+  private send<T extends KubeObject>(type: ResourceType, object: T): Promise<T> {
     if (object.metadata.resourceVersion !== undefined) return this.client.update(type, object, this.options);
     if (type === LEASE) return this.client.create(type, object, this.options);
     return this.client.createByName(type, object, this.options);
   }
 
-  private async remove(type: ResourceType, object: KubeObject): Promise<Outcome> {
+  private async remove(type: ResourceType, object: KubeObject): Promise<WriteOutcome> {
     // A finalizer is holding it, and another delete would change nothing.
     if (object.metadata.deletionTimestamp) return 'unchanged';
     try {

@@ -1,27 +1,30 @@
-import type { ServingCertificate } from './actions.js';
-import type { Configurations } from '../registration/configurations.js';
-import type { Peer } from './replicas/announcement.js';
+import type { Registrations } from '../registration/conversions.js';
 import type { WebhookAddress } from '../registration/webhook-address.js';
+import type { ServingCertificate } from './actions.js';
+import type { Peer } from './replicas/announcement.js';
 import type { Lifetimes } from './trust/authority.js';
 import type { Intent } from './trust/intent.js';
 import type { CaCertificate } from './trust/keyring.js';
 import type { StoredSecret } from './trust/secret.js';
 
-/** Live reads. The Secret stood still while the rest was read, and the peers were read after the configurations. */
-export interface Snapshot {
-  readonly configurations: Configurations;
-  /** Every CA in our entries' bundles, foreign ones too. */
+/** What `takeSnapshot` read from the cluster. Other software's webhook configurations are left out. */
+export interface Snapshot extends Registrations {
+  /** This account may not read the CRDs, so `crds` holds what it last saw of them, if anything. */
+  readonly crdsForbidden?: boolean;
+  /** Every CA in the caBundles of our webhooks, foreign ones too. */
   readonly published: readonly CaCertificate[];
   readonly peers: readonly Peer[];
   readonly secret: StoredSecret | undefined;
 }
 
 export interface Settings {
-  /** Of its Lease. */
+  /** The name of this replica's Lease. */
   readonly name: string;
   readonly namespace: string;
   readonly release: string;
+  /** The address at which the API server should call this replica. */
   readonly target: WebhookAddress;
+  /** The paths that it serves. */
   readonly paths: readonly string[];
   readonly settleMs: number;
   readonly lifetimes: Lifetimes;
@@ -33,21 +36,25 @@ export interface Streak {
   readonly ms: number;
 }
 
-/** Whether real calls to our own target would work: from no API server, from only some, or from all. */
+/** Whether calls to this replica's address would work: from no API server, from only some, or from all. */
 export type TargetState = 'unready' | 'partial' | 'complete';
 
 /** All that a plan depends on: the cluster, and what this replica alone knows. */
 export interface Observation extends Snapshot {
   readonly settings: Settings;
   readonly serving?: ServingCertificate;
-  /** Both configurations carry the bundle. */
+  /** How long both configurations have held the caBundle. */
   readonly publishedStreak?: Streak;
-  /** The probe answers with the token. */
+  /** How long every CRD that calls us has held it. */
+  readonly crdStreak?: Streak;
+  /** How long the probe has been answered with its token. */
   readonly probeStreak?: Streak;
+  /** The last write to a CRD failed. Logins must not wait for a CRD that cannot be written. */
+  readonly crdsUnwritable?: boolean;
   /** What the Secret said when it was last seen. */
   readonly lastIntent?: Intent;
   readonly targetState: TargetState;
-  /** The last plan found the takeover complete, so an unmuted original is someone's change. */
+  /** An earlier plan found the takeover complete, so an unmuted original is someone else's change. */
   readonly tookOver: boolean;
 }
 

@@ -4,8 +4,8 @@ import { ownerOf } from '../registration/configurations.js';
 import { SECRET_NAME } from '../registration/names.js';
 import type { Observation, Snapshot } from './observation.js';
 import { planTakeover } from './takeover/plan.js';
-import { planTarget } from './takeover/target-choice.js';
-import { caBundleOf, certificatesOf, EMPTY_KEYRING } from './trust/keyring.js';
+import { planAddress } from './takeover/address.js';
+import { certificatesOf, EMPTY_KEYRING } from './trust/keyring.js';
 import { awaitsSurvivor, planRecovery } from './trust/recovery.js';
 import { planRotation } from './trust/rotation.js';
 import { keyringIn, newerFormatError } from './trust/secret.js';
@@ -18,7 +18,7 @@ export function obstacleIn(
 ): string | undefined {
   if (secret?.content.state === 'newer') return newerFormatError(namespace, secret.content.format);
   const owner = ownerOf(configurations) ?? namespace;
-  // With a CA of ours in them, the configurations are ours whatever an edit has made the annotation say.
+  // Configurations that hold a CA of ours are ours, even if someone has edited the annotation.
   const ours = certificatesOf(keyringIn(secret) ?? EMPTY_KEYRING);
   if (owner === namespace || published.some(({ id }) => ours.some((ca) => ca.id === id))) return undefined;
   return (
@@ -28,8 +28,8 @@ export function obstacleIn(
 }
 
 /**
- * What to do now. Each action is safe by itself, given only what was observed: it may be the last before a
- * crash, or land long after the others.
+ * Decides what to do now. Each action must be safe by itself, given only what was observed, because it may be
+ * the last before a crash or land long after the others.
  */
 export function plan(observed: Observation, now: number): Action[] {
   if (obstacleIn(observed, observed.settings.namespace)) return [];
@@ -49,7 +49,7 @@ export function plan(observed: Observation, now: number): Action[] {
     ? undefined
     : { kind: 'store', keyring, intent, report };
   const store =
-    planRotation(observed, keyring, intent, now) ?? planTarget(observed, keyring, intent) ?? tidying;
-  const changes = certificatesOf(keyring).length ? planTakeover(observed, intent, caBundleOf(keyring)) : [];
+    planRotation(observed, keyring, intent, now) ?? planAddress(observed, keyring, intent) ?? tidying;
+  const changes = certificatesOf(keyring).length ? planTakeover(observed, intent, keyring) : [];
   return [planServing(observed, keyring, now), ...changes, store].filter((action) => action !== undefined);
 }

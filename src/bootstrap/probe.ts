@@ -1,48 +1,60 @@
 import type { Handler } from '../admission/judge.js';
-import { ADMIT, admitWithWarning } from '../admission/verdict.js';
+import { ADMIT, admitWithWarning, deny } from '../admission/verdict.js';
 import { CONFIG_MAP } from '../k8s/builtin-resources.js';
-import { messageOf } from '../output/errors.js';
+import { isJsonObject } from '../k8s/json.js';
+import { ApiError } from '../kube-client/api-error.js';
 import type { KubeClient } from '../kube-client/client.js';
-import { PROBE_CONFIG_MAP, PROBE_LABEL } from '../registration/names.js';
+import { messageOf } from '../output/errors.js';
+import { PROBE_CONFIG_MAP, PROBE_LABEL, PROBE_WEBHOOK } from '../registration/names.js';
 
 export const PROBE_PATH_PREFIX = '/probe/';
 export const PROBE_TIMEOUT_SECONDS = 5;
 
-// The answer is a warning. A bare admission could mean that nobody was asked, and a denial would count in
-// the API server's rejection metrics.
+// A plain admission could mean that no webhook was called, so the answer has to carry text. It is a warning
+// where possible, because a denial counts in the API server's rejection metrics.
 const ANSWER = 'ks-admission answered probe ';
+const BY_DENIAL = { answer: 'denial' };
 
 export type ProbeResult =
-  /** The API server reached us, through the entry whose path ends in this token. */
+  /** The API server reached us, through the webhook whose path ends in this token. */
   | { readonly outcome: 'answered'; readonly token: string }
-  /** The API server knows no probe entry, or not yet. */
+  /** The API server knows no probe webhook, or not yet. */
   | { readonly outcome: 'not-called' }
   | { readonly outcome: 'failed'; readonly error: string };
 
 export function probeHandler(path: string): Handler {
-  const token = path.slice(PROBE_PATH_PREFIX.length);
-  return (request) => (request.dryRun ? admitWithWarning(ANSWER + token) : ADMIT);
+  const answer = ANSWER + path.slice(PROBE_PATH_PREFIX.length);
+  return ({ dryRun, object }) => {
+    if (!dryRun) return ADMIT;
+    const data = isJsonObject(object) && object.data;
+    return isJsonObject(data) && data.answer === BY_DENIAL.answer
+      ? deny(400, answer)
+      : admitWithWarning(answer);
+  };
 }
 
-/** Makes the API server call the probe entry. Nothing is stored. */
+/** Makes the API server call the probe webhook. Nothing is stored. */
 export async function sendProbe(
   client: KubeClient,
   namespace: string,
   signal?: AbortSignal,
 ): Promise<ProbeResult> {
-  const configMap = { metadata: { name: PROBE_CONFIG_MAP, namespace, labels: { [PROBE_LABEL]: namespace } } };
-  let token: string | undefined;
+  const metadata = { name: PROBE_CONFIG_MAP, namespace, labels: { [PROBE_LABEL]: namespace } };
   let error: string | undefined;
-  try {
-    await client.createByName(CONFIG_MAP, configMap, {
-      query: { dryRun: 'All' },
-      signal,
-      onWarning: (warning) => (token = new RegExp(`${ANSWER}(\\w+)`).exec(warning)?.[1]),
-    });
-  } catch (failure) {
-    error = messageOf(failure);
+  // Kubernetes 1.18 drops a webhook's warnings, so a probe that gets none asks again, for a denial.
+  for (const data of [undefined, BY_DENIAL]) {
+    let warnings = '';
+    const options = { query: { dryRun: 'All' }, signal, onWarning: (text: string) => (warnings = text) };
+    const configMap = { metadata, data };
+    const failure = await client.createByName(CONFIG_MAP, configMap, options).then(
+      () => undefined,
+      (cause: unknown) => cause,
+    );
+    error = failure === undefined ? undefined : messageOf(failure);
+    // Another webhook may refuse the ConfigMap after we have answered.
+    const token = new RegExp(`${ANSWER}(\\w+)`).exec(`${warnings} ${error}`)?.[1];
+    if (token !== undefined) return { outcome: 'answered', token };
+    if (error !== undefined && (!(failure instanceof ApiError) || error.includes(PROBE_WEBHOOK))) break;
   }
-  // Another webhook may refuse the ConfigMap after we have answered.
-  if (token !== undefined) return { outcome: 'answered', token };
   return error === undefined ? { outcome: 'not-called' } : { outcome: 'failed', error };
 }

@@ -1,31 +1,37 @@
 import { pathOf } from '../k8s/webhook-configuration.js';
-import type { Action, Report, Serve, ServingCertificate } from './actions.js';
-import { everyEntryTrusts, ourEntries } from '../registration/configurations.js';
-import { takeSnapshot, type Gateway, type Outcome } from './gateway.js';
-import { GUARD_ENTRY, PROBE_ENTRY } from '../registration/names.js';
+import { ourClientConfigs } from '../registration/conversions.js';
+import { addressOf } from '../registration/webhook-address.js';
+import type { Action, Serve, ServingCertificate, WriteReport } from './actions.js';
+import { refreshSnapshot, takeSnapshot, type Gateway, type WriteOutcome } from './gateway.js';
 import type { Observation, Settings, Snapshot, Streak, TargetState } from './observation.js';
 import { obstacleIn } from './plan.js';
-import { peersOf } from './replicas/announcement.js';
-import { Membership, type Clock } from './replicas/membership.js';
-import { targetOf } from '../registration/webhook-address.js';
+import { PROBE_PATH_PREFIX } from './probe.js';
+import type { Announcement } from './replicas/announcement.js';
+import { Membership, type ReplicaClock } from './replicas/membership.js';
+import { ConflictTracker } from './takeover/conflicts.js';
+import { GUARD_PATH } from './takeover/guard.js';
 import type { Intent } from './trust/intent.js';
 import { isValid, type Authority } from './trust/keyring.js';
-import { publishedBundle } from './trust/publication.js';
+import { bundleInCrds, isTrusted, publishedBundle } from './trust/publication.js';
 
-const LONGEST_LOOK_MS = 30_000;
+const LONGEST_READ_MS = 30_000;
 
-/** All that a replica touches, so that a model can stand in for the world. */
+/** All that a replica touches, so that the model test can stand in for the cluster. */
 export interface Dependencies {
   readonly gateway: Gateway;
-  readonly clock: Clock;
+  readonly clock: ReplicaClock;
   readonly plan: (observed: Observation, now: number) => Action[];
   mint(now: number): Promise<Authority>;
   /** Issues the certificate, and serves it. */
   serve(action: Serve): Promise<void>;
   probeStreak(): Streak | undefined;
   targetState(): Promise<TargetState>;
+  /** The served paths that this account has the rights to register, and the rights that it lacks. */
+  offer(): Pick<Announcement, 'paths' | 'missingRights'>;
+  /** Counts the changes that watches have seen to the configurations and CRDs. Undefined while a watch is down. */
+  changesSeen(): number | undefined;
   onSnapshot(snapshot: Snapshot): void;
-  report(report: Report): void;
+  report(report: WriteReport): void;
 }
 
 export interface PassResult {
@@ -34,16 +40,32 @@ export interface PassResult {
   readonly failures: readonly unknown[];
 }
 
+/** Times how long successive snapshots have shown the same caBundle. */
+class BundleTimer {
+  private seen: { readonly bundle: string; readonly since: number } | undefined;
+
+  /** Counts from the end of the first read to the start of the latest, so that a slow read adds nothing. */
+  note(bundle: string | undefined, readFrom: number, readUntil: number): Streak | undefined {
+    if (bundle !== this.seen?.bundle)
+      this.seen = bundle === undefined ? undefined : { bundle, since: readUntil };
+    return this.seen && { subject: this.seen.bundle, ms: Math.max(0, readFrom - this.seen.since) };
+  }
+}
+
 /** One replica's part in keeping trust and the takeover: observe, plan, act. */
 export class Reconciler {
   readonly membership: Membership;
   serving: ServingCertificate | undefined;
   obstacle: string | undefined;
 
+  private readonly conflicts = new ConflictTracker();
+  private readonly timers = { configurations: new BundleTimer(), crds: new BundleTimer() };
   private admitted = false;
   private lastIntent: Intent | undefined;
   private tookOver = false;
-  private published: { readonly bundle: string; readonly since: number } | undefined;
+  private crdsUnwritable = false;
+  /** The last snapshot, if it called for no action. */
+  private atRest: { readonly snapshot: Snapshot; readonly changesSeen: number } | undefined;
 
   constructor(
     private readonly settings: Settings,
@@ -62,89 +84,116 @@ export class Reconciler {
 
   async pass(): Promise<PassResult> {
     const { gateway, clock, plan } = this.world;
-    // Before the reads, so that a certificate from a CA that has since been replaced ends no later than expected.
+    // Taken before the reads, so that a certificate from a CA that was replaced meanwhile ends no later than planned.
     const now = clock.now();
-    const observed = await this.observe();
+    const readFrom = clock.uptime();
+    const targetState = await this.world.targetState();
+
+    // At rest the configurations are not listed again, because that list grows with the cluster.
+    const [last, changesSeen] = [this.atRest, this.world.changesSeen()];
+    this.atRest = undefined;
+    const reused =
+      last && last.changesSeen === changesSeen ? await refreshSnapshot(gateway, last.snapshot) : undefined;
+    const snapshot = reused ?? (await takeSnapshot(gateway));
+    const observed = this.observe(snapshot, targetState, readFrom);
     // The reads may have corrected the clock, or taken so long that they are no basis for a write.
-    if (Math.abs(clock.now() - now) > LONGEST_LOOK_MS) return { again: true, failures: [] };
+    if (Math.abs(clock.now() - now) > LONGEST_READ_MS) return { again: true, failures: [] };
     const actions = plan(observed, now);
+    // Only live reads are acted on.
+    if (reused && actions.length) return { again: true, failures: [] };
     this.tookOver = observed.secret?.intent.target !== undefined && (this.tookOver || !actions.length);
+    this.conflicts.forget(actions, snapshot, clock.uptime());
 
-    // A replica that can never serve must not become the newest.
-    const announces = this.serving !== undefined || this.obstacle === undefined;
-    const steps = [
-      ...actions.map((action) => () => this.perform(action, observed, now)),
-      ...(announces ? [() => this.membership.announce(observed.peers, { ca: this.serving?.ca.id })] : []),
-      ...this.membership.lapsed(observed.peers).map((lease) => () => gateway.removeLease(lease)),
-    ];
-    let again = false;
-    const failures: unknown[] = [];
-    for (const step of steps) {
-      // One forbidden write must not hold up the others.
-      const outcome = await step().catch((error: unknown) => void failures.push(error));
-      again ||= outcome === 'written' || outcome === 'lost';
-    }
-    return { again, failures };
+    const result = await this.act(actions, observed, now);
+    if (this.admitted && !actions.length && !result.again && changesSeen !== undefined)
+      this.atRest = { snapshot, changesSeen };
+    return result;
   }
 
-  /** Lets the others move the entries away while we still answer. */
+  /** Lets the other replicas move the webhooks away while this one still answers. */
   async announceLeaving(): Promise<void> {
-    if (!this.serving) return;
-    const peers = peersOf(await this.world.gateway.readLeases());
-    await this.membership.announce(peers, { ca: this.serving.ca.id, leaving: true });
+    if (this.serving) await this.announce(await takeSnapshot(this.world.gateway), true);
   }
 
-  private async observe(): Promise<Observation> {
-    const { settings, world } = this;
-    const targetState = await world.targetState();
-    const snapshot = await takeSnapshot(world.gateway);
+  private observe(snapshot: Snapshot, targetState: TargetState, readFrom: number): Observation {
+    const { settings, world, serving, tookOver, crdsUnwritable, timers } = this;
     world.onSnapshot(snapshot);
     this.obstacle = obstacleIn(snapshot, settings.namespace);
     this.lastIntent = snapshot.secret?.intent ?? this.lastIntent;
-    // For good: once we are in the Service, a tampered bundle calls for repair, not for leaving it.
-    this.admitted ||= this.fitsRegistration(snapshot);
-    const { serving, lastIntent, tookOver } = this;
-    const streaks = { publishedStreak: this.timePublication(snapshot), probeStreak: world.probeStreak() };
-    return { ...snapshot, ...streaks, settings, serving, lastIntent, tookOver, targetState };
+    const readUntil = world.clock.uptime();
+    const observed = {
+      ...snapshot,
+      ...{ settings, serving, tookOver, crdsUnwritable, targetState, lastIntent: this.lastIntent },
+      publishedStreak: timers.configurations.note(publishedBundle(snapshot), readFrom, readUntil),
+      crdStreak: timers.crds.note(bundleInCrds(snapshot), readFrom, readUntil),
+      probeStreak: world.probeStreak(),
+    };
+    // Readiness latches. If a bad caBundle made every pod unready, the Service would have no endpoints.
+    this.admitted ||= canAnswerEveryCall(observed);
+    return observed;
   }
 
-  private fitsRegistration({ configurations, peers }: Snapshot): boolean {
-    const { name: ownName, target, paths } = this.settings;
-    const calledOnUs = ourEntries(configurations).filter(
-      ({ name, clientConfig }) =>
-        name !== PROBE_ENTRY && name !== GUARD_ENTRY && targetOf(clientConfig) === target,
-    );
-    return (
-      this.serving !== undefined &&
-      peers.some(({ lease, ca }) => lease.metadata.name === ownName && ca !== undefined) &&
-      everyEntryTrusts(configurations, this.serving.ca) &&
-      calledOnUs.every((entry) => paths.includes(pathOf(entry)))
-    );
+  private async act(actions: readonly Action[], observed: Observation, now: number): Promise<PassResult> {
+    let again = false;
+    const failures: unknown[] = [];
+    // One forbidden write must not hold up the others.
+    const attempt = async (write: Promise<WriteOutcome>): Promise<boolean> => {
+      const outcome = await write.catch((error: unknown) => void failures.push(error));
+      again ||= outcome === 'written' || outcome === 'lost';
+      return outcome !== undefined;
+    };
+    this.crdsUnwritable = false;
+    for (const action of actions) {
+      const succeeded = await attempt(this.perform(action, observed, now));
+      this.crdsUnwritable ||= action.kind === 'write-crd' && !succeeded;
+    }
+    // A replica that can never serve must not become the newest.
+    if (observed.serving || !this.obstacle) await attempt(this.announce(observed));
+    for (const peer of this.membership.lapsed(observed.peers))
+      await attempt(this.membership.evict(peer, observed));
+    return { again, failures };
   }
 
-  private timePublication(snapshot: Snapshot): Streak | undefined {
-    const bundle = publishedBundle(snapshot);
-    const uptime = this.world.clock.uptime();
-    if (bundle !== this.published?.bundle)
-      this.published = bundle === undefined ? undefined : { bundle, since: uptime };
-    return this.published && { subject: this.published.bundle, ms: uptime - this.published.since };
+  private announce(snapshot: Snapshot, leaving?: true): Promise<WriteOutcome> {
+    const state = {
+      ...this.world.offer(),
+      ca: this.serving?.ca.id,
+      leaving,
+      conflicts: this.conflicts.current,
+    };
+    return this.membership.announce(snapshot, state);
   }
 
-  private async perform(action: Action, { secret }: Observation, now: number): Promise<Outcome> {
+  private async perform(action: Action, { secret, peers }: Observation, now: number): Promise<WriteOutcome> {
     const { world } = this;
     if (action.kind === 'serve') {
       await world.serve(action);
       this.serving = action;
       return 'written';
     }
-    let outcome: Outcome;
+    let outcome: WriteOutcome;
     if (action.kind === 'store') {
       const keyring = action.mint ? { ...action.keyring, next: await world.mint(now) } : action.keyring;
       outcome = await world.gateway.writeSecret(secret, action.intent, keyring);
     } else {
       outcome = await world.gateway.change(action);
     }
-    if (outcome === 'written' && action.report) world.report(action.report);
+    const report = outcome === 'written' && this.conflicts.reportOn(action, peers, world.clock.uptime());
+    if (report) world.report(report);
     return outcome;
   }
+}
+
+function canAnswerEveryCall(observed: Observation): boolean {
+  const { serving, peers, settings } = observed;
+  const isServed = (path: string): boolean =>
+    settings.paths.includes(path) || path === GUARD_PATH || path.startsWith(PROBE_PATH_PREFIX);
+  return (
+    serving !== undefined &&
+    peers.some(({ lease, ca }) => lease.metadata.name === settings.name && ca !== undefined) &&
+    isTrusted(observed, serving.ca) &&
+    ourClientConfigs(observed).every(
+      (clientConfig) => addressOf(clientConfig) !== settings.target || isServed(pathOf({ clientConfig })),
+    )
+  );
 }

@@ -55,7 +55,7 @@ export interface WebhookConfiguration extends KubeObject {
   webhooks?: WebhookEntry[];
 }
 
-export function pathOf({ clientConfig: { service, url } }: WebhookEntry): string {
+export function pathOf({ clientConfig: { service, url } }: Pick<WebhookEntry, 'clientConfig'>): string {
   if (service) return service.path ?? '/';
   return url !== undefined && URL.canParse(url) ? new URL(url).pathname : '/';
 }

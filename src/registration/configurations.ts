@@ -1,17 +1,22 @@
+import type { KubeObject } from '../k8s/resource.js';
 import {
+  CONFIGURATION_RESOURCE,
   WEBHOOK_TYPES,
   type WebhookConfiguration,
   type WebhookEntry,
   type WebhookType,
 } from '../k8s/webhook-configuration.js';
 import { digest } from './digest.js';
-import { CONFIGURATION_NAME, GUARD_ENTRY, OWNER_ANNOTATION } from './names.js';
-import { targetOf, type WebhookAddress } from './webhook-address.js';
+import { CONFIGURATION_NAME, GUARD_WEBHOOK, OWNER_ANNOTATION } from './names.js';
+import { addressOf, type WebhookAddress } from './webhook-address.js';
 
-/** It makes a change of bundle a write even to a configuration with no entries, which fences off stale writers. */
+/**
+ * A digest of the caBundle. With it a new bundle changes the resourceVersion even of a configuration that has
+ * no webhooks, so a replica that still holds the old bundle loses its compare-and-swap.
+ */
 export const BUNDLE_ANNOTATION = 'ks-admission/bundle';
 
-/** Every webhook configuration in the cluster. */
+/** The cluster's webhook configurations, by type. */
 export type Configurations = Readonly<Record<WebhookType, readonly WebhookConfiguration[]>>;
 
 export function ourConfiguration(all: Configurations, type: WebhookType): WebhookConfiguration | undefined {
@@ -22,7 +27,7 @@ export function otherConfigurations(all: Configurations, type: WebhookType): Web
   return all[type].filter(({ metadata }) => metadata.name !== CONFIGURATION_NAME);
 }
 
-export function ourEntries(all: Configurations): WebhookEntry[] {
+export function ourWebhooks(all: Configurations): WebhookEntry[] {
   return WEBHOOK_TYPES.flatMap((type) => ourConfiguration(all, type)?.webhooks ?? []);
 }
 
@@ -32,10 +37,10 @@ export function ownerOf(all: Configurations): string | undefined {
   return deciding?.metadata.annotations?.[OWNER_ANNOTATION];
 }
 
-/** Where the real entries point now. The guard is among them whenever there are any. */
-export function registeredTarget(all: Configurations): WebhookAddress | undefined {
-  const guard = ourEntries(all).find(({ name }) => name === GUARD_ENTRY);
-  return guard && targetOf(guard.clientConfig);
+/** The address that our webhooks call now. The guard is registered whenever any replacement is. */
+export function registeredAddress(all: Configurations): WebhookAddress | undefined {
+  const guard = ourWebhooks(all).find(({ name }) => name === GUARD_WEBHOOK);
+  return guard && addressOf(guard.clientConfig);
 }
 
 export function carriesBundle(configuration: WebhookConfiguration | undefined, caBundle: string): boolean {
@@ -45,9 +50,15 @@ export function carriesBundle(configuration: WebhookConfiguration | undefined, c
   );
 }
 
-/** True with no entries at all. */
-export function everyEntryTrusts(all: Configurations, { cert }: { readonly cert: string }): boolean {
-  return ourEntries(all).every(({ clientConfig: { caBundle = '' } }) =>
-    Buffer.from(caBundle, 'base64').includes(cert),
+export const titleOf = (type: WebhookType, name = CONFIGURATION_NAME): string =>
+  `${CONFIGURATION_RESOURCE[type].kind} ${name}`;
+
+/** A copy of the object with these annotations set. An undefined value removes one. */
+export function annotated<T extends KubeObject>(object: T, changes: Record<string, string | undefined>): T {
+  const kept = Object.entries({ ...object.metadata.annotations, ...changes }).filter(
+    ([, value]) => value !== undefined,
   );
+  return { ...object, metadata: { ...object.metadata, annotations: Object.fromEntries(kept) } };
 }
+
+export { ourWebhooks as ourEntries, registeredAddress as registeredTarget };

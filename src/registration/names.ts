@@ -1,4 +1,4 @@
-/** Of both our ValidatingWebhookConfiguration and our MutatingWebhookConfiguration. */
+/** The name of both our ValidatingWebhookConfiguration and our MutatingWebhookConfiguration. */
 export const CONFIGURATION_NAME = 'ks-admission';
 export const SECRET_NAME = 'ks-admission-ca';
 export const DEFAULT_NAMESPACE = 'ks-admission';
@@ -9,14 +9,16 @@ export const OWNER_ANNOTATION = 'ks-admission/namespace';
 /** The Secret's key for the published CAs, in PEM. */
 export const SECRET_BUNDLE_KEY = 'ca.crt';
 
-export const PROBE_ENTRY = 'probe.ks-admission.internal';
+export const PROBE_WEBHOOK = 'probe.ks-admission.internal';
 /** A probe is the dry-run creation of this ConfigMap, with our namespace as the label's value. */
 export const PROBE_CONFIG_MAP = 'ks-admission-probe';
 export const PROBE_LABEL = 'ks-admission/probe';
 
-export const GUARD_ENTRY = 'guard.ks-admission.internal';
-/** On the manifests' top-level objects, with the value `true`. */
+export const GUARD_WEBHOOK = 'guard.ks-admission.internal';
+/** The guard protects the objects that have this label, with the value `true`. */
 export const GUARD_LABEL = 'ks-admission/guarded';
 
 /** On the Lease that each replica renews, with the value `true`. */
 export const REPLICA_LABEL = 'ks-admission/replica';
+
+export { GUARD_WEBHOOK as GUARD_ENTRY, PROBE_WEBHOOK as PROBE_ENTRY };

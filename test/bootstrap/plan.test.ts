@@ -1,11 +1,11 @@
 import t from 'tap';
-import { ourConfiguration, ourEntries, registeredTarget } from '../../src/registration/configurations.js';
+import { ourConfiguration, ourWebhooks, registeredAddress } from '../../src/registration/configurations.js';
 import { takeSnapshot } from '../../src/bootstrap/gateway.js';
 import { plan } from '../../src/bootstrap/plan.js';
 import { peersOf, renewed } from '../../src/bootstrap/replicas/announcement.js';
-import { LapseTracker } from '../../src/bootstrap/replicas/lapses.js';
+import { LapseTracker } from '../../src/bootstrap/replicas/membership.js';
 import { originalsIn } from '../../src/registration/originals.js';
-import { successorsOf } from '../../src/bootstrap/takeover/successors.js';
+import { replacementsFor } from '../../src/bootstrap/takeover/replacements.js';
 import { isMuted, unmuted } from '../../src/registration/mute.js';
 import { pathOf, WEBHOOK_TYPES } from '../../src/k8s/webhook-configuration.js';
 import { originalConfiguration, originalEntry, webhookNamed } from '../support/originals.js';
@@ -18,7 +18,7 @@ const FLAGS = { name: 'a', target: 'service/ks-admission:443', paths: PATHS, rel
 /** Fair turns, for a while of model time. */
 async function run(store: Store, replicas: ModelReplica[], { probing = true, seconds = 60 } = {}) {
   for (let second = 0; second < seconds; second++) {
-    for (const replica of replicas) for (let step = 0; step < 12; step++) await replica.step();
+    for (const replica of replicas) for (let step = 0; step < 15; step++) await replica.step();
     store.uptime += 1000;
     store.now += 1000;
     store.catchUp(0);
@@ -35,7 +35,7 @@ async function takenOver() {
 
 const mutes = (configurations) => originalsIn(configurations).map(({ entry }) => isMuted(entry));
 
-t.test('no state on the way in, out or to fewer paths has a mute without its successor', async (t) => {
+t.test('no state on the way in, out or to fewer paths has a mute without its replacement', async (t) => {
   const { store, replica } = await takenOver();
   t.same(mutes(store.configurations), [true, true]);
   for (const standDown of [true, false]) {
@@ -50,14 +50,14 @@ t.test('no state on the way in, out or to fewer paths has a mute without its suc
   const unchecked = store.backlogs[1].filter(({ configurations }) =>
     originalsIn(configurations).some(
       ({ entry }) =>
-        isMuted(entry) && !ourEntries(configurations).some((ours) => pathOf(ours) === pathOf(entry)),
+        isMuted(entry) && !ourWebhooks(configurations).some((ours) => pathOf(ours) === pathOf(entry)),
     ),
   );
   t.ok(store.backlogs[1].length > 15);
   t.same(unchecked, []);
 });
 
-t.test('a newer release words the entries with no fight, and the older one still repairs', async (t) => {
+t.test('a newer release owns the webhook specs with no fight, and the older one still repairs', async (t) => {
   const { store, replica } = await takenOver();
   const ours = () => ourConfiguration(store.configurations, 'validating')!;
   const original = () =>
@@ -90,7 +90,7 @@ t.test('a newer release words the entries with no fight, and the older one still
 
 const ELSEWHERE = { ...FLAGS, name: 'b', target: 'https://127.0.0.1:8443' };
 const historyOfTargets = (store: Store, from: number) => [
-  ...new Set(store.backlogs[1].slice(from).map(({ configurations }) => registeredTarget(configurations))),
+  ...new Set(store.backlogs[1].slice(from).map(({ configurations }) => registeredAddress(configurations))),
 ];
 
 t.test('a replica that never comes to serve changes nothing', async (t) => {
@@ -104,21 +104,21 @@ t.test('a replica that never comes to serve changes nothing', async (t) => {
   t.same([store.leases.length, store.writes], [3, before]);
 });
 
-t.test('the entries wait for every pod of a new target, unless the old one is going away', async (t) => {
+t.test('the webhooks wait for every pod of a new target, unless the old one is going away', async (t) => {
   const { store, replica } = await takenOver();
   const partial = new ModelReplica(store, ELSEWHERE, {
     plan: (observed, now) => plan({ ...observed, targetState: 'partial' }, now),
   });
   await run(store, [replica, partial]);
-  t.equal(registeredTarget(store.configurations), FLAGS.target);
+  t.equal(registeredAddress(store.configurations), FLAGS.target);
   store.leases = peersOf(store.leases).map(({ lease, ...announcement }) =>
     lease.metadata.name === 'a' ? renewed(lease, { ...announcement, leaving: true }, store.now) : lease,
   );
   await run(store, [partial], { seconds: 3 });
-  t.equal(registeredTarget(store.configurations), ELSEWHERE.target);
+  t.equal(registeredAddress(store.configurations), ELSEWHERE.target);
 });
 
-t.test('after a lost Secret, a replica at another target takes the entries with no gap', async (t) => {
+t.test('after a lost Secret, a replica at another target takes the webhooks with no gap', async (t) => {
   const { store } = await takenOver();
   const from = store.backlogs[1].length;
   [store.secret, store.leases] = [undefined, []];
@@ -126,7 +126,7 @@ t.test('after a lost Secret, a replica at another target takes the entries with 
   t.same(historyOfTargets(store, from), [FLAGS.target, ELSEWHERE.target]);
 });
 
-t.test('a restored Secret does not point the entries at a target that is gone', async (t) => {
+t.test('a restored Secret does not point the webhooks at a target that is gone', async (t) => {
   const { store, replica } = await takenOver();
   const from = store.backlogs[1].length - 1;
   store.putSecret({ standDown: false, target: ELSEWHERE.target }, store.secret.content);
@@ -168,7 +168,7 @@ t.test("a replica's flags cannot make a certificate outlast its CA's retirement"
   ]);
 });
 
-t.test('successors get distinct names', async (t) => {
+t.test('replacements get distinct names', async (t) => {
   const entry = (namespace) => originalEntry('kubefed-config', { service: { namespace } });
   const name = webhookNamed('kubefed-config').shipped.configuration;
   const validating = [
@@ -181,7 +181,9 @@ t.test('successors get distinct names', async (t) => {
   } as any);
   const paths = ['kubefed-config', 'kubefed-config-defaults'].map((id) => webhookNamed(id).path);
   const names = WEBHOOK_TYPES.map((type) =>
-    successorsOf(originals, paths).flatMap(({ webhook, terms }) => (webhook.type === type ? terms.name : [])),
+    replacementsFor(originals, paths).flatMap(({ webhook, spec }) =>
+      webhook.type === type ? spec.name : [],
+    ),
   );
   t.match(names, [
     [/^kubefedconfigs\.core\.kubefed\.io$/, /^red\.kubefedconfigs\./, /^[0-9a-f]{6}\.kubefedconfigs\./],

@@ -1,6 +1,7 @@
 import t from 'tap';
 import { plan } from '../../src/bootstrap/plan.js';
 import { expectedToken } from '../../src/bootstrap/trust/publication.js';
+import { caBundleOf } from '../../src/bootstrap/trust/keyring.js';
 import { keyringIn } from '../../src/bootstrap/trust/secret.js';
 import { EFFORT, SEED } from '../support/property.js';
 import type { Mutation } from '../bootstrap/model/replica.js';
@@ -40,6 +41,13 @@ t.test('the invariant holds after every step, and the replicas converge', async 
     'clock back',
     'secret deleted',
     'configuration deleted',
+    "the installer's apply",
+    "the installer's patch",
+    'hand-back goes on',
+    'take-over goes on',
+    'rotate goes on',
+    'converged with the Leases blocked',
+    'checks of the CRD',
   ]) {
     t.ok(totals[fault] > 100, `and through many a "${fault}"`);
   }
@@ -60,6 +68,12 @@ const MUTATIONS: Record<string, Mutation> = {
   },
   'no settle time': {
     plan: (observed, now) => plan({ ...observed, settings: { ...observed.settings, settleMs: 0 } }, now),
+  },
+  'a CA that signs before the CRD holds it': {
+    plan(observed, now) {
+      const keyring = keyringIn(observed.secret);
+      return plan({ ...observed, crdStreak: keyring && { subject: caBundleOf(keyring), ms: Infinity } }, now);
+    },
   },
   'no probe': {
     plan: (observed, now) =>

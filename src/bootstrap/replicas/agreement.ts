@@ -1,7 +1,7 @@
 import type { WebhookAddress } from '../../registration/webhook-address.js';
 import type { Peer } from './announcement.js';
 
-/** Only a replica that has come to serve has a say, so that one which crashes at each start changes nothing. */
+// Only replicas that have a certificate count, so one that crashes at each start changes nothing.
 const serves = ({ ca }: Peer): boolean => ca !== undefined;
 const stays = (peer: Peer): boolean => serves(peer) && !peer.leaving;
 
@@ -15,12 +15,12 @@ export function newestOf(peers: readonly Peer[]): Peer | undefined {
   return firstNonEmpty(peers.filter(stays), peers).toSorted(byStart).at(-1);
 }
 
-/** Calls to it are failing, or are about to. */
+/** No replica stays behind this address, so calls to it are failing or are about to. */
 export function isDeserted(peers: readonly Peer[], target: WebhookAddress | undefined): boolean {
   return !peers.some((peer) => peer.target === target && stays(peer));
 }
 
-/** The paths that every replica behind the target serves. With none left there, those of all replicas. */
+/** The paths that every replica behind the address serves. With none left there, those of all replicas. */
 export function agreedPaths(peers: readonly Peer[], target: WebhookAddress): string[] {
   const serving = peers.filter(serves);
   const voters = firstNonEmpty(

@@ -1,53 +1,83 @@
 import * as z from 'zod';
 import type { KubeObject } from '../../k8s/resource.js';
+import { ourConfiguration, type Configurations } from '../../registration/configurations.js';
 import { REPLICA_LABEL } from '../../registration/names.js';
-import { isTarget } from '../../registration/webhook-address.js';
+import { isAddress } from '../../registration/webhook-address.js';
 
 export const RENEW_MS = 8000;
 export const LAPSE_MS = 30_000;
 export const REPLICA_SELECTOR = `${REPLICA_LABEL}=true`;
 
 const ANNOTATION = 'ks-admission/announcement';
+/**
+ * On our ValidatingWebhookConfiguration: the Leases of the replicas that cannot write theirs, as a JSON array.
+ * Another program's webhook can block Leases, but the API server never sends webhook configurations to one.
+ */
+export const FALLBACK_ANNOTATION = 'ks-admission/replicas';
 
 const announcementSchema = z.object({
   /** Later than that of every replica that was running, whatever the clocks say. */
   startedAt: z.number(),
   release: z.string(),
-  target: z.string().refine(isTarget),
+  target: z.string().refine(isAddress),
+  /** The paths that it serves and may register. */
   paths: z.array(z.string()),
   /** The id of the CA that signed its certificate. Absent while it has none. */
   ca: z.string().optional(),
   /** It is shutting down, and answers only while traffic moves away. */
   leaving: z.boolean().optional(),
+  missingRights: z.array(z.string()).optional(),
+  /** The originals whose mute another writer keeps removing. */
+  conflicts: z.array(z.object({ configuration: z.string(), manager: z.string() })).optional(),
 });
 
 /** What a replica tells the others in its Lease. */
 export type Announcement = z.infer<typeof announcementSchema>;
 
-export interface Lease extends KubeObject {
+export interface ReplicaLease extends KubeObject {
   spec?: { holderIdentity?: string; leaseDurationSeconds?: number; renewTime?: string };
 }
 
 /** A replica counts as live for as long as its Lease exists, so that all replicas agree on who is. */
 export interface Peer extends Announcement {
-  readonly lease: Lease;
+  readonly lease: ReplicaLease;
+  /** Set when `lease` comes from the fallback annotation. It hides the real Lease, which is out of date. */
+  readonly fallback?: { readonly hides?: ReplicaLease };
 }
 
-export function announcementText(lease: Lease): string {
+export function announcementText(lease: ReplicaLease): string {
   return lease.metadata.annotations?.[ANNOTATION] ?? '';
 }
 
-export function peersOf(leases: readonly Lease[]): Peer[] {
-  return leases.flatMap((lease) => {
-    try {
-      return [{ ...announcementSchema.parse(JSON.parse(announcementText(lease))), lease }];
-    } catch {
-      return [];
-    }
-  });
+function parsed<T>(schema: z.ZodType<T>, json: string): T | undefined {
+  try {
+    return schema.parse(JSON.parse(json));
+  } catch {
+    return undefined;
+  }
 }
 
-export function renewed({ metadata }: Lease, announcement: Announcement, now: number): Lease {
+const fallbackSchema = z.array(z.looseObject({ metadata: z.looseObject({ name: z.string() }) }));
+
+export function fallbackLeasesIn(configurations: Configurations): ReplicaLease[] {
+  const json = ourConfiguration(configurations, 'validating')?.metadata.annotations?.[FALLBACK_ANNOTATION];
+  return json ? (parsed(fallbackSchema, json) ?? []) : [];
+}
+
+export function peersOf(leases: readonly ReplicaLease[], configurations?: Configurations): Peer[] {
+  const peers = new Map<string, Peer>();
+  const add = (lease: ReplicaLease, fallback?: Peer['fallback']): void => {
+    const announcement = parsed(announcementSchema, announcementText(lease));
+    if (announcement)
+      peers.set(lease.metadata.name, { ...announcement, lease, ...(fallback && { fallback }) });
+  };
+  for (const lease of leases) add(lease);
+  for (const lease of configurations ? fallbackLeasesIn(configurations) : [])
+    add(lease, { hides: peers.get(lease.metadata.name)?.lease });
+  return [...peers.values()];
+}
+
+export function renewed({ metadata }: ReplicaLease, announcement: Announcement, now: number): ReplicaLease {
   return {
     metadata: {
       ...metadata,
@@ -63,7 +93,11 @@ export function renewed({ metadata }: Lease, announcement: Announcement, now: nu
   };
 }
 
-/** For a command, which has not watched the Lease for long enough to see it stand still. */
+/** Commands go by the renewal time, since they do not watch a Lease for long enough to see it lapse. */
 export function wasRenewedLately({ lease }: Peer, now: number): boolean {
   return now - Date.parse(lease.spec?.renewTime ?? '') < LAPSE_MS;
+}
+
+export function isRunning(peer: Peer, now: number): boolean {
+  return !peer.leaving && wasRenewedLately(peer, now);
 }

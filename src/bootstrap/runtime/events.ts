@@ -3,7 +3,7 @@ import type { Logger } from 'pino';
 import { EVENT } from '../../k8s/builtin-resources.js';
 import { messageOf } from '../../output/errors.js';
 import type { KubeClient } from '../../kube-client/client.js';
-import type { Report } from '../actions.js';
+import type { WriteReport } from '../actions.js';
 import { SECRET_NAME } from '../../registration/names.js';
 
 // A tool that keeps undoing our writes must not fill etcd with Events.
@@ -20,7 +20,7 @@ export class EventRecorder {
     private readonly log: Logger,
   ) {}
 
-  record({ reason, message, repair }: Report, secretUid: string | undefined): void {
+  record({ reason, message, repair }: WriteReport, secretUid: string | undefined): void {
     this.log[repair ? 'warn' : 'info']({ reason, repair }, message);
     const minute = Math.floor(performance.now() / 60_000);
     if (minute !== this.minute) [this.minute, this.sent] = [minute, 0];

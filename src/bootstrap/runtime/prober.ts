@@ -1,4 +1,5 @@
 import type { Logger } from 'pino';
+import { ThrottledLog } from '../../output/throttled-log.js';
 import { classifyCallError } from '../../registration/call-errors/classify.js';
 import type { Streak } from '../observation.js';
 import type { ProbeResult } from '../probe.js';
@@ -7,8 +8,7 @@ import { Alarm } from './alarm.js';
 const AT_REST_MS = 30_000;
 const RETRY_MS = { first: 50, last: 2000 };
 // A fresh registration takes a moment to reach the API server, and a fresh pod to reach the Service.
-const COMPLAIN_AFTER_MS = 1000;
-const COMPLAIN_EVERY_MS = 60_000;
+const WARN_AFTER_MS = 1000;
 
 export interface ProberOptions {
   readonly send: () => Promise<ProbeResult>;
@@ -28,9 +28,11 @@ export class Prober {
   private token: string | undefined;
   private answeredSince = 0;
   private failingSince: number | undefined;
-  private complaint: { readonly text: string; readonly at: number } | undefined;
+  private readonly failures: ThrottledLog;
 
-  constructor(private readonly options: ProberOptions) {}
+  constructor(private readonly options: ProberOptions) {
+    this.failures = new ThrottledLog(options.log);
+  }
 
   expect(token: string | undefined): void {
     if (token === this.token) return;
@@ -58,11 +60,11 @@ export class Prober {
     const { settleMs, onProgress, log } = this.options;
     const before = this.streak?.ms;
     if (before === undefined) this.answeredSince = performance.now();
-    if (this.complaint) log.info('the probe is answered');
+    if (this.failures.clear()) log.info('the probe is answered');
     const ms = Math.max(0, sentAt - this.answeredSince);
     this.streak = { subject: token, ms };
     this.succeeded = true;
-    this.failingSince = this.complaint = undefined;
+    this.failingSince = undefined;
     if (before === undefined || (before < settleMs && ms >= settleMs)) onProgress();
     return ms >= settleMs ? AT_REST_MS : Math.min(settleMs / 5, settleMs - ms + 1, 1000);
   }
@@ -71,20 +73,20 @@ export class Prober {
     const now = performance.now();
     const failingFor = now - (this.failingSince ??= now);
     this.streak = undefined;
-    if (result.outcome === 'failed' || failingFor >= COMPLAIN_AFTER_MS) this.succeeded = false;
-    if (failingFor >= COMPLAIN_AFTER_MS) this.complain(result, now);
+    if (result.outcome === 'failed' || failingFor >= WARN_AFTER_MS) this.succeeded = false;
+    if (failingFor >= WARN_AFTER_MS) this.warn(result);
     return Math.min(RETRY_MS.first + failingFor / 2, RETRY_MS.last);
   }
 
-  private complain(result: ProbeResult, now: number): void {
+  private warn(result: ProbeResult): void {
     const error =
       result.outcome === 'failed' ? result.error : 'the API server has not taken up our latest registration';
     const likely = classifyCallError(error);
-    // By cause where there is one, since an error's text can hold the time or a port.
-    const text = likely?.cause ?? error;
-    if (text === this.complaint?.text && now - this.complaint.at < COMPLAIN_EVERY_MS) return;
-    this.complaint = { text, at: now };
-    this.options.log.warn(
+    // Throttled by the cause where there is one, since an error's text can hold the time or a port.
+    const key = likely?.cause ?? error;
+    this.failures.clear([key]);
+    this.failures.warn(
+      key,
       { error, cause: likely?.cause, advice: likely?.explanation },
       'the probe fails; no takeover, move or rotation goes on until it is answered',
     );

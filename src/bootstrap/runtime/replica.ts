@@ -1,36 +1,38 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
-import { NAMESPACE } from '../../k8s/builtin-resources.js';
-import { CannotRunError, messageOf } from '../../output/errors.js';
-import type { KeyPair } from '../../pki/key-pair.js';
+import { DAEMON_SET, NAMESPACE } from '../../k8s/builtin-resources.js';
+import type { KubeObject } from '../../k8s/resource.js';
 import { hasStatus } from '../../kube-client/api-error.js';
 import type { KubeClient } from '../../kube-client/client.js';
 import type { Informer } from '../../kube-client/informer.js';
+import { CannotRunError, messageOf } from '../../output/errors.js';
+import { ThrottledLog } from '../../output/throttled-log.js';
+import { issueCertificate } from '../../pki/issue.js';
+import type { KeyPair } from '../../pki/key-pair.js';
+import { originalsIn, type Original } from '../../registration/originals.js';
+import { hostsOf } from '../../registration/webhook-address.js';
 import type { RepairKind, Serve } from '../actions.js';
 import { KubeGateway } from '../kube-gateway.js';
 import type { Settings, Snapshot, TargetState } from '../observation.js';
-import { issueCertificate } from '../../pki/issue.js';
 import { plan } from '../plan.js';
 import { sendProbe } from '../probe.js';
 import { Reconciler, type PassResult } from '../reconciler.js';
-import { originalsIn, type Original } from '../../registration/originals.js';
-import { hostsOf } from '../../registration/webhook-address.js';
+import { summarize, type Summary } from '../summary.js';
 import { mintAuthority } from '../trust/authority.js';
 import { expectedToken } from '../trust/publication.js';
 import { keyringIn } from '../trust/secret.js';
 import { Alarm } from './alarm.js';
-import { Complaints } from './complaints.js';
-import { daemonSetShortfall } from './daemon-set.js';
 import { EventRecorder } from './events.js';
 import { Prober } from './prober.js';
-import { createWakers } from './wakers.js';
+import { Rights } from './rights.js';
+import { Watches } from './watches.js';
 
-const CALL_TIMEOUT_MS = 5000;
+const CALL_OPTIONS = { timeoutMs: 5000 };
 const IDLE_MS = 4000;
 const WAITING_MS = 500;
-// Longer than a usual wait for a new CA to settle, and shorter than a liveness probe's patience.
-const PATIENCE_MS = 20_000;
-// More passes in a row than any sequence of ours takes: someone is undoing our writes.
+// Longer than a new CA usually takes to settle, and shorter than the liveness probe waits.
+const STALLED_AFTER_MS = 20_000;
+// No sequence of ours takes this many passes in a row, so someone is undoing our writes.
 const PASSES_BEFORE_SLOWING = 20;
 const SLOWED_MS = 200;
 
@@ -42,21 +44,42 @@ export interface ReplicaOptions {
   /** Why we could not yet answer reviews, if so. */
   readonly unsyncedReason: () => string | undefined;
   readonly onKeyPair: (keyPair: KeyPair) => Promise<void>;
-  /** Called while there is no certificate, and none in sight. */
+  /** Called while there is no certificate, and none is expected soon. */
   readonly onStalled: () => Promise<void>;
   readonly onOriginals: (originals: readonly Original[]) => void;
   readonly onRepair: (kind: RepairKind) => void;
 }
 
+interface DaemonSetCounts extends KubeObject {
+  status?: { desiredNumberScheduled?: number; numberReady?: number };
+}
+
+/** Undefined once every scheduled pod is ready. A probe proves only one API server, and this covers the others. */
+async function daemonSetShortfall(
+  client: KubeClient,
+  namespace: string,
+  name: string,
+): Promise<string | undefined> {
+  const daemonSet = await client.get<DaemonSetCounts>(DAEMON_SET, name, namespace);
+  if (!daemonSet) return `DaemonSet ${namespace}/${name} does not exist`;
+  const { desiredNumberScheduled: scheduled = 0, numberReady: ready = 0 } = daemonSet.status ?? {};
+  return scheduled > 0 && ready >= scheduled
+    ? undefined
+    : `${ready} of ${scheduled} pods of DaemonSet ${name} are ready`;
+}
+
 /** The loop around the reconciler, in a real cluster. */
 export class Replica {
-  readonly caches: readonly Informer[];
   readonly prober: Prober;
 
   private readonly reconciler: Reconciler;
-  private readonly complaints: Complaints;
+  private readonly watches: Watches;
+  private readonly rights: Rights;
+  private readonly errorLog: ThrottledLog;
+  private readonly noticeLog: ThrottledLog;
   private readonly alarm = new Alarm();
   private readonly stopping = new AbortController();
+  private errors: string[] = [];
   private snapshot: Snapshot | undefined;
   private shortfall: string | undefined;
   private awaitsTarget = false;
@@ -65,8 +88,10 @@ export class Replica {
     const { client, settings, log } = options;
     const { namespace } = settings;
     const events = new EventRecorder(client, namespace, log);
-    this.complaints = new Complaints(log);
-    this.caches = createWakers(client, namespace, log, this.alarm.ring);
+    this.errorLog = new ThrottledLog(log);
+    this.noticeLog = new ThrottledLog(log, Infinity);
+    this.watches = new Watches(client, log, this.alarm.ring);
+    this.rights = new Rights(client, settings.paths, CALL_OPTIONS);
     this.prober = new Prober({
       send: () => sendProbe(client, namespace, this.stopping.signal),
       settleMs: settings.settleMs,
@@ -74,36 +99,46 @@ export class Replica {
       onProgress: this.alarm.ring,
     });
     this.reconciler = new Reconciler(settings, {
-      gateway: new KubeGateway(client, namespace, { timeoutMs: CALL_TIMEOUT_MS }),
+      gateway: new KubeGateway(client, namespace, CALL_OPTIONS),
       clock: { now: () => client.now(), uptime: () => performance.now() },
       plan,
       mint: (now) => mintAuthority(settings.lifetimes, now),
       serve: (action) => this.serve(action),
       probeStreak: () => this.prober.streak,
       targetState: () => this.checkTarget(),
+      offer: () => this.rights.offer,
+      changesSeen: () => this.watches.changesSeen,
       onSnapshot: (snapshot) => this.note(snapshot),
       report: (report) => {
-        events.record(report, this.snapshot?.secret?.object.metadata.uid);
+        if (!report.isRepeat) events.record(report, this.snapshot?.secret?.object.metadata.uid);
         if (report.repair) options.onRepair(report.repair);
       },
     });
   }
 
+  get caches(): readonly Informer[] {
+    return this.watches.informers;
+  }
+
   get unreadyReason(): string | undefined {
     const reason = this.reconciler.unreadyReason;
-    const [complaint] = this.complaints.current;
-    return reason && complaint && complaint !== reason ? `${reason}: ${complaint}` : reason;
+    const [error] = this.errors;
+    return reason && error && error !== reason ? `${reason}: ${error}` : reason;
+  }
+
+  /** Undefined until the cluster has been read. */
+  get summary(): Summary | undefined {
+    return this.snapshot && summarize(this.snapshot, this.options.client.now());
   }
 
   get caExpiry(): Date | undefined {
-    const signing = keyringIn(this.snapshot?.secret)?.signing;
-    return signing && new Date(signing.notAfter);
+    return this.summary?.caExpiry;
   }
 
-  /** Until `stop`. Throws CannotRunError when this replica could never start. */
+  /** Runs until `stop`. Throws CannotRunError when this replica could never start. */
   async run(): Promise<void> {
     const { signal } = this.stopping;
-    for (const cache of this.caches) cache.start();
+    this.watches.start(this.options.settings.namespace);
     void this.prober.run(signal);
     const startedAt = performance.now();
     let [inARow, failedInARow] = [0, 0];
@@ -113,18 +148,18 @@ export class Replica {
       failedInARow = failures.length ? failedInARow + 1 : 0;
       if (inARow > PASSES_BEFORE_SLOWING) await sleep(SLOWED_MS);
       if (again) continue;
-      const stalled = this.complaints.current.length > 0 || performance.now() - startedAt > PATIENCE_MS;
+      const stalled = this.errors.length > 0 || performance.now() - startedAt > STALLED_AFTER_MS;
       if (!this.reconciler.serving && stalled) await this.options.onStalled();
       await this.alarm.sleep(Math.min(this.restMs(), failedInARow ? WAITING_MS * failedInARow : IDLE_MS));
     }
-    // Should this fail, the entries move once the Lease is gone.
+    // If this fails, the webhooks move once the Lease is gone.
     await this.reconciler.announceLeaving().catch(() => undefined);
   }
 
   /** Makes no more changes. The Lease stays until `leave`, since the certificate is still being served. */
   stop(): void {
     this.stopping.abort();
-    for (const cache of this.caches) cache.stop();
+    this.watches.stop();
     this.alarm.ring();
   }
 
@@ -135,10 +170,14 @@ export class Replica {
   }
 
   private async pass(): Promise<PassResult> {
-    const result = await this.reconciler
-      .pass()
-      .catch((error: unknown) => ({ again: false, failures: [error] }));
-    const { serving, obstacle } = this.reconciler;
+    // Until the cluster can be read, our RBAC may still be on its way.
+    await this.rights.check(!this.snapshot);
+    const result = await this.reconciler.pass().catch((error: unknown) => {
+      // Reads fail too, so a failed write of the Lease was part of a wider outage.
+      this.reconciler.membership.leaseFailure = undefined;
+      return { again: false, failures: [error] };
+    });
+    const { serving, obstacle, membership } = this.reconciler;
     if (!serving && obstacle && this.snapshot?.secret?.content.state === 'newer')
       throw new CannotRunError(obstacle);
     const failures = [...result.failures];
@@ -148,14 +187,32 @@ export class Replica {
       const created = await this.createNamespace().catch((error: unknown) => void failures.push(error));
       if (created) return { again: true, failures: [] };
     }
-    this.complaints.set([...(obstacle ? [obstacle] : []), ...failures.map(messageOf)]);
+    if (membership.leaseFailure) failures.push(membership.leaseFailure.error);
+    this.logProblems([...(obstacle ? [obstacle] : []), ...failures.map(messageOf)]);
     return result;
+  }
+
+  private logProblems(errors: string[]): void {
+    const hadErrors = this.errors.length > 0;
+    this.errors = errors;
+    this.errorLog.clear(errors);
+    for (const error of errors) this.errorLog.error(error, {}, error);
+    if (hadErrors && !errors.length) this.options.log.info('the errors above have cleared');
+
+    const { standDown, notices = [] } = this.summary ?? {};
+    const standingDown = standDown
+      ? 'standing down after a hand-back; "ks-admission take-over" resumes'
+      : undefined;
+    const current = [standingDown, this.rights.notice, ...notices].filter((notice) => notice !== undefined);
+    this.noticeLog.clear(current);
+    for (const notice of current) this.noticeLog.warn(notice, {}, notice);
   }
 
   private async createNamespace(): Promise<true> {
     const { client, settings, log } = this.options;
     await client.create(NAMESPACE, { metadata: { name: settings.namespace } });
     log.info({ namespace: settings.namespace }, 'created the namespace');
+    this.reconciler.membership.leaseFailure = undefined;
     return true;
   }
 
@@ -170,10 +227,8 @@ export class Replica {
   }
 
   private note(snapshot: Snapshot): void {
-    if (snapshot.secret?.intent.standDown && !this.snapshot?.secret?.intent.standDown) {
-      this.options.log.warn('standing down after a hand-back; "ks-admission take-over" resumes');
-    }
     this.snapshot = snapshot;
+    if (!snapshot.crdsForbidden) this.watches.includeCrds();
     this.options.onOriginals(originalsIn(snapshot.configurations));
     this.prober.expect(this.reconciler.serving && expectedToken(snapshot));
   }
@@ -182,7 +237,7 @@ export class Replica {
     const { client, settings, daemonSet, unsyncedReason, log } = this.options;
     const intent = this.snapshot?.secret?.intent;
     this.awaitsTarget = false;
-    // Nothing waits on it now. Should that change, it counts as unready until it has been checked.
+    // No plan needs the answer now. If the next snapshot says otherwise, `unready` is the safe one.
     if (intent?.standDown || intent?.target === settings.target) return 'unready';
     const shortfall =
       daemonSet && (await daemonSetShortfall(client, settings.namespace, daemonSet).catch(messageOf));
@@ -196,15 +251,11 @@ export class Replica {
 
   private async serve({ ca, notBefore, notAfter }: Serve): Promise<void> {
     const { settings, onKeyPair, log } = this.options;
-    const terms = {
-      commonName: 'ks-admission',
-      notBefore: new Date(notBefore),
-      notAfter: new Date(notAfter),
-    };
-    // The registered target's too: after a change of --service, the old Service may still select this pod.
-    const targets = [settings.target, this.snapshot?.secret?.intent.target ?? settings.target];
-    const hosts = [...new Set(targets.flatMap((target) => hostsOf(target, settings.namespace)))];
-    await onKeyPair(await issueCertificate(ca, { ...terms, hosts }));
-    log.info({ ca: ca.id, expires: terms.notAfter }, 'serving a new certificate');
+    // After a change of --service the old Service may still select this pod, so its name is included.
+    const addresses = [settings.target, this.snapshot?.secret?.intent.target ?? settings.target];
+    const hosts = [...new Set(addresses.flatMap((address) => hostsOf(address, settings.namespace)))];
+    const validity = { notBefore: new Date(notBefore), notAfter: new Date(notAfter) };
+    await onKeyPair(await issueCertificate(ca, { commonName: 'ks-admission', ...validity, hosts }));
+    log.info({ ca: ca.id, expires: validity.notAfter }, 'serving a new certificate');
   }
 }

@@ -5,10 +5,11 @@ import type { Rule } from '../../k8s/webhook-configuration.js';
 
 export const GUARD_PATH = '/guard';
 
-// Named one by one: Endpoints and the like inherit the label, and their controllers must be free to delete them.
+// There is no wildcard, because Endpoints inherit a Service's labels and their controller must be free to delete them.
 const GUARDED: Record<string, string[]> = {
-  '': ['namespaces', 'serviceaccounts', 'services'],
+  '': ['configmaps', 'namespaces', 'serviceaccounts', 'services'],
   apps: ['daemonsets', 'deployments'],
+  'flowcontrol.apiserver.k8s.io': ['flowschemas'],
   policy: ['poddisruptionbudgets'],
   'rbac.authorization.k8s.io': ['clusterrolebindings', 'clusterroles', 'rolebindings', 'roles'],
   'scheduling.k8s.io': ['priorityclasses'],

@@ -1,20 +1,46 @@
-import type { WebhookType } from '../../k8s/webhook-configuration.js';
-import type { ConfigurationChange } from '../actions.js';
-import { ourConfiguration, type Configurations } from '../../registration/configurations.js';
+import {
+  WEBHOOK_TYPES,
+  type WebhookConfiguration,
+  type WebhookType,
+} from '../../k8s/webhook-configuration.js';
+import { annotated, ourConfiguration, titleOf } from '../../registration/configurations.js';
+import { repointedIn, type Registrations } from '../../registration/conversions.js';
+import type { ConfigurationChange, RegistrationChange } from '../actions.js';
+import { planCrdRestores } from './crds.js';
 import { planUnmutes } from './mutes.js';
-import { titleOf } from './registration.js';
 
-export function planRemoval(all: Configurations, type: WebhookType): ConfigurationChange[] {
-  const configuration = ourConfiguration(all, type);
-  const report = { reason: 'HandedBack', message: `removed ${titleOf(type)}` };
-  return configuration ? [{ kind: 'remove', type, configuration, report }] : [];
+/**
+ * Marks a configuration of ours before it is deleted. A takeover removes the mark before it mutes anything. That
+ * changes the resourceVersion, so the delete of a hand-back that had stalled cannot land after the takeover.
+ */
+export const REMOVAL_ANNOTATION = 'ks-admission/handing-back';
+
+export function isMarkedForRemoval({ metadata }: WebhookConfiguration): boolean {
+  return metadata.annotations?.[REMOVAL_ANNOTATION] !== undefined;
+}
+
+export const removedMessage = (type: WebhookType): string => `removed ${titleOf(type)}`;
+
+function planType(all: Registrations, type: WebhookType): ConfigurationChange[] {
+  const configuration = ourConfiguration(all.configurations, type);
+  const unmutes = planUnmutes(all.configurations, type, []);
+  if (!configuration) return unmutes;
+  if (!isMarkedForRemoval(configuration))
+    return [
+      ...unmutes,
+      { kind: 'write', type, configuration: annotated(configuration, { [REMOVAL_ANNOTATION]: 'true' }) },
+    ];
+  // While our webhooks are registered, a replica of a release that lacks /convert does not become ready.
+  if (unmutes.length || repointedIn(all).length) return unmutes;
+  return [
+    { kind: 'remove', type, configuration, report: { reason: 'HandedBack', message: removedMessage(type) } },
+  ];
 }
 
 /**
- * Our entries go only once no original is muted. An API server sees the changes to one type of configuration
- * in order, so no write is ever left unchecked.
+ * The next steps of a hand-back. Our webhooks go only once no original is muted. An API server sees the changes
+ * to one type of configuration in order, so some webhook checks every write.
  */
-export function planHandBack(all: Configurations, type: WebhookType): ConfigurationChange[] {
-  const unmutes = planUnmutes(all, type, new Set());
-  return unmutes.length ? unmutes : planRemoval(all, type);
+export function planHandBack(all: Registrations): RegistrationChange[] {
+  return [...WEBHOOK_TYPES.flatMap((type) => planType(all, type)), ...planCrdRestores(all)];
 }

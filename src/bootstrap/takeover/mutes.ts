@@ -1,8 +1,8 @@
-import { carriesMute, isMuted, muted, unmuted } from '../../registration/mute.js';
 import type { WebhookEntry, WebhookType } from '../../k8s/webhook-configuration.js';
+import { otherConfigurations, titleOf, type Configurations } from '../../registration/configurations.js';
+import { carriesMute, isMuted, muted, unmuted } from '../../registration/mute.js';
 import type { ConfigurationChange } from '../actions.js';
-import { otherConfigurations, type Configurations } from '../../registration/configurations.js';
-import { titleOf } from './registration.js';
+import type { Replacement } from './replacements.js';
 
 function planEdits(
   all: Configurations,
@@ -20,18 +20,23 @@ function planEdits(
   });
 }
 
+const isReplaced = (entry: WebhookEntry, replacements: readonly Replacement[]): boolean =>
+  replacements.some(({ original }) => original?.entry === entry);
+
+/** Mutes the originals of these replacements. */
 export function planMutes(
   all: Configurations,
   type: WebhookType,
-  superseded: ReadonlySet<WebhookEntry>,
+  replacements: readonly Replacement[],
 ): ConfigurationChange[] {
-  return planEdits(all, type, 'muted', (entry) => superseded.has(entry) && !isMuted(entry));
+  return planEdits(all, type, 'muted', (entry) => isReplaced(entry, replacements) && !isMuted(entry));
 }
 
+/** Unmutes every webhook but the originals of these replacements. */
 export function planUnmutes(
   all: Configurations,
   type: WebhookType,
-  superseded: ReadonlySet<WebhookEntry>,
+  replacements: readonly Replacement[],
 ): ConfigurationChange[] {
-  return planEdits(all, type, 'unmuted', (entry) => !superseded.has(entry) && carriesMute(entry));
+  return planEdits(all, type, 'unmuted', (entry) => !isReplaced(entry, replacements) && carriesMute(entry));
 }

@@ -1,127 +1,177 @@
+// Our two webhook configurations: what they should hold, and the writes that bring them there.
 import { isDeepStrictEqual } from 'node:util';
-import { isJsonObject } from '../../k8s/json.js';
-import {
-  CONFIGURATION_RESOURCE,
-  type WebhookConfiguration,
-  type WebhookEntry,
-  type WebhookType,
-} from '../../k8s/webhook-configuration.js';
-import type { ConfigurationChange, Report } from '../actions.js';
-import { BUNDLE_ANNOTATION, carriesBundle } from '../../registration/configurations.js';
+import type { WebhookConfiguration, WebhookEntry, WebhookType } from '../../k8s/webhook-configuration.js';
+import { annotated, BUNDLE_ANNOTATION, carriesBundle, titleOf } from '../../registration/configurations.js';
 import { digest } from '../../registration/digest.js';
-import { CONFIGURATION_NAME, OWNER_ANNOTATION } from '../../registration/names.js';
-import { entriesOf, type Registration } from './entries.js';
+import {
+  CONFIGURATION_NAME,
+  GUARD_LABEL,
+  GUARD_WEBHOOK,
+  OWNER_ANNOTATION,
+  PROBE_LABEL,
+  PROBE_WEBHOOK,
+} from '../../registration/names.js';
+import { clientConfigOf, type WebhookAddress } from '../../registration/webhook-address.js';
+import type { ConfigurationChange, WriteReport } from '../actions.js';
+import { PROBE_PATH_PREFIX, PROBE_TIMEOUT_SECONDS } from '../probe.js';
+import { probeToken } from '../trust/publication.js';
+import {
+  ADMITTED_ANNOTATION,
+  digestBeforeAdmission,
+  digestOf,
+  STORED_ANNOTATION,
+  wasEdited,
+} from './edits.js';
+import { GUARD_PATH, GUARD_RULES } from './guard.js';
+import { REMOVAL_ANNOTATION } from './hand-back.js';
+import { WEBHOOK_DEFAULTS, type Replacement, type WebhookSpec } from './replacements.js';
 
-/** A digest of the entries that were written. It tells an edit by others from another wording of ours. */
-const ENTRIES_ANNOTATION = 'ks-admission/entries';
-
-// Else AKS keeps adding to each entry's namespaceSelector, and we would keep taking that out again.
+// Without it AKS keeps adding to each namespaceSelector, and we would keep taking that out again.
 const AKS_OPT_OUT = { 'admissions.enforcer/disabled': 'true' };
 
-/** Whatever the order of the keys, and without the bundle. Releases compare it, so it must not change. */
-function digestOf(entries: readonly WebhookEntry[]): string {
-  const canonical = (key: string, value: unknown): unknown => {
-    if (key === 'caBundle') return undefined;
-    return isJsonObject(value)
-      ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)))
-      : value;
-  };
-  return digest(JSON.stringify(entries, canonical));
+export interface WantedRegistration {
+  readonly namespace: string;
+  readonly caBundle: string;
+  readonly probeAddress: WebhookAddress;
+  /** Until the probe has proved an address, it is registered alone. */
+  readonly address: WebhookAddress | undefined;
+  readonly paths: readonly string[];
+  readonly replacements: readonly Replacement[];
 }
 
-export function wasEdited({ metadata, webhooks = [] }: WebhookConfiguration): boolean {
-  return metadata.annotations?.[ENTRIES_ANNOTATION] !== digestOf(webhooks);
-}
-
-function bundleWasEdited(current: WebhookConfiguration, caBundle: string): boolean {
-  return (
-    current.metadata.annotations?.[BUNDLE_ANNOTATION] === digest(caBundle) &&
-    !carriesBundle(current, caBundle)
-  );
-}
-
-export const titleOf = (type: WebhookType, name = CONFIGURATION_NAME): string =>
-  `${CONFIGURATION_RESOURCE[type].kind} ${name}`;
-
-function rewritten(
-  current: WebhookConfiguration | undefined,
-  webhooks: WebhookEntry[],
-  annotations: Record<string, string>,
-): WebhookConfiguration {
-  const metadata = current?.metadata ?? { name: CONFIGURATION_NAME };
+function probeSpec(namespace: string): WebhookSpec {
   return {
-    ...current,
-    metadata: { ...metadata, annotations: { ...metadata.annotations, ...annotations } },
-    webhooks,
+    ...WEBHOOK_DEFAULTS,
+    name: PROBE_WEBHOOK,
+    rules: [
+      {
+        operations: ['CREATE'],
+        apiGroups: [''],
+        apiVersions: ['v1'],
+        resources: ['configmaps'],
+        scope: 'Namespaced',
+      },
+    ],
+    // A namespaceSelector would not do: before Kubernetes 1.21 a namespace has no label with its name.
+    objectSelector: { matchLabels: { [PROBE_LABEL]: namespace } },
+    // With Fail, the API server tells us why it could not call.
+    failurePolicy: 'Fail',
+    timeoutSeconds: PROBE_TIMEOUT_SECONDS,
+    sideEffects: 'None',
   };
 }
 
-function repairOf(type: WebhookType, what: 'ca-bundle' | 'entry' | 'configuration'): Report {
-  const message = {
-    'ca-bundle': `restored the caBundle of ${titleOf(type)}`,
-    entry: `undid an edit of ${titleOf(type)}`,
-    configuration: `recreated ${titleOf(type)}, which had been deleted`,
-  }[what];
-  return { reason: 'Repaired', message, repair: what };
-}
+const GUARD_SPEC: WebhookSpec = {
+  ...WEBHOOK_DEFAULTS,
+  name: GUARD_WEBHOOK,
+  rules: GUARD_RULES,
+  objectSelector: { matchLabels: { [GUARD_LABEL]: 'true' } },
+  // With Ignore, a broken install can still be deleted.
+  failurePolicy: 'Ignore',
+  timeoutSeconds: 5,
+  sideEffects: 'None',
+};
 
-function reportOn(
-  type: WebhookType,
-  current: WebhookConfiguration | undefined,
-  wanted: WebhookConfiguration,
-  { caBundle, target }: Registration,
-): Report {
-  if (!current && target !== undefined) return repairOf(type, 'configuration');
-  if (current && bundleWasEdited(current, caBundle)) return repairOf(type, 'ca-bundle');
-  if (current && wasEdited(current)) return repairOf(type, 'entry');
-  const names = wanted.webhooks?.map(({ name }) => name).join(', ') || 'no entries';
-  return {
-    reason: 'Registered',
-    message: `wrote ${titleOf(type)} with bundle ${digest(caBundle)}: ${names}`,
-  };
-}
-
-/** Writes one of our configurations whole, entries and bundle together, unless it is as it should be. */
-export function planRegistration(
-  type: WebhookType,
-  current: WebhookConfiguration | undefined,
-  registration: Registration,
-): ConfigurationChange[] {
-  const entries = entriesOf(registration, type);
-  const configuration = rewritten(current, entries, {
-    [OWNER_ANNOTATION]: registration.namespace,
-    [BUNDLE_ANNOTATION]: digest(registration.caBundle),
-    [ENTRIES_ANNOTATION]: digestOf(entries),
-    ...AKS_OPT_OUT,
+function webhooksFor(wanted: WantedRegistration, type: WebhookType): WebhookEntry[] {
+  const { namespace, caBundle, probeAddress, address, replacements } = wanted;
+  const place = (spec: WebhookSpec, at: WebhookAddress, path: string): WebhookEntry => ({
+    ...spec,
+    clientConfig: { ...clientConfigOf(at, namespace, path), caBundle },
   });
-  if (current && isDeepStrictEqual({ webhooks: [], ...current }, configuration)) return [];
-  return [
-    { kind: 'write', type, configuration, report: reportOn(type, current, configuration, registration) },
-  ];
+  const probe = place(
+    probeSpec(namespace),
+    probeAddress,
+    PROBE_PATH_PREFIX + probeToken(caBundle, probeAddress),
+  );
+  if (address === undefined) return type === 'validating' ? [probe] : [];
+  const webhooks = replacements
+    .filter(({ webhook }) => webhook.type === type)
+    .map(({ webhook, spec }) => place(spec, address, webhook.path));
+  return type === 'validating' ? [...webhooks, place(GUARD_SPEC, address, GUARD_PATH), probe] : webhooks;
 }
 
-/** For when the entries are not ours to decide: only their bundle is kept right. */
-export function planBundle(
+function bundleRepair(
   type: WebhookType,
   current: WebhookConfiguration,
   caBundle: string,
+): WriteReport | undefined {
+  const wasWritten = current.metadata.annotations?.[BUNDLE_ANNOTATION] === digest(caBundle);
+  if (!wasWritten || carriesBundle(current, caBundle)) return undefined;
+  return { reason: 'Repaired', message: `restored the caBundle of ${titleOf(type)}`, repair: 'ca-bundle' };
+}
+
+function repairReport(
+  type: WebhookType,
+  current: WebhookConfiguration | undefined,
+  wanted: WantedRegistration,
+): WriteReport | undefined {
+  const reason = 'Repaired';
+  if (current) {
+    const edit = { reason, message: `undid an edit of ${titleOf(type)}`, repair: 'entry' } as const;
+    return bundleRepair(type, current, wanted.caBundle) ?? (wasEdited(current) ? edit : undefined);
+  }
+  if (wanted.address === undefined) return undefined;
+  return { reason, message: `recreated ${titleOf(type)}, which had been deleted`, repair: 'configuration' };
+}
+
+/** Writes one of our configurations whole, webhooks and caBundle together, unless it is as it should be. */
+export function planRegistration(
+  type: WebhookType,
+  current: WebhookConfiguration | undefined,
+  wanted: WantedRegistration,
 ): ConfigurationChange[] {
-  if (carriesBundle(current, caBundle)) return [];
-  const entries = (current.webhooks ?? []).map((entry) => ({
-    ...entry,
-    clientConfig: { ...entry.clientConfig, caBundle },
-  }));
-  const configuration = rewritten(current, entries, { [BUNDLE_ANNOTATION]: digest(caBundle) });
-  const published = {
-    reason: 'Registered',
-    message: `wrote ${titleOf(type)} with bundle ${digest(caBundle)}`,
-  };
+  const { namespace, caBundle } = wanted;
+  const webhooks = webhooksFor(wanted, type);
+  const stored = digestOf(webhooks);
+  const labelled = annotated<WebhookConfiguration>(current ?? { metadata: { name: CONFIGURATION_NAME } }, {
+    [OWNER_ANNOTATION]: namespace,
+    [BUNDLE_ANNOTATION]: digest(caBundle),
+    [REMOVAL_ANNOTATION]: undefined,
+    ...AKS_OPT_OUT,
+  });
+  const isCurrent =
+    current &&
+    carriesBundle(current, caBundle) &&
+    isDeepStrictEqual(current.metadata.annotations, labelled.metadata.annotations) &&
+    (digestBeforeAdmission(current) ?? current.metadata.annotations?.[STORED_ANNOTATION]) === stored &&
+    !wasEdited(current);
+  if (isCurrent) return [];
+
+  const configuration = annotated(
+    { ...labelled, webhooks },
+    { [STORED_ANNOTATION]: stored, [ADMITTED_ANNOTATION]: undefined },
+  );
+  const names = webhooks.map(({ name }) => name).join(', ') || 'no webhooks';
+  const message = `wrote ${titleOf(type)} with bundle ${digest(caBundle)}: ${names}`;
   return [
     {
       kind: 'write',
       type,
       configuration,
-      report: bundleWasEdited(current, caBundle) ? repairOf(type, 'ca-bundle') : published,
+      report: repairReport(type, current, wanted) ?? { reason: 'Registered', message },
+    },
+  ];
+}
+
+/** Keeps only the caBundle right, for when this replica does not own the webhook specs. */
+export function planBundle(
+  type: WebhookType,
+  current: WebhookConfiguration | undefined,
+  caBundle: string,
+): ConfigurationChange[] {
+  if (!current || carriesBundle(current, caBundle)) return [];
+  const webhooks = (current.webhooks ?? []).map((entry) => ({
+    ...entry,
+    clientConfig: { ...entry.clientConfig, caBundle },
+  }));
+  const configuration = annotated({ ...current, webhooks }, { [BUNDLE_ANNOTATION]: digest(caBundle) });
+  const message = `wrote ${titleOf(type)} with bundle ${digest(caBundle)}`;
+  return [
+    {
+      kind: 'write',
+      type,
+      configuration,
+      report: bundleRepair(type, current, caBundle) ?? { reason: 'Registered', message },
     },
   ];
 }

@@ -19,7 +19,7 @@ export function describeCa(certificate: X509Certificate): CaCertificate {
 
 export async function mintAuthority({ caMs, certificateMs }: Lifetimes, now: number): Promise<Authority> {
   const { cert, key } = await createAuthority({
-    // A name of its own, so that an error says which CA it means.
+    // Each CA has its own name, so that an x509 error says which one it means.
     commonName: `ks-admission-ca-${randomBytes(4).toString('hex')}`,
     notBefore: new Date(now - BACKDATE_MS),
     notAfter: new Date(now + caMs),

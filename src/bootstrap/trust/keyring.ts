@@ -29,7 +29,7 @@ export interface Keyring {
   /** In the bundle, but not yet known to be trusted by every API server. */
   readonly next?: Authority;
   readonly retiring: readonly RetiringCa[];
-  /** The signing key has leaked, so its CA gets no grace once it is replaced. */
+  /** The signing key has leaked, so its CA leaves the bundle as soon as no replica uses it. */
   readonly leaked: boolean;
 }
 

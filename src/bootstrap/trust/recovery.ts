@@ -1,5 +1,5 @@
-import type { Report, StoreSecret } from '../actions.js';
-import { registeredTarget } from '../../registration/configurations.js';
+import type { WriteReport, StoreSecret } from '../actions.js';
+import { registeredAddress } from '../../registration/configurations.js';
 import { SECRET_NAME } from '../../registration/names.js';
 import type { Observation } from '../observation.js';
 import { certificatesOf, EMPTY_KEYRING, isValid, type Keyring, type RetiringCa } from './keyring.js';
@@ -20,7 +20,7 @@ function orphansOf(observed: Observation, keyring: Keyring, now: number): Retiri
     .map(({ id, cert, notBefore, notAfter }) => ({ id, cert, notBefore, notAfter, retireAt }));
 }
 
-function lossReport({ secret, published, serving }: Observation): Report {
+function lossReport({ secret, published, serving }: Observation): WriteReport {
   if (!published.length && !serving)
     return { reason: 'CaCreated', message: `stored a new CA in Secret ${SECRET_NAME}` };
   const problem =
@@ -35,10 +35,10 @@ export function planRecovery(observed: Observation, now: number): StoreSecret | 
   const keyring = keyringIn(secret);
   if (!secret || !keyring) {
     const remembered = { standDown: lastIntent?.standDown ?? false, target: lastIntent?.target };
-    // The entries are fresher than our memory: `planTarget` takes the target from them.
+    // The registered webhooks are more current than our memory, so `planAddress` takes the address from them.
     const intent =
       secret?.intent ??
-      (registeredTarget(observed.configurations) ? { standDown: remembered.standDown } : remembered);
+      (registeredAddress(observed.configurations) ? { standDown: remembered.standDown } : remembered);
     const retiring = orphansOf(observed, EMPTY_KEYRING, now);
     return {
       kind: 'store',
@@ -60,8 +60,8 @@ export function planRecovery(observed: Observation, now: number): StoreSecret | 
 }
 
 /**
- * After a loss, some replica serves from a CA that only it still knows. It adds that CA at its next pass, or
- * else its Lease lapses. A bundle written before then would cut it off.
+ * After the Secret is lost, a replica may serve from a CA that only it still knows. A bundle without that CA
+ * would cut it off, so the others wait until it has added the CA or its Lease has lapsed.
  */
 export function awaitsSurvivor({ peers, published }: Observation, keyring: Keyring): boolean {
   const known = [...certificatesOf(keyring), ...published].map(({ id }) => id);

@@ -6,7 +6,7 @@ import { expectedToken, publishedBundle } from './publication.js';
 import { anyoneServes } from './serving.js';
 
 const ROTATE_AT_LIFE = 2 / 3;
-/** From here on a probe that something blocks no longer holds the rotation up. */
+/** From here on, a blocked probe or a CRD that cannot be written no longer holds the rotation up. */
 const URGENT_AT_LIFE = 11 / 12;
 /** On top of a certificate's lifetime, for API servers whose clocks disagree. */
 const RETIREMENT_MARGIN = 1.1;
@@ -56,20 +56,20 @@ function retired(
   };
 }
 
-/** Publish before use. */
+/** A new CA signs only after every webhook and CRD that calls us has trusted it for the settle time. */
 function nextMaySign(observed: Observation, keyring: Keyring, intent: Intent, now: number): boolean {
   const caBundle = publishedBundle(observed);
   if (caBundle === undefined) return false;
   const used = keyring.signing ? lifeUsed(keyring.signing, now) : 1;
-  if (used >= 1 && !anyoneServes(observed, keyring, now)) return true;
+  const isUrgent = used >= URGENT_AT_LIFE;
+  // With no working certificate anywhere, every call is failing already and no probe could be answered.
+  const allCallsFail = used >= 1 && !anyoneServes(observed, keyring, now);
+  const settleMs = allCallsFail ? 0 : observed.settings.settleMs;
 
-  const { settleMs } = observed.settings;
-  if (!hasHeld(observed.publishedStreak, caBundle, settleMs)) return false;
-  return (
-    used >= URGENT_AT_LIFE ||
-    intent.standDown ||
-    hasHeld(observed.probeStreak, expectedToken(observed), settleMs)
-  );
+  const crdsAreReady =
+    hasHeld(observed.crdStreak, caBundle, settleMs) || (isUrgent && observed.crdsUnwritable);
+  if (!crdsAreReady || !hasHeld(observed.publishedStreak, caBundle, settleMs)) return false;
+  return isUrgent || intent.standDown || hasHeld(observed.probeStreak, expectedToken(observed), settleMs);
 }
 
 function planPromotion(

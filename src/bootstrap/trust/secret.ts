@@ -1,6 +1,7 @@
-import { createPrivateKey, X509Certificate } from 'node:crypto';
+import { X509Certificate } from 'node:crypto';
 import * as z from 'zod';
 import type { KubeObject } from '../../k8s/resource.js';
+import { matchesKey } from '../../pki/x509.js';
 import { SECRET_BUNDLE_KEY, SECRET_NAME } from '../../registration/names.js';
 import { describeCa } from './authority.js';
 import { intentOf, type Intent } from './intent.js';
@@ -11,18 +12,18 @@ const FORMAT_KEY = 'format';
 const KEYRING_KEY = 'keyring.json';
 const STAGE_KEY = 'stage';
 
-export interface Secret extends KubeObject {
+export interface CaSecret extends KubeObject {
   data?: Record<string, string>;
 }
 
 export type SecretContent =
-  /** `tidy` is false when a key that only restates the keyring disagrees with it. */
+  /** `tidy` is false when a key that is derived from the keyring, such as `ca.crt`, disagrees with it. */
   | { readonly state: 'intact'; readonly keyring: Keyring; readonly tidy: boolean }
   | { readonly state: 'corrupt'; readonly problem: string }
   | { readonly state: 'newer'; readonly format: number };
 
 export interface StoredSecret {
-  readonly object: Secret;
+  readonly object: CaSecret;
   readonly intent: Intent;
   readonly content: SecretContent;
 }
@@ -45,9 +46,8 @@ const toBase64 = (text: string): string => Buffer.from(text).toString('base64');
 
 function readAuthority({ cert, key, certificateSeconds }: StoredAuthority): Authority {
   const certificate = new X509Certificate(cert);
-  const privateKey = createPrivateKey(key);
   const canSign =
-    certificate.ca && privateKey.asymmetricKeyType === 'rsa' && certificate.checkPrivateKey(privateKey);
+    certificate.ca && certificate.publicKey.asymmetricKeyType === 'rsa' && matchesKey(certificate, key);
   if (!canSign) throw new Error('not an RSA CA with its own key');
   return { ...describeCa(certificate), key, certificateMs: certificateSeconds * 1000 };
 }
@@ -65,7 +65,7 @@ function readKeyring(json: string): Keyring {
   };
 }
 
-function restatements(keyring: Keyring): Record<string, string> {
+function derivedKeys(keyring: Keyring): Record<string, string> {
   return {
     [FORMAT_KEY]: toBase64(String(SECRET_FORMAT)),
     [STAGE_KEY]: toBase64(stageOf(keyring)),
@@ -73,13 +73,13 @@ function restatements(keyring: Keyring): Record<string, string> {
   };
 }
 
-function contentOf({ data = {} }: Secret): SecretContent {
+function contentOf({ data = {} }: CaSecret): SecretContent {
   const format = Number(fromBase64(data[FORMAT_KEY]));
   if (Number.isInteger(format) && format > SECRET_FORMAT) return { state: 'newer', format };
   if (!data[KEYRING_KEY]) return { state: 'corrupt', problem: `it has no ${KEYRING_KEY}` };
   try {
     const keyring = readKeyring(fromBase64(data[KEYRING_KEY]));
-    const tidy = Object.entries(restatements(keyring)).every(([key, value]) => data[key] === value);
+    const tidy = Object.entries(derivedKeys(keyring)).every(([key, value]) => data[key] === value);
     return { state: 'intact', keyring, tidy };
   } catch {
     // The parser's own message could quote a key.
@@ -87,7 +87,7 @@ function contentOf({ data = {} }: Secret): SecretContent {
   }
 }
 
-export function readSecret(object: Secret): StoredSecret {
+export function readSecret(object: CaSecret): StoredSecret {
   return { object, intent: intentOf(object), content: contentOf(object) };
 }
 
@@ -102,11 +102,11 @@ export function newerFormatError(namespace: string, format: number): string {
   );
 }
 
-export function blankSecret(namespace: string): Secret {
+export function blankSecret(namespace: string): CaSecret {
   return { metadata: { name: SECRET_NAME, namespace } };
 }
 
-export function withKeyring(secret: Secret, keyring: Keyring): Secret {
+export function withKeyring(secret: CaSecret, keyring: Keyring): CaSecret {
   const store = ({ cert, key, certificateMs }: Authority): StoredAuthority => ({
     cert,
     key,
@@ -123,6 +123,6 @@ export function withKeyring(secret: Secret, keyring: Keyring): Secret {
   };
   return {
     ...secret,
-    data: { ...secret.data, ...restatements(keyring), [KEYRING_KEY]: toBase64(JSON.stringify(stored)) },
+    data: { ...secret.data, ...derivedKeys(keyring), [KEYRING_KEY]: toBase64(JSON.stringify(stored)) },
   };
 }

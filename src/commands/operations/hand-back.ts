@@ -1,72 +1,135 @@
-import { setTimeout as sleep } from 'node:timers/promises';
-import { CannotRunError, messageOf } from '../../output/errors.js';
+import { LAPSE_MS, peersOf, type Peer } from '../../bootstrap/replicas/announcement.js';
+import { planCrdRestores } from '../../bootstrap/takeover/crds.js';
+import { planHandBack, removedMessage } from '../../bootstrap/takeover/hand-back.js';
+import { planUnmutes } from '../../bootstrap/takeover/mutes.js';
 import { WEBHOOK_TYPES } from '../../k8s/webhook-configuration.js';
 import { hasStatus } from '../../kube-client/api-error.js';
-import type { ConfigurationChange } from '../../bootstrap/actions.js';
-import type { Configurations } from '../../registration/configurations.js';
+import { CannotRunError, messageOf } from '../../output/errors.js';
+import { ourConfiguration } from '../../registration/configurations.js';
+import { CONVERSION_ANNOTATION, repointedIn, type Registrations } from '../../registration/conversions.js';
 import { SECRET_NAME } from '../../registration/names.js';
-import { planHandBack, planRemoval } from '../../bootstrap/takeover/hand-back.js';
-import { planUnmutes } from '../../bootstrap/takeover/mutes.js';
-import { changeIntent, type Operation } from './operation.js';
+import { changeIntent, pause, runningReplicas, type Operation } from './operation.js';
 
 // Long enough for a write that a replica planned before the stand-down to land, and for the API server to drop the guard.
 const RECHECK_MS = 1000;
 const MOST_ROUNDS = 30;
 
-function everyChange(all: Configurations): ConfigurationChange[] {
-  return WEBHOOK_TYPES.flatMap((type) => [...planUnmutes(all, type, new Set()), ...planRemoval(all, type)]);
+async function readRegistrations({
+  gateway,
+}: Operation): Promise<Registrations & { crdsForbidden?: boolean }> {
+  return { ...(await gateway.readConfigurations()), ...(await gateway.readCrds()) };
 }
 
-/** False when the namespace is gone, and with it every replica that could be told. */
+/** Every step of the hand-back, in the words that report it as done. */
+function stepsOf(all: Registrations): string[] {
+  const writes = [
+    ...WEBHOOK_TYPES.flatMap((type) => planUnmutes(all.configurations, type, [])),
+    ...planCrdRestores(all),
+  ];
+  const ours = WEBHOOK_TYPES.filter((type) => ourConfiguration(all.configurations, type));
+  return [...writes.flatMap(({ report }) => report?.message ?? []), ...ours.map(removedMessage)];
+}
+
+async function readRunningReplicas(
+  operation: Operation,
+  { configurations }: Pick<Registrations, 'configurations'>,
+): Promise<Peer[]> {
+  return runningReplicas(operation, { peers: peersOf(await operation.gateway.readLeases(), configurations) });
+}
+
+/** A replica that was killed leaves a Lease that looks current, so this waits for each to be renewed or to lapse. */
+async function isAnyReplicaAlive(operation: Operation): Promise<boolean> {
+  const renewals = async (): Promise<string[]> =>
+    (await readRunningReplicas(operation, await operation.gateway.readConfigurations())).map(
+      ({ lease }) => `${lease.metadata.name} ${lease.metadata.resourceVersion}`,
+    );
+  const first = await renewals();
+  if (first.length)
+    operation.say(`waiting up to ${LAPSE_MS / 1000} s to see whether a replica is still running`);
+  for (let latest = first; latest.length; latest = await renewals()) {
+    if (latest.some((renewal) => !first.includes(renewal))) return true;
+    await pause(operation, RECHECK_MS);
+  }
+  return false;
+}
+
+/** False when the Secret cannot be written, and there is no replica that needs to be told. */
 async function recordStandDown(operation: Operation): Promise<boolean> {
   try {
     await changeIntent(operation, (intent) => ({ ...intent, standDown: true, target: undefined }));
     return true;
   } catch (error) {
+    // The namespace is gone or going, and its replicas with it.
     if (hasStatus(error, 404) || messageOf(error).includes('being terminated')) return false;
-    throw error;
+    const failure = `could not record the stand-down in Secret ${operation.namespace}/${SECRET_NAME}: ${messageOf(error)}`;
+    if (await isAnyReplicaAlive(operation).catch(() => Promise.reject(new CannotRunError(failure))))
+      throw new CannotRunError(
+        `${failure}\nA running replica would undo the hand-back. Stop the replicas, and run it again.`,
+      );
+    operation.say(`warning: ${failure}`);
+    operation.say(
+      'warning: no replica is running, so the hand-back goes on. One that starts later will take over again.',
+    );
+    return false;
   }
 }
 
-/** Gives what it has done itself. */
-async function unmuteAndRemove({ gateway, say }: Operation): Promise<string[]> {
+/** Gives the steps that it has made itself. */
+async function undoTakeover(operation: Operation, isRecorded: boolean): Promise<string[]> {
+  const { gateway, say } = operation;
   const done: string[] = [];
   let wasQuiet = false;
   for (let round = 0; round < MOST_ROUNDS; round++) {
-    const { configurations } = await gateway.readConfigurations();
-    const changes = WEBHOOK_TYPES.flatMap((type) => planHandBack(configurations, type));
+    // The Secret is read last. A takeover that begins after that changes what we would write, so our write loses.
+    const all = await readRegistrations(operation);
+    if (isRecorded && (await gateway.readSecret())?.intent.standDown === false)
+      throw new CannotRunError('someone has run take-over in the meantime, so the hand-back has stopped.');
+    const changes = planHandBack(all);
     if (!changes.length && wasQuiet) return done;
     wasQuiet = !changes.length;
     for (const change of changes) {
-      if ((await gateway.change(change)) !== 'written') continue;
+      if ((await gateway.change(change)) !== 'written' || !change.report) continue;
       done.push(change.report.message);
       say(change.report.message);
     }
-    if (wasQuiet) await sleep(RECHECK_MS);
+    if (wasQuiet) await pause(operation, RECHECK_MS);
   }
   throw new CannotRunError(
-    'something keeps undoing the hand-back. Is ks-admission also running in another namespace?',
+    'something keeps undoing the hand-back. Is a replica running that does not read this Secret?',
   );
 }
 
-/** Makes the replicas stand down, unmutes the originals and removes our entries. It needs no replica. */
+/** Makes the replicas stand down, unmutes the originals, restores the CRDs and removes our webhooks. It needs no replica. */
 export async function handBack(operation: Operation, dryRun: boolean): Promise<void> {
   const { gateway, namespace, say } = operation;
-  const { configurations } = await gateway.readConfigurations();
-  const secret = await gateway.readSecret();
-  const changes = everyChange(configurations).map(({ report }) => report.message);
-  if (!changes.length && (secret?.intent.standDown ?? true)) {
-    return say('Nothing to hand back: ks-admission has no entries, and no original is muted.');
-  }
+  const all = await readRegistrations(operation);
+  const unreadable = repointedIn(all).find(({ hasNewerFormat }) => hasNewerFormat);
+  if (unreadable)
+    throw new CannotRunError(
+      `a later release wrote the annotation ${CONVERSION_ANNOTATION} of CRD ${unreadable.name}. Hand back with that release.`,
+    );
+  const steps = stepsOf(all);
+  // A Secret that cannot be read is dealt with when it has to be written.
+  const secret = await gateway.readSecret().catch((error: unknown) => {
+    if (!steps.length) throw error;
+    return undefined;
+  });
+  if (!steps.length && (secret?.intent.standDown ?? true))
+    return say('Nothing to hand back: ks-admission has no webhooks, and no original is muted.');
+  if (all.crdsForbidden)
+    say(
+      'warning: this account may not read the CRDs, so any conversion webhook that calls us stays as it is.',
+    );
 
   const standDown = secret?.intent.standDown
     ? []
     : [`recorded the stand-down in Secret ${namespace}/${SECRET_NAME}`];
-  if (dryRun) return [...standDown, ...changes].forEach((line) => say(`${line} (dry run)`));
+  if (dryRun) return [...standDown, ...steps].forEach((line) => say(`${line} (dry run)`));
 
-  if (await recordStandDown(operation)) standDown.forEach((line) => say(line));
-  const done = await unmuteAndRemove(operation);
+  const isRecorded = secret?.intent.standDown || (await recordStandDown(operation));
+  if (isRecorded) standDown.forEach((line) => say(line));
+  const done = await undoTakeover(operation, isRecorded);
   // Running replicas do the same work, and may have been quicker.
-  changes.filter((line) => !done.includes(line)).forEach((line) => say(line));
+  steps.filter((line) => !done.includes(line)).forEach((line) => say(line));
   say('Handed back. ks-admission can now be deleted, or resumed with "ks-admission take-over".');
 }

@@ -1,18 +1,18 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { classifyCallError } from '../../registration/call-errors/classify.js';
-import { CannotRunError, messageOf } from '../../output/errors.js';
-import { hasStatus } from '../../kube-client/api-error.js';
-import type { KubeClient } from '../../kube-client/client.js';
 import { takeSnapshot, type Gateway } from '../../bootstrap/gateway.js';
+import { KubeGateway } from '../../bootstrap/kube-gateway.js';
 import type { Snapshot } from '../../bootstrap/observation.js';
 import { sendProbe } from '../../bootstrap/probe.js';
-import { wasRenewedLately, type Peer } from '../../bootstrap/replicas/announcement.js';
+import { isRunning, type Peer } from '../../bootstrap/replicas/announcement.js';
 import type { Intent } from '../../bootstrap/trust/intent.js';
 import type { StoredSecret } from '../../bootstrap/trust/secret.js';
+import { hasStatus } from '../../kube-client/api-error.js';
+import type { KubeClient } from '../../kube-client/client.js';
+import { CannotRunError, messageOf } from '../../output/errors.js';
+import { classifyCallError } from '../../registration/call-errors/classify.js';
+import { ownerOf } from '../../registration/configurations.js';
 
-const POLL_MS = 200;
-// Time for a lone replica to be restarted.
-const RESTART_MS = 10_000;
+export const POLL_MS = 200;
 
 /** What `rotate`, `hand-back` and `take-over` work with. */
 export interface Operation {
@@ -20,16 +20,30 @@ export interface Operation {
   readonly gateway: Gateway;
   readonly namespace: string;
   readonly say: (line: string) => void;
+  /** The model test replaces the real wait. */
+  readonly sleep?: (ms: number) => Promise<void>;
 }
 
-export function runningReplicas({ client }: Operation, { peers }: Snapshot): Peer[] {
-  return peers.filter((peer) => !peer.leaving && wasRenewedLately(peer, client.now()));
+/** Acts on the install that holds the webhooks. If none does, on the one in `defaultNamespace`. */
+export async function openOperation(
+  client: KubeClient,
+  defaultNamespace: string,
+  say: Operation['say'],
+): Promise<Operation> {
+  const { configurations } = await new KubeGateway(client, defaultNamespace).readConfigurations();
+  const namespace = ownerOf(configurations) ?? defaultNamespace;
+  return { client, namespace, gateway: new KubeGateway(client, namespace), say };
 }
 
-export function requireReplica(operation: Operation, snapshot: Snapshot, purpose: string): void {
-  if (runningReplicas(operation, snapshot).length) return;
-  throw new CannotRunError(
-    `no replica is running in namespace ${operation.namespace}, and it takes one to ${purpose}. ` +
+export const pause = (operation: Operation, ms: number): Promise<void> => (operation.sleep ?? sleep)(ms);
+
+export function runningReplicas({ client }: Operation, { peers }: Pick<Snapshot, 'peers'>): Peer[] {
+  return peers.filter((peer) => isRunning(peer, client.now()));
+}
+
+export function noReplicaError({ namespace }: Operation, purpose: string): CannotRunError {
+  return new CannotRunError(
+    `no replica is running in namespace ${namespace}, and it takes one to ${purpose}. ` +
       'Start ks-admission, or name its namespace with --namespace.',
   );
 }
@@ -53,36 +67,29 @@ async function likelyHoldUp({ client, namespace }: Operation): Promise<string> {
   return `The probe fails: ${probe.error}\n${classifyCallError(probe.error)?.explanation ?? ''}`.trim();
 }
 
-/** Watches the replicas do the work, until `isDone`. It outlasts an API server that is away for a while. */
+/** Polls until `isDone`, while the replicas do the work. It outlasts a restart of the API server or of a replica. */
 export async function followReplicas(
   operation: Operation,
   timeoutMs: number,
   isDone: (snapshot: Snapshot) => boolean,
+  startedAt = performance.now(),
 ): Promise<void> {
-  const deadline = performance.now() + timeoutMs;
-  let failure: string | undefined;
-  let lastRunning = performance.now();
-  while (performance.now() < deadline) {
+  let holdUp: string | undefined;
+  do {
     try {
       const snapshot = await takeSnapshot(operation.gateway);
-      const running = runningReplicas(operation, snapshot).length > 0;
-      if (running && isDone(snapshot)) return;
-      // After an outage of the API server, the replicas need a moment to renew their Leases.
-      if (running || failure !== undefined) lastRunning = performance.now();
-      failure = undefined;
-      if (performance.now() - lastRunning > RESTART_MS) {
-        throw new CannotRunError(
-          'no replica is running. The request stands, and the next one to start goes on with it.',
-        );
-      }
+      holdUp = runningReplicas(operation, snapshot).length
+        ? undefined
+        : 'At the moment no replica is running.';
+      if (!holdUp && isDone(snapshot)) return;
     } catch (error) {
       if (error instanceof CannotRunError || hasStatus(error, 401)) throw error;
-      failure = messageOf(error);
+      holdUp = messageOf(error);
     }
-    await sleep(POLL_MS);
-  }
+    await pause(operation, POLL_MS);
+  } while (performance.now() - startedAt < timeoutMs);
   throw new CannotRunError(
     `not done after ${timeoutMs / 1000} s. The request stands, and the replicas go on with it. ` +
-      (failure ?? (await likelyHoldUp(operation))),
+      (holdUp ?? (await likelyHoldUp(operation))),
   );
 }

@@ -1,13 +1,14 @@
 import { CannotRunError } from '../../output/errors.js';
 import { takeSnapshot } from '../../bootstrap/gateway.js';
+import type { Peer } from '../../bootstrap/replicas/announcement.js';
 import type { Snapshot } from '../../bootstrap/observation.js';
 import { certificatesOf, EMPTY_KEYRING, type Keyring } from '../../bootstrap/trust/keyring.js';
-import { publishedBundle } from '../../bootstrap/trust/publication.js';
+import { bundleInCrds, publishedBundle } from '../../bootstrap/trust/publication.js';
 import { keyringIn, newerFormatError } from '../../bootstrap/trust/secret.js';
 import {
   changeIntent,
   followReplicas,
-  requireReplica,
+  noReplicaError,
   runningReplicas,
   type Operation,
 } from './operation.js';
@@ -28,7 +29,7 @@ function progressOf(
   const fresh = [keyring.signing, keyring.next].find((ca) => ca && !old.includes(ca.id));
   if (!fresh || snapshot.secret?.intent.rotate) return { lines: [], done: false };
 
-  const published = publishedBundle(snapshot) !== undefined;
+  const published = publishedBundle(snapshot) !== undefined && bundleInCrds(snapshot) !== undefined;
   const signs = fresh === keyring.signing;
   const replicas = runningReplicas(operation, snapshot);
   const served = signs && replicas.every(({ ca }) => ca === fresh.id);
@@ -37,7 +38,7 @@ function progressOf(
     [true, `created     CA ${fresh.id} is in the Secret`],
     [published || signs, 'published   it is in every caBundle; waiting for the API servers to settle'],
     [signs, `signing     CA ${fresh.id} now signs`],
-    [served, 'served      every replica serves a certificate from it'],
+    [served, 'served      every replica that renews its Lease serves a certificate from it'],
     leaked
       ? [served && oldGone, 'dropped     the leaked CA is out of every caBundle']
       : [served, retirement(keyring)],
@@ -61,7 +62,7 @@ export async function rotate(operation: Operation, { leaked, timeoutMs }: Rotate
   const first = await takeSnapshot(gateway);
   if (first.secret?.content.state === 'newer')
     throw new CannotRunError(newerFormatError(namespace, first.secret.content.format));
-  requireReplica(operation, first, 'rotate');
+  if (!runningReplicas(operation, first).length) throw noReplicaError(operation, 'rotate');
 
   const before = await changeIntent(operation, (intent) => ({
     ...intent,
@@ -75,7 +76,13 @@ export async function rotate(operation: Operation, { leaked, timeoutMs }: Rotate
   say(`requested   a successor to CA ${keyring.signing?.id ?? '(none)'}`);
 
   const said = new Set<string>();
+  // A replica that is cut off loses its Lease, so this remembers each one as it was last seen.
+  const lastSeen = new Map<string, Peer>();
+  const remember = ({ peers }: Snapshot): void =>
+    peers.forEach((peer) => lastSeen.set(peer.lease.metadata.name, peer));
+  remember(first);
   await followReplicas(operation, timeoutMs, (snapshot) => {
+    remember(snapshot);
     const { lines, done } = progressOf(operation, snapshot, old, leaked);
     for (const line of lines) {
       if (!said.has(line)) say(line);
@@ -83,4 +90,11 @@ export async function rotate(operation: Operation, { leaked, timeoutMs }: Rotate
     }
     return done;
   });
+
+  const outcome = leaked
+    ? 'calls to it fail until it reaches the API server again'
+    : 'it keeps its old certificate for now';
+  for (const [name, { ca, leaving }] of lastSeen)
+    if (!leaving && ca !== undefined && old.includes(ca))
+      say(`warning     ${name} was last seen serving from CA ${ca}. If it is still running, ${outcome}`);
 }

@@ -1,7 +1,5 @@
-import { ownerOf } from '../../registration/configurations.js';
-import { KubeGateway } from '../../bootstrap/kube-gateway.js';
 import { handBack } from './hand-back.js';
-import type { Operation } from './operation.js';
+import { openOperation, type Operation } from './operation.js';
 import { rotate } from './rotate.js';
 import { takeOver } from './take-over.js';
 import { handBackWarnings } from '../doctor/hand-back-warnings.js';
@@ -13,18 +11,20 @@ import type { ClusterFlags } from '../../cli/options.js';
 import { openCluster } from '../open-cluster.js';
 
 /** Runs in the namespace of the install that holds the webhooks, where there is one. */
-async function operate(flags: ClusterFlags, act: (operation: Operation) => Promise<void>): Promise<void> {
+export async function operate(
+  flags: ClusterFlags,
+  act: (operation: Operation) => Promise<void>,
+): Promise<void> {
   const { client, namespace: chosen } = openCluster(flags);
   try {
-    const { configurations } = await new KubeGateway(client, chosen).readConfigurations();
-    const namespace = ownerOf(configurations) ?? chosen;
+    const operation = await openOperation(client, chosen, (line) => console.log(printable(line)));
+    const { namespace } = operation;
     if (flags.namespace !== undefined && flags.namespace !== namespace) {
       throw new CannotRunError(
         `the webhooks are held by the ks-admission in namespace ${namespace}, not ${flags.namespace}. Name that one with --namespace.`,
       );
     }
-    const say = (line: string): void => console.log(printable(line));
-    await act({ client, namespace, gateway: new KubeGateway(client, namespace), say });
+    await act(operation);
   } finally {
     client.close();
   }

@@ -1,72 +1,64 @@
-import { CannotRunError } from '../../output/errors.js';
-import { isMuted } from '../../registration/mute.js';
-import { WEBHOOK_TYPES } from '../../k8s/webhook-configuration.js';
-import { ourConfiguration, registeredTarget } from '../../registration/configurations.js';
 import { takeSnapshot } from '../../bootstrap/gateway.js';
-import { SECRET_NAME } from '../../registration/names.js';
 import type { Snapshot } from '../../bootstrap/observation.js';
 import { obstacleIn } from '../../bootstrap/plan.js';
-import { agreedPaths, newestOf } from '../../bootstrap/replicas/agreement.js';
-import { planMutes } from '../../bootstrap/takeover/mutes.js';
-import { originalsIn } from '../../registration/originals.js';
-import { titleOf } from '../../bootstrap/takeover/registration.js';
-import { successorsOf } from '../../bootstrap/takeover/successors.js';
-import { changeIntent, followReplicas, requireReplica, type Operation } from './operation.js';
+import { summarize } from '../../bootstrap/summary.js';
+import { CannotRunError } from '../../output/errors.js';
+import { SECRET_NAME } from '../../registration/names.js';
+import {
+  changeIntent,
+  followReplicas,
+  noReplicaError,
+  pause,
+  POLL_MS,
+  runningReplicas,
+  type Operation,
+} from './operation.js';
 
 export interface TakeOverOptions {
   readonly dryRun: boolean;
   readonly timeoutMs: number;
 }
 
-/** What the replicas have yet to do, in the words for having done it. */
-function outstanding({ configurations, peers }: Snapshot): string[] {
-  const target = newestOf(peers)?.target;
-  if (target === undefined) return [];
-  const successors = successorsOf(originalsIn(configurations), agreedPaths(peers, target));
-  const unmuted = new Set(
-    successors.flatMap(({ original }) => (original && !isMuted(original.entry) ? original.entry : [])),
-  );
-  return WEBHOOK_TYPES.flatMap((type) => {
-    const entries =
-      registeredTarget(configurations) === target ? ourConfiguration(configurations, type)?.webhooks : [];
-    const missing = successors
-      .filter(
-        ({ webhook, terms }) => webhook.type === type && !entries?.some(({ name }) => name === terms.name),
-      )
-      .map(({ terms }) => terms.name);
-    const registration = missing.length
-      ? [`registered ${missing.join(', ')} in ${titleOf(type)}, at ${target}`]
-      : [];
-    return [...registration, ...planMutes(configurations, type, unmuted).map(({ report }) => report.message)];
-  });
+/** A pod that is still starting has no Lease yet. Nothing is changed until one has. */
+async function snapshotWithReplica(operation: Operation, deadline: number): Promise<Snapshot> {
+  const { gateway, namespace, say } = operation;
+  for (let isFirst = true; ; isFirst = false) {
+    const snapshot = await takeSnapshot(gateway);
+    const obstacle = obstacleIn(snapshot, namespace);
+    if (obstacle) throw new CannotRunError(obstacle);
+    if (runningReplicas(operation, snapshot).length) return snapshot;
+    if (performance.now() > deadline) throw noReplicaError(operation, 'answer the calls');
+    if (isFirst) say(`waiting for a replica to start in namespace ${namespace}`);
+    await pause(operation, POLL_MS);
+  }
 }
 
 /** Ends the stand-down, and follows the replicas until they have taken over. */
 export async function takeOver(operation: Operation, { dryRun, timeoutMs }: TakeOverOptions): Promise<void> {
-  const { gateway, namespace, say } = operation;
-  const first = await takeSnapshot(gateway);
-  const obstacle = obstacleIn(first, namespace);
-  if (obstacle) throw new CannotRunError(obstacle);
-  requireReplica(operation, first, 'answer the calls');
+  const { client, namespace, say } = operation;
+  const startedAt = performance.now();
+  let summary = summarize(await snapshotWithReplica(operation, startedAt + timeoutMs), client.now());
 
-  const resumption = first.secret?.intent.standDown
-    ? [`ended the stand-down in Secret ${namespace}/${SECRET_NAME}`]
-    : [];
-  let pending = outstanding(first);
-  if (!resumption.length && !pending.length)
-    return say('Nothing to take over: ks-admission already answers for every original that it can.');
-  if (dryRun) return [...resumption, ...pending].forEach((line) => say(`${line} (dry run)`));
+  if (!summary.takenOver) {
+    const resumption = summary.standDown
+      ? [`ended the stand-down in Secret ${namespace}/${SECRET_NAME}`]
+      : [];
+    if (dryRun) return [...resumption, ...summary.pending].forEach((line) => say(`${line} (dry run)`));
+    if (summary.standDown) await changeIntent(operation, (intent) => ({ ...intent, standDown: false }));
+    resumption.forEach((line) => say(line));
+    say('waiting for the probe to be answered throughout the settle time');
 
-  if (resumption.length) await changeIntent(operation, (intent) => ({ ...intent, standDown: false }));
-  resumption.forEach((line) => say(line));
-  say('waiting for the probe to be answered throughout the settle time');
-  await followReplicas(operation, timeoutMs, (snapshot) => {
-    if (snapshot.secret?.intent.standDown)
-      throw new CannotRunError('someone has run hand-back in the meantime.');
-    const left = outstanding(snapshot);
-    pending.filter((line) => !left.includes(line)).forEach((line) => say(line));
-    pending = left;
-    return !left.length;
-  });
-  say('ks-admission has taken over.');
+    const isDone = (snapshot: Snapshot): boolean => {
+      const before = summary;
+      summary = summarize(snapshot, client.now());
+      if (summary.standDown) throw new CannotRunError('someone has run hand-back in the meantime.');
+      // A step also leaves the list when it turns out to be impossible, and the notices then say so.
+      if (summary.notices.length <= before.notices.length)
+        before.pending.filter((line) => !summary.pending.includes(line)).forEach((line) => say(line));
+      return summary.takenOver;
+    };
+    await followReplicas(operation, timeoutMs, isDone, startedAt);
+  }
+  summary.notices.forEach((notice) => say(`note: ${notice}`));
+  say(`ks-admission has taken over. The API server calls it at ${summary.address}.`);
 }

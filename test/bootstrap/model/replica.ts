@@ -1,12 +1,16 @@
-// The real reconciler and plan, stopped before each read and each write until the model lets it go on.
-import { ourEntries } from '../../../src/registration/configurations.js';
-import { PROBE_ENTRY } from '../../../src/registration/names.js';
+// The real reconciler and the real commands, stopped before each read and each write until the model lets them go on.
+import { ourWebhooks } from '../../../src/registration/configurations.js';
+import { PROBE_WEBHOOK } from '../../../src/registration/names.js';
 import { plan } from '../../../src/bootstrap/plan.js';
 import { Reconciler } from '../../../src/bootstrap/reconciler.js';
-import { targetOf } from '../../../src/registration/webhook-address.js';
+import { addressOf } from '../../../src/registration/webhook-address.js';
 import { expectedToken } from '../../../src/bootstrap/trust/publication.js';
 import { pathOf } from '../../../src/k8s/webhook-configuration.js';
-import { LIFETIMES, SETTLE_MS, type Store } from './store.js';
+import { handBack } from '../../../src/commands/operations/hand-back.js';
+import { rotate } from '../../../src/commands/operations/rotate.js';
+import { takeOver } from '../../../src/commands/operations/take-over.js';
+import { CannotRunError } from '../../../src/output/errors.js';
+import { LeasesBlocked, LIFETIMES, SETTLE_MS, type Store } from './store.js';
 
 /** A deliberate fault in the product, which the model must catch. */
 export interface Mutation {
@@ -14,7 +18,73 @@ export interface Mutation {
   gateway?: (gateway: any) => any;
 }
 
-export class ModelReplica {
+class Actor {
+  finished = false;
+  private resume = () => {};
+  private onPause = () => {};
+  private crash: unknown;
+
+  protected start(work: () => Promise<void>) {
+    this.turn()
+      .then(work)
+      .catch((error) => (this.crash = error))
+      .finally(() => {
+        this.finished = true;
+        this.onPause();
+      });
+  }
+
+  protected turn() {
+    this.onPause();
+    return new Promise<void>((resolve) => (this.resume = resolve));
+  }
+
+  /** Lets one read or write happen. */
+  async step() {
+    if (this.finished) return;
+    await new Promise<void>((resolve) => {
+      this.onPause = resolve;
+      this.resume();
+    });
+    if (this.crash) throw this.crash;
+  }
+}
+
+export const COMMANDS = {
+  'hand-back': (operation) => handBack(operation, false),
+  'take-over': (operation) => takeOver(operation, { dryRun: false, timeoutMs: Infinity }),
+  rotate: (operation) => rotate(operation, { leaked: false, timeoutMs: Infinity }),
+};
+
+export class ModelCommand extends Actor {
+  readonly lines: string[] = [];
+  error: string | undefined;
+
+  constructor(
+    store: Store,
+    readonly name: keyof typeof COMMANDS,
+  ) {
+    super();
+    const sleep = () => this.turn();
+    const say = (line: string) => this.lines.push(line);
+    const operation = {
+      client: { now: () => store.now },
+      gateway: store.gateway(sleep),
+      namespace: 'ks-admission',
+      say,
+      sleep,
+    };
+    this.start(() =>
+      COMMANDS[name](operation).catch((error) => {
+        if (!(error instanceof CannotRunError)) throw error;
+        this.error = error.message;
+      }),
+    );
+  }
+}
+
+export class ModelReplica extends Actor {
+  readonly reports: any[] = [];
   readonly reconciler: Reconciler;
   passes = 0;
   /** It stalled for so long that the others took it for dead. */
@@ -22,15 +92,13 @@ export class ModelReplica {
 
   private token: string | undefined;
   private streak: { subject: string; ms: number; since: number } | undefined;
-  private resume = () => {};
-  private onPause = () => {};
-  private crash: unknown;
 
   constructor(
     private readonly store: Store,
     readonly flags: { name: string; target: string; paths: string[]; release: string },
     mutation: Mutation,
   ) {
+    super();
     const gateway = store.gateway(() => this.turn());
     const settings = { ...flags, namespace: 'ks-admission', settleMs: SETTLE_MS, lifetimes: LIFETIMES };
     this.reconciler = new Reconciler(settings, {
@@ -44,54 +112,40 @@ export class ModelReplica {
       },
       probeStreak: () => this.streak,
       targetState: async () => 'complete',
+      offer: () => ({ paths: flags.paths }),
+      // The watches lag as the first API server does.
+      changesSeen: () => store.backlogs[0][0].count,
       onSnapshot: (snapshot) => {
         const token = this.reconciler.serving && expectedToken(snapshot);
         if (token !== this.token) this.streak = undefined;
         this.token = token;
       },
-      report: () => undefined,
+      report: (report) => this.reports.push(report),
     });
-    this.run().catch((error) => {
-      this.crash = error;
-      this.onPause();
-    });
+    this.start(() => this.run());
   }
 
   get ready() {
     return this.reconciler.unreadyReason === undefined;
   }
 
-  private turn() {
-    this.onPause();
-    return new Promise<void>((resolve) => (this.resume = resolve));
-  }
-
   private async run() {
     for (;;) {
-      await this.turn();
       const { failures } = await this.reconciler.pass();
-      if (failures.length) throw failures[0];
+      for (const failure of failures) if (!(failure instanceof LeasesBlocked)) throw failure;
       this.passes++;
+      await this.turn();
     }
   }
 
-  /** Lets one read or write happen. */
-  async step() {
-    await new Promise<void>((resolve) => {
-      this.onPause = resolve;
-      this.resume();
-    });
-    if (this.crash) throw this.crash;
-  }
-
-  /** The first API server calls the probe entry that it knows, on any ready replica behind that target. */
+  /** The first API server calls the probe webhook that it knows, on any ready replica behind that address. */
   probe(replicas: ModelReplica[]) {
     if (!this.token) return;
     const { store } = this;
-    const entry = ourEntries(store.backlogs[0][0].configurations).find(({ name }) => name === PROBE_ENTRY);
+    const entry = ourWebhooks(store.backlogs[0][0].configurations).find(({ name }) => name === PROBE_WEBHOOK);
     const trusted = store.authoritiesIn(entry?.clientConfig.caBundle).map(({ id }) => id);
     const answers = ({ ready, flags, reconciler }: ModelReplica) =>
-      ready && flags.target === targetOf(entry!.clientConfig) && trusted.includes(reconciler.serving!.ca.id);
+      ready && flags.target === addressOf(entry!.clientConfig) && trusted.includes(reconciler.serving!.ca.id);
     const since = this.streak?.since ?? store.uptime;
     const answered = entry && pathOf(entry).endsWith(this.token) && replicas.some(answers);
     this.streak = answered ? { subject: this.token, since, ms: store.uptime - since } : undefined;

@@ -1,13 +1,33 @@
-// What etcd holds, with compare-and-swap, and what two API servers' admission caches hold of it.
-import { ourConfiguration, ourEntries } from '../../../src/registration/configurations.js';
+// What etcd holds, with compare-and-swap, and what the caches of two API servers hold of it.
+import { ourConfiguration, ourWebhooks } from '../../../src/registration/configurations.js';
 import type { Gateway } from '../../../src/bootstrap/gateway.js';
 import { BACKDATE_MS, caBundleOf } from '../../../src/bootstrap/trust/keyring.js';
 import { keyringIn } from '../../../src/bootstrap/trust/secret.js';
+import { fallbackLeasesIn, peersOf } from '../../../src/bootstrap/replicas/announcement.js';
+import { CONVERTED_CRD_NAMES } from '../../../src/registration/conversions.js';
+import { isMuted } from '../../../src/registration/mute.js';
 import { originalConfiguration } from '../../support/originals.js';
 
 export const SETTLE_MS = 5000;
 export const HOUR = 3_600_000;
 export const LIFETIMES = { caMs: 1000 * HOUR, certificateMs: 20 * HOUR };
+
+export const ORIGINAL_CONVERTER = {
+  name: 'ks-controller-manager',
+  namespace: 'kubesphere-system',
+  path: '/convert',
+  port: 443,
+};
+export const converterOf = (crd) => crd.spec.conversion.webhook.clientConfig;
+export const callsUs = (crd) => converterOf(crd).service?.name !== ORIGINAL_CONVERTER.name;
+
+export class LeasesBlocked extends Error {}
+
+/** What one replica or command has last read, and when. */
+interface Reader {
+  configurations?: any;
+  crdAt?: number;
+}
 
 export class Store {
   now = Date.UTC(2030, 0, 1);
@@ -18,17 +38,32 @@ export class Store {
     validating: [this.stamp(originalConfiguration('user-email'), 1)],
     mutating: [this.stamp(originalConfiguration('kubefed-config-defaults'), 2)],
   };
+  crd: any = this.stamp(
+    {
+      metadata: { name: CONVERTED_CRD_NAMES[0] },
+      spec: {
+        conversion: { strategy: 'Webhook', webhook: { clientConfig: { service: ORIGINAL_CONVERTER } } },
+      },
+    },
+    0,
+  );
+  /** Another program's webhook covers the creation and update of Leases, and is down. */
+  leasesBlocked = false;
   /** The changes that each API server has yet to see, after the state that it is using. */
-  backlogs = [0, 1].map(() => [{ at: 0, configurations: this.configurations }]);
-  /** Versions of our configurations that an administrator has spoilt, or that stem from such a version. */
+  backlogs = [0, 1].map(() => [{ at: 0, configurations: this.configurations, crd: this.crd, count: 0 }]);
+  /** Versions of our configurations and of the CRD that an administrator has spoilt, or that stem from such a version. */
   spoilt = new WeakSet<object>();
   deleted = new Set<string>();
   writes = 0;
+  /** Deletions of our configurations that left a muted original with no replacement. */
+  uncheckedGaps = 0;
   onPromotion = () => {};
   onEarlySigning = () => {};
   onEviction: (name: string) => void = () => {};
 
   private version = 2;
+  private lateMutes = new WeakSet<object>();
+  private bundles = new Map<string, any[]>();
   private authorities = new Map<string, any>();
 
   private stamp(object, version = ++this.version) {
@@ -43,7 +78,16 @@ export class Store {
   }
 
   authoritiesIn(caBundle = '') {
-    return (atob(caBundle).match(/<\w+>/g) ?? []).map((cert) => this.authorities.get(cert));
+    if (!this.bundles.has(caBundle))
+      this.bundles.set(
+        caBundle,
+        (atob(caBundle).match(/<\w+>/g) ?? []).map((cert) => this.authorities.get(cert)),
+      );
+    return this.bundles.get(caBundle)!;
+  }
+
+  get peers() {
+    return peersOf(this.leases, this.configurations);
   }
 
   get keyring() {
@@ -58,10 +102,61 @@ export class Store {
   putConfiguration(type: string, name: string, object?: object) {
     const stored = object && this.stamp(object);
     const others = this.configurations[type].filter(({ metadata }) => metadata.name !== name);
+    const before = fallbackLeasesIn(this.configurations);
     this.configurations = { ...this.configurations, [type]: stored ? [...others, stored] : others };
-    for (const backlog of this.backlogs)
-      backlog.push({ at: this.uptime, configurations: this.configurations });
+    for (const { metadata } of before) {
+      const has = (leases) => leases.find((lease) => lease.metadata.name === metadata.name);
+      if (!has(fallbackLeasesIn(this.configurations)) && (this.leasesBlocked || !has(this.leases)))
+        this.onEviction(metadata.name);
+    }
+    this.publish();
     return stored;
+  }
+
+  putCrd(crd: object) {
+    this.crd = this.stamp(crd);
+    this.publish();
+    return this.crd;
+  }
+
+  private publish() {
+    const { uptime: at, configurations, crd } = this;
+    for (const backlog of this.backlogs)
+      backlog.push({ at, configurations, crd, count: backlog.at(-1)!.count + 1 });
+  }
+
+  private get bundle() {
+    return this.keyring && caBundleOf(this.keyring);
+  }
+
+  private changeCrd(crd, reader: Reader) {
+    const before = this.crd;
+    if (crd.metadata.resourceVersion !== before.metadata.resourceVersion) return 'lost';
+    const stored = this.putCrd(crd);
+    // Nothing of ours guards a CRD that calls the original, so a replica that stalls for the whole settle time
+    // between its read and its write may repoint it with an old bundle.
+    const stalled = !callsUs(before) && this.uptime - reader.crdAt! >= SETTLE_MS;
+    if (
+      callsUs(stored) &&
+      converterOf(stored).caBundle !== this.bundle &&
+      (stalled || this.spoilt.has(before))
+    )
+      this.spoilt.add(stored);
+    this.writes++;
+    return 'written';
+  }
+
+  /** A mute that was planned before our configuration last changed cannot be stopped. The next pass removes it. */
+  private watchForGaps({ kind, type }, stored, reader: Reader) {
+    const originals = this.configurations[type].filter(({ metadata }) => metadata.name !== 'ks-admission');
+    if (kind === 'remove') {
+      if (originals.some((original) => original.webhooks.some(isMuted) && !this.lateMutes.has(original)))
+        this.uncheckedGaps++;
+    } else if (
+      ourConfiguration(reader.configurations, type) !== ourConfiguration(this.configurations, type)
+    ) {
+      this.lateMutes.add(stored);
+    }
   }
 
   catchUp(server: number, until = Infinity) {
@@ -69,43 +164,51 @@ export class Store {
     while (backlog.length > 1 && backlog[1].at <= until) backlog.shift();
   }
 
-  private change({ kind, type, configuration }) {
+  private change(change, reader: Reader) {
+    const { kind, type, configuration, report } = change;
+    if (kind === 'write-crd') return this.changeCrd(change.crd, reader);
     const { name, resourceVersion } = configuration.metadata;
     const current = this.configurations[type].find(({ metadata }) => metadata.name === name);
     if (current?.metadata.resourceVersion !== resourceVersion) return 'lost';
     const stored = this.putConfiguration(type, name, kind === 'write' ? configuration : undefined);
     if (stored && stored === ourConfiguration(this.configurations, type)) {
       // A create has no resourceVersion to guard it, so after a deletion a slow replica may bring back an old bundle.
-      const bundle = this.keyring && caBundleOf(this.keyring);
+      const { bundle } = this;
       const isCurrent = stored.webhooks.every(({ clientConfig }) => clientConfig.caBundle === bundle);
       if (!isCurrent && (this.deleted.has(type) || this.spoilt.has(current))) this.spoilt.add(stored);
       this.deleted.delete(type);
+    } else {
+      this.watchForGaps(change, stored, reader);
     }
-    this.writes++;
+    // A write with no report is a Lease in the fallback annotation, or the mark before a deletion.
+    if (report) this.writes++;
     return 'written';
   }
 
   private writeSecret(base, intent, keyring) {
     if (base?.object.metadata.resourceVersion !== this.secret?.object.metadata.resourceVersion) return 'lost';
     const promotes = keyring?.signing && keyring.signing.id !== this.keyring?.signing?.id;
-    this.putSecret(intent, { state: 'intact', keyring, tidy: true });
+    const unchanged = base?.content ?? { state: 'corrupt', problem: 'it is empty' };
+    this.putSecret(intent, keyring ? { state: 'intact', keyring, tidy: true } : unchanged);
     if (promotes) this.onPromotion();
     this.writes++;
     return 'written';
   }
 
   private putLease(lease, keep: boolean) {
+    if (keep && this.leasesBlocked) throw new LeasesBlocked();
     const { name, resourceVersion } = lease.metadata;
     const current = this.leases.find(({ metadata }) => metadata.name === name);
     const unconditional = !keep && resourceVersion === undefined;
     if (!unconditional && current?.metadata.resourceVersion !== resourceVersion) return 'lost';
     this.leases = [...this.leases.filter((other) => other !== current), ...(keep ? [this.stamp(lease)] : [])];
-    if (!keep) this.onEviction(name);
+    if (!keep && !this.peers.some(({ lease }) => lease.metadata.name === name)) this.onEviction(name);
     return 'written';
   }
 
   /** Each call takes effect only when `turn` lets it. */
   gateway(turn: () => Promise<void>): Gateway {
+    const reader: Reader = {};
     const call =
       (effect) =>
       (...args) =>
@@ -113,9 +216,14 @@ export class Store {
     return {
       readSecret: call(() => this.secret),
       readLeases: call(() => this.leases),
+      readCrds: call(() => {
+        reader.crdAt = this.uptime;
+        return { crds: [this.crd] };
+      }),
       readConfigurations: call(() => {
+        reader.configurations = this.configurations;
         const bundles = new Set(
-          ourEntries(this.configurations).map(({ clientConfig }) => clientConfig.caBundle),
+          ourWebhooks(this.configurations).map(({ clientConfig }) => clientConfig.caBundle),
         );
         return {
           configurations: this.configurations,
@@ -123,7 +231,7 @@ export class Store {
         };
       }),
       writeSecret: call((base, intent, keyring) => this.writeSecret(base, intent, keyring)),
-      change: call((change) => this.change(change)),
+      change: call((change) => this.change(change, reader)),
       writeLease: call((lease) => this.putLease(lease, true)),
       removeLease: call((lease) => this.putLease(lease, false)),
     };

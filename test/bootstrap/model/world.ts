@@ -1,15 +1,22 @@
 // One seeded run: faults and steps in a random order, the invariant after each, and convergence at the end.
 import assert from 'node:assert/strict';
-import { ourConfiguration, ourEntries, registeredTarget } from '../../../src/registration/configurations.js';
+import {
+  ourConfiguration,
+  ourWebhooks,
+  registeredAddress,
+} from '../../../src/registration/configurations.js';
 import { stageOf } from '../../../src/bootstrap/trust/keyring.js';
 import { isMuted, unmuted } from '../../../src/registration/mute.js';
 import { pathOf, WEBHOOK_TYPES } from '../../../src/k8s/webhook-configuration.js';
 import { webhookNamed } from '../../support/originals.js';
-import { ModelReplica, type Mutation } from './replica.js';
-import { HOUR, LIFETIMES, SETTLE_MS, Store } from './store.js';
+import { fallbackLeasesIn } from '../../../src/bootstrap/replicas/announcement.js';
+import { withClientConfig } from '../../../src/registration/conversions.js';
+import { addressOf } from '../../../src/registration/webhook-address.js';
+import { COMMANDS, ModelCommand, ModelReplica, type Mutation } from './replica.js';
+import { callsUs, converterOf, HOUR, LIFETIMES, ORIGINAL_CONVERTER, SETTLE_MS, Store } from './store.js';
 
 const TARGETS = ['service/ks-admission:443', 'https://127.0.0.1:8443'];
-const PATHS = ['user-email', 'kubefed-config-defaults'].map((id) => webhookNamed(id).path);
+const PATHS = [...['user-email', 'kubefed-config-defaults'].map((id) => webhookNamed(id).path), '/convert'];
 
 /**
  * `ordinary`: every fault, but one administrator's blow at a time. `stuck`: no blows, and the API server that
@@ -22,6 +29,7 @@ export class World {
   readonly trace: string[] = [];
   readonly counts: Record<string, number> = {};
   private replicas: ModelReplica[] = [];
+  private commands: ModelCommand[] = [];
   private started = 0;
   private readonly weather: (typeof WEATHERS)[number];
   private readonly mostReplicas: number;
@@ -98,10 +106,11 @@ export class World {
   }
 
   private get healed() {
-    const { keyring, configurations, spoilt, deleted } = this.store;
+    const { keyring, configurations, crd, spoilt, deleted } = this.store;
     return (
       keyring?.signing &&
       !deleted.size &&
+      !spoilt.has(crd) &&
       WEBHOOK_TYPES.every((type) => !spoilt.has(ourConfiguration(configurations, type)!))
     );
   }
@@ -113,6 +122,9 @@ export class World {
       this.graceWaived = true;
       this.setIntent({ rotate: 'leaked' });
     },
+    'Leases blocked or unblocked': () => (this.store.leasesBlocked = !this.store.leasesBlocked),
+    "the installer's apply": () =>
+      this.store.putCrd(withClientConfig(this.store.crd, { service: ORIGINAL_CONVERTER })),
     'forced upgrade': () => {
       const type = this.pick(WEBHOOK_TYPES);
       const original = this.store.configurations[type].find(
@@ -154,6 +166,17 @@ export class World {
         },
       }));
     },
+    "the installer's patch": () => {
+      const { crd } = this.store;
+      const caBundle = btoa(this.store.mint(this.store.now).cert);
+      this.store.spoilt.add(this.store.putCrd(withClientConfig(crd, { ...converterOf(crd), caBundle })));
+    },
+    command: () => this.commands.push(new ModelCommand(this.store, this.pick(Object.keys(COMMANDS) as any))),
+    'hand-back and take-over at once': () =>
+      this.commands.push(
+        new ModelCommand(this.store, 'hand-back'),
+        new ModelCommand(this.store, 'take-over'),
+      ),
     'configuration deleted': () => {
       const type = this.pick(WEBHOOK_TYPES);
       this.store.putConfiguration(type, 'ks-admission');
@@ -166,36 +189,43 @@ export class World {
   private checkInvariant() {
     if (this.weather === 'havoc') return;
     const { store } = this;
-    const states = [store.configurations, ...store.backlogs.map(([{ configurations }]) => configurations)];
-    const live = new Set(
-      states.flatMap((state) => WEBHOOK_TYPES.map((type) => ourConfiguration(state, type))),
+    assert(!store.uncheckedGaps, 'a hand-back removed our webhooks while an original was muted');
+    const states = [store, ...store.backlogs.map(([state]) => state)];
+    const live = new Set<any>(
+      states.flatMap(({ configurations, crd }) => [
+        crd,
+        ...WEBHOOK_TYPES.map((type) => ourConfiguration(configurations, type)),
+      ]),
     );
-    // The probe is a validating entry. For the mutating ones there is only the settle time.
-    if (this.weather === 'stuck') live.delete(ourConfiguration(states[1], 'mutating'));
+    // The probe is a validating webhook. For the mutating ones and the CRD there is only the settle time.
+    if (this.weather === 'stuck') {
+      live.delete(ourConfiguration(states[1].configurations, 'mutating'));
+      live.delete(states[1].crd);
+    }
     for (const { ready, evicted, reconciler, flags } of this.replicas) {
       if (!ready || (evicted && this.graceWaived)) continue;
       const { ca } = reconciler.serving!;
-      assert(
-        ca.notBefore <= store.now && store.now < ca.notAfter,
-        `${flags.name} serves from ${ca.id}, which is out of date`,
-      );
-      for (const configuration of live) {
-        if (!configuration || store.spoilt.has(configuration)) continue;
-        for (const { name, clientConfig } of configuration.webhooks!) {
-          const bundle = atob(clientConfig.caBundle!);
-          assert(
-            bundle.includes(ca.cert),
-            `invariant broken: ${flags.name} serves from ${ca.id}, but ${name} trusts ${bundle}`,
-          );
-          this.count('checks');
+      if (store.now < ca.notBefore || ca.notAfter <= store.now)
+        assert.fail(`${flags.name} serves from ${ca.id}, which is out of date`);
+      for (const object of live) {
+        if (!object || store.spoilt.has(object)) continue;
+        const callers =
+          object.webhooks ??
+          (callsUs(object) ? [{ name: 'the CRD', clientConfig: converterOf(object) }] : []);
+        for (const { name, clientConfig } of callers) {
+          if (!store.authoritiesIn(clientConfig.caBundle).some(({ id }) => id === ca.id))
+            assert.fail(
+              `invariant broken: ${flags.name} serves from ${ca.id}, but ${name} trusts ${atob(clientConfig.caBundle)}`,
+            );
+          this.count(object.webhooks ? 'checks' : 'checks of the CRD');
         }
       }
     }
   }
 
-  private async advance(replica: ModelReplica, steps: number) {
+  private async advance(actor: ModelReplica | ModelCommand, steps: number) {
     for (let step = 0; step < steps; step++) {
-      await replica.step();
+      await actor.step();
       this.checkInvariant();
     }
   }
@@ -206,9 +236,15 @@ export class World {
       this.startReplica();
       return 'start';
     }
+    this.commands = this.commands.filter(({ finished }) => !finished);
+    if (dice < 0.2 && this.commands.length) {
+      const command = this.pick(this.commands);
+      await this.advance(command, this.pick([1, 2, 5, 8]));
+      return `${command.name} goes on`;
+    }
     if (dice < 0.7) {
       const replica = this.pick(this.replicas);
-      const steps = this.pick([1, 1, 2, 3, 8, 20]);
+      const steps = this.pick([1, 1, 2, 4, 10, 24]);
       this.trace.push(`${replica.flags.name} takes ${steps} steps`);
       await this.advance(replica, steps);
       return 'steps';
@@ -234,37 +270,40 @@ export class World {
       assert(round < 80, 'the replicas never stop writing');
       const before = this.store.writes;
       for (const replica of this.replicas) {
-        const { passes } = replica;
-        while (replica.passes === passes) await this.advance(replica, 1);
+        // The second pass is the one that follows at once on a failed write or a stale snapshot.
+        const passes = replica.passes + (this.store.leasesBlocked ? 2 : 1);
+        while (replica.passes < passes) await this.advance(replica, 1);
       }
       this.catchUpAll();
       this.passTime(9000);
-      const calm = this.store.writes === before && this.store.leases.length === this.replicas.length;
+      const calm = this.store.writes === before && this.store.peers.length === this.replicas.length;
       quiet = calm ? quiet + 1 : 0;
     }
   }
 
   private checkConvergence() {
-    const { configurations, keyring, secret, leases } = this.store;
+    const { configurations, keyring, secret, crd } = this.store;
     assert(
       this.replicas.every(({ ready }) => ready),
       'a replica is not ready',
     );
     assert.equal(stageOf(keyring!), 'stable');
     for (const { reconciler } of this.replicas) assert.equal(reconciler.serving!.ca.id, keyring!.signing!.id);
-    const entries = ourEntries(configurations);
+    const entries = ourWebhooks(configurations);
     for (const { clientConfig } of entries)
       assert.equal(atob(clientConfig.caBundle!), keyring!.signing!.cert);
 
-    const announcements = leases.map(({ metadata }) => ({
-      name: metadata.name,
-      ...JSON.parse(metadata.annotations['ks-admission/announcement']),
-    }));
-    const { target } = announcements
-      .sort((a, b) => a.startedAt - b.startedAt || (a.name < b.name ? -1 : 1))
-      .at(-1);
-    assert.equal(registeredTarget(configurations), secret.intent.standDown ? undefined : target);
+    const { target } = this.store.peers
+      .sort((a, b) => a.startedAt - b.startedAt || (a.lease.metadata.name < b.lease.metadata.name ? -1 : 1))
+      .at(-1)!;
+    assert.equal(registeredAddress(configurations), secret.intent.standDown ? undefined : target);
     const behind = this.replicas.filter(({ flags }) => flags.target === target);
+    const converts =
+      !secret.intent.standDown && behind.every(({ flags }) => flags.paths.includes('/convert'));
+    assert.equal(addressOf(converterOf(crd)), converts ? target : 'service/ks-controller-manager:443');
+    assert.equal(Object.keys(crd.metadata.annotations ?? {}).length, converts ? 1 : 0);
+    if (converts) assert.equal(atob(converterOf(crd).caBundle), keyring!.signing!.cert);
+    if (!this.store.leasesBlocked) assert.deepEqual(fallbackLeasesIn(configurations), []);
     for (const type of WEBHOOK_TYPES) {
       const [original] = configurations[type].find(
         ({ metadata }) => metadata.name !== 'ks-admission',
@@ -292,6 +331,10 @@ export class World {
   async converge() {
     this.trace.push('settling');
     if (!this.replicas.length) this.startReplica();
+    // The replicas must converge with their Leases blocked too, unless they are standing down.
+    const { secret } = this.store;
+    if (!secret || secret.intent.standDown) this.store.leasesBlocked = false;
+    if (this.store.leasesBlocked) this.count('converged with the Leases blocked');
     await this.settle();
     // Far enough for the retiring CAs to leave. That may bring the next rotation due.
     for (let wait = 0; this.store.keyring!.retiring.length; wait++) {

@@ -1,5 +1,5 @@
 import type { StoreSecret } from '../actions.js';
-import { registeredTarget } from '../../registration/configurations.js';
+import { registeredAddress } from '../../registration/configurations.js';
 import { hasHeld, type Observation } from '../observation.js';
 import { isDeserted, newestOf } from '../replicas/agreement.js';
 import type { WebhookAddress } from '../../registration/webhook-address.js';
@@ -7,19 +7,19 @@ import type { Intent } from '../trust/intent.js';
 import type { Keyring } from '../trust/keyring.js';
 import { expectedToken } from '../trust/publication.js';
 
-/** Where the real entries belong. A Secret that was lost, or restored from a backup, does not move them. */
-export function targetInForce(
+/** The address that our webhooks should call. A Secret that was lost, or restored from a backup, does not move them. */
+export function addressInForce(
   { configurations, peers }: Observation,
   intent: Intent,
 ): WebhookAddress | undefined {
   if (intent.standDown) return undefined;
-  const registered = registeredTarget(configurations);
-  const noteIsStale = isDeserted(peers, intent.target) && !isDeserted(peers, registered);
-  return noteIsStale ? registered : (intent.target ?? registered);
+  const registered = registeredAddress(configurations);
+  const secretIsStale = isDeserted(peers, intent.target) && !isDeserted(peers, registered);
+  return secretIsStale ? registered : (intent.target ?? registered);
 }
 
-/** Our own target, if it is the newest replica's and the probe has proved it. */
-function provenTarget(
+/** This replica's address, if it is the newest replica's and the probe has proved it. */
+function provenAddress(
   observed: Observation,
   inForce: WebhookAddress | undefined,
 ): WebhookAddress | undefined {
@@ -33,13 +33,18 @@ function provenTarget(
     : undefined;
 }
 
-export function planTarget(observed: Observation, keyring: Keyring, intent: Intent): StoreSecret | undefined {
-  const inForce = targetInForce(observed, intent);
-  const target = provenTarget(observed, inForce) ?? inForce;
+/** Records in the Secret the address that the webhooks should call. */
+export function planAddress(
+  observed: Observation,
+  keyring: Keyring,
+  intent: Intent,
+): StoreSecret | undefined {
+  const inForce = addressInForce(observed, intent);
+  const target = provenAddress(observed, inForce) ?? inForce;
   if (target === intent.target) return undefined;
   const report = {
     reason: 'TargetProved',
-    message: `the API server reaches us at ${target}; our entries go there`,
+    message: `the API server reaches us at ${target}; our webhooks go there`,
   };
   return {
     kind: 'store',

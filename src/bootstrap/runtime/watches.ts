@@ -1,0 +1,104 @@
+import type { Logger } from 'pino';
+import { CRD, LEASE, SECRET } from '../../k8s/builtin-resources.js';
+import type { KubeObject } from '../../k8s/resource.js';
+import { CONFIGURATION_RESOURCE } from '../../k8s/webhook-configuration.js';
+import type { KubeClient } from '../../kube-client/client.js';
+import { Informer, type InformerOptions, type Store } from '../../kube-client/informer.js';
+import { CONVERTED_CRD_NAMES } from '../../registration/conversions.js';
+import { SECRET_NAME } from '../../registration/names.js';
+import { concernsUs } from '../../registration/originals.js';
+import { announcementText, REPLICA_SELECTOR } from '../replicas/announcement.js';
+
+// A healthy informer proves every 10 s that it has missed nothing.
+const STALE_AFTER_MS = 30_000;
+
+/** The part of an object whose change is news. Undefined for an object that does not concern us. */
+type Fingerprint = (object: KubeObject) => string | undefined;
+
+const versionOf: Fingerprint = ({ metadata }) => metadata.resourceVersion;
+
+function fingerprintStore(fingerprint: Fingerprint, onNews: () => void): Store<KubeObject> {
+  const seen = new Map<string, string>();
+  const set = (name: string, value: string | undefined): void => {
+    if (seen.get(name) === value) return;
+    if (value === undefined) seen.delete(name);
+    else seen.set(name, value);
+    onNews();
+  };
+  return {
+    put: (object) => set(object.metadata.name, fingerprint(object)),
+    remove: (object) => set(object.metadata.name, undefined),
+    rebuild: () => {
+      const listed = new Map<string, string | undefined>();
+      return {
+        add: (object) => void listed.set(object.metadata.name, fingerprint(object)),
+        commit: () => [...seen.keys(), ...listed.keys()].forEach((name) => set(name, listed.get(name))),
+      };
+    },
+  };
+}
+
+/** Watches that say when to read the cluster again. Nothing is decided from what they hold. */
+export class Watches {
+  readonly informers: Informer[] = [];
+  private readonly ofRegistrations: Informer[] = [];
+  private changes = 0;
+  private stopped = false;
+
+  constructor(
+    private readonly client: KubeClient,
+    private readonly log: Logger,
+    private readonly wake: () => void,
+  ) {}
+
+  /** Counts the changes to the configurations and CRDs that concern us. Undefined while one could be missed. */
+  get changesSeen(): number | undefined {
+    const isHealthy = this.ofRegistrations.every(({ failure, ageMs }) => !failure && ageMs < STALE_AFTER_MS);
+    return isHealthy ? this.changes : undefined;
+  }
+
+  start(namespace: string): void {
+    for (const type of Object.values(CONFIGURATION_RESOURCE))
+      this.watchRegistration({ type }, (object) => (concernsUs(object) ? versionOf(object) : undefined));
+    this.watch(
+      { type: SECRET, namespace, fieldSelector: `metadata.name=${SECRET_NAME}`, name: 'ca-secret' },
+      versionOf,
+    );
+    // The renewal of a Lease is no news.
+    this.watch(
+      { type: LEASE, namespace, labelSelector: REPLICA_SELECTOR, name: 'replicas' },
+      announcementText,
+    );
+  }
+
+  /** Call it once this account may read the CRDs. RBAC grants them by name, so each has its own watch. */
+  includeCrds(): void {
+    if (this.stopped) return;
+    for (const name of CONVERTED_CRD_NAMES.filter(
+      (crd) => !this.informers.some((informer) => informer.name === crd),
+    ))
+      this.watchRegistration({ type: CRD, fieldSelector: `metadata.name=${name}`, name }, versionOf);
+  }
+
+  stop(): void {
+    this.stopped = true;
+    for (const informer of this.informers) informer.stop();
+  }
+
+  private watchRegistration(what: Watched, fingerprint: Fingerprint): void {
+    this.ofRegistrations.push(this.watch(what, fingerprint, () => this.changes++));
+  }
+
+  private watch(what: Watched, fingerprint: Fingerprint, onNews?: () => void): Informer {
+    const store = fingerprintStore(fingerprint, () => {
+      onNews?.();
+      this.wake();
+    });
+    const informer = new Informer(this.client, { ...what, store, log: this.log });
+    this.informers.push(informer);
+    informer.start();
+    return informer;
+  }
+}
+
+type Watched = Omit<InformerOptions<KubeObject>, 'store' | 'log'>;
