@@ -13,7 +13,7 @@ const LEAST_SKEW_MS = 5000;
 
 export interface CallOptions {
   readonly query?: Query;
-  /** For the whole call, with its waits after a 429. */
+  /** Covers the whole call, including its waits after a 429. */
   readonly timeoutMs?: number;
   readonly signal?: AbortSignal;
   readonly subresource?: string;
@@ -24,6 +24,8 @@ export interface CallOptions {
 export interface RequestOptions extends CallOptions {
   readonly body?: unknown;
   readonly contentType?: string;
+  /** If given, `timeoutMs` covers only the wait for the response's headers, and this covers its body. */
+  readonly bodyTimeoutMs?: number;
 }
 
 export interface Selection {
@@ -65,23 +67,26 @@ export class KubeClient {
     options: RequestOptions,
     consume: (response: IncomingMessage) => Promise<T>,
   ): Promise<T> {
-    const { timeoutMs = DEFAULT_TIMEOUT_MS, contentType } = options;
+    const { timeoutMs = DEFAULT_TIMEOUT_MS, bodyTimeoutMs, contentType, signal } = options;
     const body = options.body === undefined ? undefined : JSON.stringify(options.body);
-    // Not AbortSignal.any, which leaks on a long-lived signal in Node 20.
+    await this.authenticate(signal);
+    // AbortSignal.any would be shorter, but it leaks on a long-lived signal in Node 20.
     const controller = new AbortController();
     const abort = (): void => controller.abort();
-    const timer = setTimeout(abort, timeoutMs);
-    options.signal?.addEventListener('abort', abort);
+    let limitMs = timeoutMs;
+    let timer = setTimeout(abort, limitMs);
+    let isWaitingForServer = false;
+    signal?.addEventListener('abort', abort);
     try {
-      options.signal?.throwIfAborted();
-      const call = {
-        method,
-        path: withQuery(path, options.query),
-        body,
-        contentType,
-        signal: controller.signal,
-      };
-      const response = await this.transport.send(call);
+      signal?.throwIfAborted();
+      const onSent = (): void => void (isWaitingForServer = true);
+      const call = { method, path: withQuery(path, options.query), body, contentType, onSent };
+      const response = await this.transport.send(call, controller.signal);
+      isWaitingForServer = false;
+      if (bodyTimeoutMs !== undefined) {
+        clearTimeout(timer);
+        timer = setTimeout(abort, (limitMs = bodyTimeoutMs));
+      }
       const status = response.statusCode ?? 0;
       const skewMs = Date.parse(response.headers.date ?? '') - Date.now();
       if (!Number.isNaN(skewMs)) this.skewMs = Math.abs(skewMs) < LEAST_SKEW_MS ? 0 : skewMs;
@@ -89,19 +94,30 @@ export class KubeClient {
       if (status >= 300) throw apiErrorOf(status, await readText(response), response.headers['retry-after']);
       return await consume(response);
     } catch (error) {
-      if (error instanceof ApiError || options.signal?.aborted) throw error;
+      if (error instanceof ApiError) throw error;
+      signal?.throwIfAborted();
       this.transport.dropIdleConnections();
-      const cause = controller.signal.aborted
-        ? `no answer within ${Math.round(timeoutMs) / 1000} s`
-        : messageOf(error);
-      throw new Error(`cannot reach the API server at ${this.address}: ${cause}`, { cause: error });
+      const timedOut = controller.signal.aborted;
+      const cause = timedOut ? `no answer within ${Math.round(limitMs / 100) / 10} s` : messageOf(error);
+      const message =
+        timedOut && isWaitingForServer
+          ? `the API server at ${this.address} gave ${cause}, and may be throttling our requests`
+          : `cannot reach the API server at ${this.address}: ${cause}`;
+      throw new Error(message, { cause: error });
     } finally {
       clearTimeout(timer);
-      options.signal?.removeEventListener('abort', abort);
+      signal?.removeEventListener('abort', abort);
     }
   }
 
+  /** Runs the kubeconfig's credential plugin, if one is due. It may prompt, so no call's timeout covers it. */
+  authenticate(signal?: AbortSignal): Promise<unknown> | undefined {
+    return this.transport.login?.current(signal);
+  }
+
+  /** Sends a request and parses its answer. It waits and tries again after a 429, for as long as it may. */
   async request<T>(method: string, path: string, options: RequestOptions = {}): Promise<T> {
+    if (this.transport.login) await this.authenticate(options.signal);
     const deadline = performance.now() + (options.timeoutMs ?? DEFAULT_TIMEOUT_MS);
     for (;;) {
       const attempt = { ...options, timeoutMs: deadline - performance.now() };
@@ -110,13 +126,18 @@ export class KubeClient {
       } catch (error) {
         if (!hasStatus(error, 429)) throw error;
         const wait = error.retryAfterMs ?? 1000;
-        if (performance.now() + wait >= deadline) throw error;
-        await sleep(wait, undefined, { signal: options.signal });
+        const hasTime = performance.now() + wait < deadline;
+        if (hasTime && (await sleep(wait, true, { signal: options.signal }).catch(() => false))) continue;
+        throw new ApiError(
+          429,
+          `the API server is throttling our requests: ${error.message}`,
+          error.retryAfterMs,
+        );
       }
     }
   }
 
-  /** Undefined when the object, or its CRD, does not exist. */
+  /** Returns undefined if the object or its CRD does not exist. */
   async get<T extends KubeObject = KubeObject>(
     type: ResourceType,
     name: string,
@@ -149,7 +170,7 @@ export class KubeClient {
     } while (token);
   }
 
-  /** Empty when the CRD does not exist. */
+  /** Returns an empty list if the CRD does not exist. */
   async list<T extends KubeObject = KubeObject>(
     type: ResourceType,
     selection?: Selection,
@@ -189,7 +210,7 @@ export class KubeClient {
     return this.request('PUT', path, { ...options, body: typed(type, object) });
   }
 
-  /** Deletes under the object's uid and resourceVersion, where it has them. False when it was gone already. */
+  /** Deletes under the object's uid and resourceVersion, where it has them. Returns false if it was gone. */
   async delete(type: ResourceType, { metadata }: KubeObject, options?: CallOptions): Promise<boolean> {
     const preconditions = { uid: metadata.uid, resourceVersion: metadata.resourceVersion };
     try {

@@ -1,12 +1,14 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import { messageOf } from '../output/errors.js';
+import { ThrottledLog } from '../output/throttled-log.js';
 import { qualifiedName, type KubeObject, type ResourceType } from '../k8s/resource.js';
 import { ApiError, hasStatus } from './api-error.js';
 import type { KubeClient, Selection } from './client.js';
-import { watch } from './watch.js';
+import { resourcePath } from './paths.js';
+import { QUEUE_TIMEOUT_MS, watch } from './watch.js';
 
-// Short watches are the heartbeat: each one that ends on time proves that nothing was missed until then.
+// Short watches are the heartbeat. One that ends on time shows that the connection missed nothing.
 const WATCH_SECONDS = 10;
 // A long list is old by the time it ends, so the first heartbeat after one comes early.
 const FIRST_WATCH_SECONDS = 1;
@@ -14,7 +16,7 @@ const MAX_RETRY_AFTER_MS = 10_000;
 const ABSENT_POLL_MS = 2000;
 const BACKOFF_MS = { first: 100, last: 2000 };
 
-/** Where a informer keeps what it needs of each object. */
+/** Where an informer keeps what it needs of each object. */
 export interface Store<T> {
   /** Starts a fresh copy, which is fed one object at a time and replaces the old copy on `commit`. */
   rebuild(): { add(object: T): void; commit(): void };
@@ -32,7 +34,7 @@ export interface InformerOptions<T> extends Selection {
   readonly watchSeconds?: number;
 }
 
-/** What readiness and metrics need to know of a informer. */
+/** What readiness and metrics need to know of an informer. */
 export interface CacheStatus {
   readonly name: string;
   /** Why it has not yet held a complete copy. Undefined once it has. */
@@ -50,7 +52,9 @@ export class Informer<T extends KubeObject = KubeObject> implements CacheStatus 
   private currentAsOf = -Infinity;
   private resourceVersion: string | undefined;
   private lastError: string | undefined;
-  private running = false;
+  private started = false;
+  private readonly stopping = new AbortController();
+  private readonly failures: ThrottledLog;
   private step = new AbortController();
   private listing = false;
   private justListed = false;
@@ -61,6 +65,7 @@ export class Informer<T extends KubeObject = KubeObject> implements CacheStatus 
     private readonly options: InformerOptions<T>,
   ) {
     this.name = options.name ?? qualifiedName(options.type);
+    this.failures = new ThrottledLog(options.log, Infinity);
   }
 
   get synced(): boolean {
@@ -82,14 +87,14 @@ export class Informer<T extends KubeObject = KubeObject> implements CacheStatus 
   }
 
   start(): void {
-    if (this.running) return;
-    this.running = true;
+    if (this.started) return;
+    this.started = true;
     void this.run();
   }
 
-  /** For good: a stopped informer is not started again. */
+  /** A stopped informer cannot be started again. */
   stop(): void {
-    this.running = false;
+    this.stopping.abort();
     this.step.abort();
   }
 
@@ -112,7 +117,7 @@ export class Informer<T extends KubeObject = KubeObject> implements CacheStatus 
 
   private async run(): Promise<void> {
     let backoff = BACKOFF_MS.first;
-    while (this.running) {
+    while (!this.stopping.signal.aborted) {
       this.step = new AbortController();
       try {
         if (this.resourceVersion === undefined || this.refreshWaiters.length) await this.list();
@@ -121,6 +126,9 @@ export class Informer<T extends KubeObject = KubeObject> implements CacheStatus 
         if (this.crdMissing && !this.refreshWaiters.length) await this.pause(ABSENT_POLL_MS);
       } catch (error) {
         if (this.step.signal.aborted) continue;
+        // After a restore of etcd, a watch from our old version would wait in silence, so we list again. A
+        // server that is only throttling us is spared the list.
+        if (!hasStatus(error, 429)) this.resourceVersion = undefined;
         this.noteFailure(error);
         const retryAfter = error instanceof ApiError ? error.retryAfterMs : undefined;
         await this.pause(Math.min(retryAfter ?? backoff * (0.5 + Math.random() / 2), MAX_RETRY_AFTER_MS));
@@ -130,24 +138,20 @@ export class Informer<T extends KubeObject = KubeObject> implements CacheStatus 
   }
 
   private noteFailure(error: unknown): void {
-    // List again: after a restore of etcd, a watch from our old version would wait in silence. But a server
-    // that is only busy is spared the list.
-    if (!hasStatus(error, 429)) this.resourceVersion = undefined;
     if (hasStatus(error, 404, 410)) return;
-    const message = messageOf(error);
-    if (message !== this.lastError)
-      this.options.log.warn({ cache: this.name, cause: message }, 'cache cannot sync');
-    this.lastError = message;
+    const cause = (this.lastError = messageOf(error));
+    this.failures.warn(cause, { cache: this.name, cause }, 'cache cannot sync');
   }
 
   private noteCurrent(asOf: number): void {
-    if (this.lastError !== undefined) this.options.log.info({ cache: this.name }, 'cache is in sync');
+    if (this.failures.clear()) this.options.log.info({ cache: this.name }, 'cache is in sync');
     this.lastError = undefined;
-    this.currentAsOf = asOf;
+    this.currentAsOf = Math.max(this.currentAsOf, asOf);
   }
 
   private async pause(ms: number): Promise<void> {
-    if (this.running) await sleep(ms, undefined, { signal: this.step.signal }).catch(() => undefined);
+    if (!this.stopping.signal.aborted)
+      await sleep(ms, undefined, { signal: this.step.signal }).catch(() => undefined);
   }
 
   private async list(): Promise<void> {
@@ -192,7 +196,23 @@ export class Informer<T extends KubeObject = KubeObject> implements CacheStatus 
       onChange?.();
     });
     if (performance.now() < dueAt) return 'cut-short';
-    this.noteCurrent(dueAt);
+    void this.confirm(dueAt);
     return 'full-term';
+  }
+
+  /**
+   * An API server that has lost etcd still serves watches from its own cache, and ends them on time. So a watch
+   * counts only once a consistent read has succeeded after it. That read asks for one name, to stay cheap.
+   */
+  private async confirm(asOf: number): Promise<void> {
+    const { type, namespace, fieldSelector = 'metadata.name=ks-admission-heartbeat' } = this.options;
+    const { signal } = this.stopping;
+    try {
+      const call = { query: { fieldSelector, limit: 1 }, signal, timeoutMs: QUEUE_TIMEOUT_MS };
+      await this.client.request('GET', resourcePath(type, { namespace }), call);
+      this.noteCurrent(asOf);
+    } catch (error) {
+      if (!signal.aborted && asOf > this.currentAsOf) this.noteFailure(error);
+    }
   }
 }

@@ -1,40 +1,56 @@
-import { readFileSync } from 'node:fs';
-import { dirname, resolve } from 'node:path';
-import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
-import { parseAllDocuments } from 'yaml';
-import { isJsonObject, type JsonObject } from '../k8s/json.js';
+import { readFileSync, statSync, writeFileSync } from 'node:fs';
+import { parseYaml, SourceError } from '../input/manifests/yaml-documents.js';
 import { decodeText } from '../input/text-file.js';
+import { isJsonObject, type JsonObject } from '../k8s/json.js';
+import { messageOf } from '../output/errors.js';
+import { writeYaml } from '../input/manifests/write-yaml.js';
 
-function firstDocument(text: string): JsonObject {
-  for (const document of parseAllDocuments(text, { merge: true, uniqueKeys: false })) {
-    const [error] = document.errors;
-    // Not the parser's message, which quotes the file, tokens included.
-    if (error) throw new Error(`line ${error.linePos?.[0].line} is not valid YAML (${error.code})`);
-    const value: unknown = document.toJS();
-    if (isJsonObject(value)) return value;
+export interface KubeconfigFile {
+  readonly path: string;
+  /** Undefined if the file is empty. */
+  readonly content: JsonObject | undefined;
+}
+
+/** A cluster, a user or a context, with the file that defines it. */
+export interface KubeconfigItem {
+  readonly path: string;
+  readonly fields: JsonObject;
+}
+
+export function readKubeconfigFile(path: string): KubeconfigFile {
+  try {
+    const { documents } = parseYaml(decodeText(readFileSync(path)));
+    return { path, content: documents.map(({ value }) => value).find(isJsonObject) };
+  } catch (error) {
+    const place = error instanceof SourceError ? `line ${error.line} is not valid YAML: ` : '';
+    throw new Error(`${path}: ${place}${messageOf(error)}`, { cause: error });
   }
-  throw new Error('it holds no configuration');
 }
 
-/** The library does not know `tokenFile`, and would go on with no credentials. */
-function applyTokenFiles(config: KubeConfig, { users }: JsonObject, folder: string): void {
-  config.users.forEach((user, index) => {
-    const stated: unknown = Array.isArray(users) ? users[index] : undefined;
-    const file = isJsonObject(stated) && isJsonObject(stated.user) ? stated.user.tokenFile : undefined;
-    if (typeof file !== 'string' || !file) return;
-    // Read at each use, since the file may be a token that rotates.
-    Object.defineProperty(user, 'token', {
-      get: () => decodeText(readFileSync(resolve(folder, file))).trim(),
-    });
-  });
+/** Merges files as kubectl does: the first one that defines a name wins. */
+export function findItem(
+  files: readonly KubeconfigFile[],
+  kind: 'cluster' | 'user' | 'context',
+  name: unknown,
+): KubeconfigItem | undefined {
+  for (const { path, content } of files) {
+    const list = content?.[`${kind}s`];
+    const item = (Array.isArray(list) ? list : [])
+      .filter(isJsonObject)
+      .find((each) => (each.name ?? '') === (name ?? ''));
+    if (item) return { path, fields: isJsonObject(item[kind]) ? item[kind] : {} };
+  }
+  return undefined;
 }
 
-export function readKubeconfigFile(file: string): KubeConfig {
-  const document = firstDocument(decodeText(readFileSync(file)));
-  const folder = dirname(resolve(file));
-  const config = new KubeConfig();
-  config.loadFromString(JSON.stringify(document));
-  config.makePathsAbsolute(folder);
-  applyTokenFiles(config, document, folder);
-  return config;
+/** Changes settings of a user's auth provider. Like kubectl, it rewrites the file in place, without its comments. */
+export function saveProviderSettings(path: string, user: unknown, settings: Record<string, string>): void {
+  if (!statSync(path).isFile()) throw new Error('it is not a regular file');
+  // The file is read again, since it may have been edited while we ran.
+  const file = readKubeconfigFile(path);
+  const provider = findItem([file], 'user', user)?.fields['auth-provider'];
+  if (!isJsonObject(provider) || !isJsonObject(provider.config))
+    throw new Error('it no longer defines the user');
+  Object.assign(provider.config, settings);
+  writeFileSync(path, writeYaml(file.content));
 }

@@ -1,10 +1,17 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { delimiter, join } from 'node:path';
-// Not the package's index, which loads a client for every API group.
+import { delimiter, dirname, join, resolve } from 'node:path';
+// The package's index would load a client for every API group.
 import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
+import { decodeText } from '../input/text-file.js';
+import { isJsonObject, type JsonObject } from '../k8s/json.js';
 import { CannotRunError, messageOf } from '../output/errors.js';
-import { readKubeconfigFile } from './kubeconfig-file.js';
+import { proxyFromEnvironment } from './http.js';
+import { findItem, readKubeconfigFile, saveProviderSettings } from './kubeconfig-file.js';
+import type { KubeconfigFile, KubeconfigItem } from './kubeconfig-file.js';
+import { execPlugin } from './login/exec-plugin.js';
+import { Login } from './login/login.js';
+import { oidcProvider } from './login/oidc.js';
 
 const SERVICE_ACCOUNT_DIR = '/var/run/secrets/kubernetes.io/serviceaccount';
 
@@ -15,59 +22,149 @@ export interface KubeconfigChoice {
   readonly master?: string;
 }
 
-function unusable(cause: string): CannotRunError {
-  return new CannotRunError(`no usable kubeconfig: ${cause}. Name one with --kubeconfig or KUBECONFIG.`);
+/** The chosen context. The library applies its TLS settings and static credentials, and these add the rest. */
+export interface ClusterConfig extends KubeConfig {
+  readonly login?: Login;
+  readonly impersonation?: Record<string, string | string[]>;
 }
 
-function readKubeconfig(file: string): KubeConfig {
-  try {
-    return readKubeconfigFile(file);
-  } catch (error) {
-    throw unusable(`${file}: ${messageOf(error)}`);
+const textOf = (value: unknown): string | undefined =>
+  typeof value === 'string' && value ? value : undefined;
+
+function pathIn({ path, fields }: KubeconfigItem, key: string): string | undefined {
+  const file = textOf(fields[key]);
+  return file && resolve(dirname(path), file);
+}
+
+/** A pod calls its own API server directly, whatever proxy variables have been injected into it. */
+function inCluster({ master }: KubeconfigChoice): KubeConfig {
+  const config = new KubeConfig();
+  config.loadFromCluster();
+  if (master) Object.assign(config.getCurrentCluster() ?? {}, { server: master });
+  return config;
+}
+
+function impersonationOf(user: JsonObject): ClusterConfig['impersonation'] {
+  if (!user.as) return undefined;
+  const extra = Object.entries(isJsonObject(user['as-user-extra']) ? user['as-user-extra'] : {});
+  const headers = [
+    ['User', user.as],
+    ['Uid', user['as-uid']],
+    ['Group', user['as-groups']],
+    ...extra.map(([key, values]) => [`Extra-${encodeURIComponent(key)}`, values]),
+  ] as [string, string | string[] | undefined][];
+  return Object.fromEntries(
+    headers.flatMap(([name, value]) => (value ? [[`Impersonate-${name}`, value]] : [])),
+  );
+}
+
+/** The cluster as the exec credential protocol describes it. */
+function describeCluster(cluster: KubeconfigItem, server: string): object {
+  const { extensions, ...fields } = cluster.fields;
+  const caFile = pathIn(cluster, 'certificate-authority');
+  const named = (Array.isArray(extensions) ? extensions : []) as JsonObject[];
+  return {
+    ...fields,
+    server,
+    'certificate-authority': undefined,
+    ...(caFile && { 'certificate-authority-data': readFileSync(caFile, 'base64') }),
+    config: named.find(({ name }) => name === 'client.authentication.k8s.io/exec')?.extension,
+  };
+}
+
+function loginOf(name: unknown, { path, fields }: KubeconfigItem, describe: () => object): Login | undefined {
+  const { exec, token, tokenFile, 'auth-provider': provider } = fields;
+  // kubectl prefers a stated token to either kind of login.
+  if (token || tokenFile) return undefined;
+  if (exec) return new Login(execPlugin(exec, dirname(path), describe));
+  if (!isJsonObject(provider) || provider.name !== 'oidc') return undefined;
+  const save = (tokens: Record<string, string>): void => {
+    try {
+      saveProviderSettings(path, name, tokens);
+    } catch (error) {
+      process.emitWarning(`the refreshed OIDC tokens could not be saved in ${path}: ${messageOf(error)}`);
+    }
+  };
+  return new Login(oidcProvider(provider.config, save));
+}
+
+/** Gives the library only the chosen context, because it refuses a file for a fault in an unused one. */
+function fromFiles(
+  files: readonly KubeconfigFile[],
+  { context: chosen, master }: KubeconfigChoice,
+): ClusterConfig {
+  const name = chosen || files.map(({ content }) => textOf(content?.['current-context'])).find(Boolean);
+  if (!name) throw new Error('it has no current context, and --context names none');
+  const context = findItem(files, 'context', name)?.fields;
+  if (!context) throw new Error(`it has no context "${name}"`);
+  const cluster = findItem(files, 'cluster', context.cluster);
+  if (!cluster) throw new Error(`context "${name}" names no cluster that it defines`);
+
+  const stated = textOf(cluster.fields.server) ?? '';
+  const server = master || (stated.includes('://') ? stated : `http://${stated}`);
+  if (!/^https?:\/\//.test(server) || !URL.canParse(server)) {
+    throw new Error(`the server of context "${name}" is not an http or https URL`);
   }
+  const user = findItem(files, 'user', context.user);
+  // Like kubectl, we send no credentials over plain HTTP. The library allows it only with TLS checks off.
+  const isPlain = server.startsWith('http:');
+  const credentials = isPlain ? undefined : user;
+  const login = credentials && loginOf(context.user, credentials, () => describeCluster(cluster, server));
+
+  const clusterFields = {
+    ...cluster.fields,
+    server,
+    'certificate-authority': pathIn(cluster, 'certificate-authority'),
+    'proxy-url': cluster.fields['proxy-url'] || proxyFromEnvironment(new URL(server)),
+    ...(isPlain && { 'insecure-skip-tls-verify': true }),
+  };
+  const userFields = credentials && {
+    ...credentials.fields,
+    'client-certificate': pathIn(credentials, 'client-certificate'),
+    'client-key': pathIn(credentials, 'client-key'),
+    exec: undefined,
+    as: undefined,
+    ...(Boolean(login ?? credentials.fields.token) && { 'auth-provider': undefined }),
+  };
+  const config = new KubeConfig();
+  config.loadFromString(
+    JSON.stringify({
+      clusters: [{ name, cluster: clusterFields }],
+      users: [{ name, user: userFields ?? {} }],
+      contexts: [{ name, context: { ...context, cluster: name, user: name } }],
+      'current-context': name,
+    }),
+  );
+  // The library does not know `tokenFile`. The file is read at each use, since its token may rotate.
+  const tokenFile = credentials && pathIn(credentials, 'tokenFile');
+  if (tokenFile)
+    Object.defineProperty(config.users[0], 'token', {
+      get: () => decodeText(readFileSync(tokenFile)).trim(),
+    });
+  return Object.assign(config, { login, impersonation: impersonationOf(user?.fields ?? {}) });
 }
 
-/** As kubectl merges them: the first file that defines a name, or a current context, wins. */
-function merge(configs: KubeConfig[]): KubeConfig {
-  const merged = new KubeConfig();
-  merged.loadFromOptions({
-    clusters: configs.flatMap((config) => config.clusters),
-    users: configs.flatMap((config) => config.users),
-    contexts: configs.flatMap((config) => config.contexts),
-    currentContext: configs.find((config) => config.currentContext)?.currentContext ?? '',
-  });
-  return merged;
-}
-
-function findKubeconfig(explicit: string | undefined): KubeConfig {
-  if (explicit) return readKubeconfig(explicit);
+function findConfig(choice: KubeconfigChoice): ClusterConfig {
   const { KUBECONFIG, KUBERNETES_SERVICE_HOST } = process.env;
   const candidates = KUBECONFIG ? KUBECONFIG.split(delimiter) : [join(homedir(), '.kube', 'config')];
-  const files = candidates.filter((file) => existsSync(file));
-  if (files.length) return merge(files.map(readKubeconfig));
-  if (!KUBERNETES_SERVICE_HOST || !existsSync(join(SERVICE_ACCOUNT_DIR, 'token'))) {
-    throw unusable(`${candidates.join(', ')} does not exist, and there is no ServiceAccount token`);
-  }
-  const inCluster = new KubeConfig();
-  inCluster.loadFromCluster();
-  return inCluster;
+  const paths = choice.kubeconfig ? [choice.kubeconfig] : candidates.filter((path) => existsSync(path));
+  const files = paths.map(readKubeconfigFile).filter(({ content }) => content);
+  if (files.length) return fromFiles(files, choice);
+  const isInPod = KUBERNETES_SERVICE_HOST && existsSync(join(SERVICE_ACCOUNT_DIR, 'token'));
+  if (isInPod && !choice.kubeconfig && !choice.context) return inCluster(choice);
+  if (paths.length) throw new Error(`${paths.join(', ')}: it holds no configuration`);
+  throw new Error(`${candidates.join(', ')} does not exist, and there is no ServiceAccount token`);
 }
 
-export function loadKubeconfig({ kubeconfig, context, master }: KubeconfigChoice): KubeConfig {
-  const config = findKubeconfig(kubeconfig);
-  if (context) config.setCurrentContext(context);
-  const name = config.getCurrentContext();
-  if (!name) throw unusable('it has no current context, and --context names none');
-  if (!config.getContextObject(name)) throw unusable(`it has no context "${name}"`);
-  const cluster = config.getCurrentCluster();
-  if (!cluster) throw unusable(`context "${name}" names no cluster that it defines`);
-  if (master) Object.assign(cluster, { server: master });
-  if (!/^https?:\/\//.test(cluster.server) || !URL.canParse(cluster.server)) {
-    throw unusable(`the server of context "${name}" is not an http or https URL`);
+/** Finds the kubeconfig as kubectl does, or else uses the pod's ServiceAccount. */
+export function loadKubeconfig(choice: KubeconfigChoice): ClusterConfig {
+  try {
+    return findConfig(choice);
+  } catch (error) {
+    throw new CannotRunError(
+      `no usable kubeconfig: ${messageOf(error)}. Name one with --kubeconfig or KUBECONFIG.`,
+    );
   }
-  // The library applies the cluster's CA only when the context has a user.
-  if (!config.getCurrentUser()) config.addUser({ name: config.getContextObject(name)?.user ?? '' });
-  return config;
 }
 
 export function podNamespace(): string | undefined {

@@ -1,73 +1,72 @@
-import http, { type IncomingMessage } from 'node:http';
-import https from 'node:https';
-import type { KubeConfig } from '@kubernetes/client-node/dist/config.js';
+import type http from 'node:http';
+import type { IncomingMessage } from 'node:http';
+import type https from 'node:https';
+import { agentFor, send, systemAuthorities } from './http.js';
+import type { ClusterConfig } from './kubeconfig.js';
+import type { Login } from './login/login.js';
 
-export interface Call {
+export interface ApiCall {
   readonly method: string;
-  /** With its query. */
+  /** Includes the query. */
   readonly path: string;
   readonly body?: string;
   readonly contentType?: string;
-  /** Covers the reading of the response's body too. */
-  readonly signal: AbortSignal;
+  /** Called once the request has been written to an open connection. */
+  readonly onSent: () => void;
 }
-
-// Below the 60 s or more after which load balancers drop an idle connection without a word.
-const IDLE_TIMEOUT_MS = 30_000;
 
 /** Authenticated HTTP to the API server, over connections that are kept open. */
 export class Transport {
+  readonly login: Login | undefined;
   private readonly server: URL;
-  private readonly protocol: typeof http | typeof https;
   private readonly agent: http.Agent;
-  private readonly viaProxy: boolean;
+  private readonly closing = new AbortController();
 
-  constructor(private readonly config: KubeConfig) {
+  constructor(private readonly config: ClusterConfig) {
     const cluster = config.getCurrentCluster();
     this.server = new URL(cluster?.server ?? '');
-    this.viaProxy = Boolean(cluster?.proxyUrl);
-    this.protocol = this.server.protocol === 'http:' ? http : https;
-    this.agent = new this.protocol.Agent({ keepAlive: true, timeout: IDLE_TIMEOUT_MS, maxFreeSockets: 32 });
+    this.login = config.login;
+    this.agent = agentFor(this.server, cluster?.proxyUrl, this.closing.signal);
   }
 
   get address(): string {
     return this.server.origin;
   }
 
-  async send(call: Call): Promise<IncomingMessage> {
-    // Asked for on each call, since tokens rotate.
-    const credentials: https.RequestOptions = { headers: {} };
-    await this.config.applyToHTTPSOptions(credentials);
+  /** The signal covers the reading of the response's body too. */
+  async send(call: ApiCall, signal: AbortSignal): Promise<IncomingMessage> {
+    // The library is asked on each call, since token and certificate files rotate.
+    const stated: https.RequestOptions = { headers: {} };
+    await this.config.applyToHTTPSOptions(stated);
+    const credential = this.login?.latest;
     const options: https.RequestOptions = {
-      ...credentials,
-      // Go trusts any certificate in a CA bundle, whereas OpenSSL by default trusts only a self-signed one.
-      allowPartialTrustChain: true,
-      agent: this.viaProxy ? credentials.agent : this.agent,
+      ...stated,
+      ...credential?.clientCertificate,
+      ca: stated.ca ?? (stated.rejectUnauthorized === false ? undefined : systemAuthorities()),
+      agent: this.agent,
       method: call.method,
       path: this.server.pathname.replace(/\/$/, '') + call.path,
-      signal: call.signal,
       headers: {
-        ...(credentials.headers as http.OutgoingHttpHeaders),
-        accept: 'application/json',
-        'user-agent': 'ks-admission',
-        ...(call.body !== undefined && {
-          'content-type': call.contentType ?? 'application/json',
-          'content-length': Buffer.byteLength(call.body),
-        }),
+        ...(stated.headers as http.OutgoingHttpHeaders),
+        ...this.config.impersonation,
+        ...(credential?.token && { Authorization: `Bearer ${credential.token}` }),
+        ...(call.body !== undefined && { 'content-type': call.contentType ?? 'application/json' }),
       },
     };
-    return new Promise((resolve, reject) => {
-      this.protocol.request(this.server, options, resolve).on('error', reject).end(call.body);
-    });
+    const response = await send(this.server, options, { ...call, signal });
+    if (response.statusCode === 401) this.login?.discard(credential);
+    return response;
   }
 
-  /** When one connection has died silently, its idle siblings probably have too. */
+  /** When one connection has died silently, the idle ones probably have too. */
   dropIdleConnections(): void {
     for (const sockets of Object.values(this.agent.freeSockets))
       sockets?.forEach((socket) => socket.destroy());
   }
 
   close(): void {
+    this.closing.abort();
+    this.login?.close();
     this.agent.destroy();
   }
 }

@@ -6,6 +6,8 @@ import { resourcePath } from './paths.js';
 
 // A watch that outlasts its term by this much is taken for dead.
 const GRACE_MS = 5000;
+/** API Priority and Fairness may queue a request for 15 s before it answers or refuses it. */
+export const QUEUE_TIMEOUT_MS = 20_000;
 
 export interface WatchEvent<T> {
   readonly type: 'ADDED' | 'MODIFIED' | 'DELETED' | 'BOOKMARK';
@@ -58,7 +60,7 @@ export function watch<T extends KubeObject>(
     labelSelector,
     fieldSelector,
   };
-  const options = { query, signal, timeoutMs: seconds * 1000 + GRACE_MS };
+  const options = { query, signal, timeoutMs: QUEUE_TIMEOUT_MS, bodyTimeoutMs: seconds * 1000 + GRACE_MS };
   return client.exchange('GET', resourcePath(type, { namespace }), options, (body) =>
     readEvents(body, onEvent),
   );

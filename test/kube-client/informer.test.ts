@@ -34,7 +34,12 @@ function callFor(url: string, response: ServerResponse) {
 
 async function setUp(t: any) {
   const calls: ReturnType<typeof callFor>[] = [];
-  const server = createServer((request, response) => calls.push(callFor(request.url!, response)));
+  // The consistent reads that follow each full watch.
+  const reads: typeof calls = [];
+  const server = createServer((request, response) => {
+    const call = callFor(request.url!, response);
+    (call.query.fieldSelector ? reads : calls).push(call);
+  });
   await once(server.listen(0, '127.0.0.1'), 'listening');
   const config = new KubeConfig();
   const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
@@ -46,7 +51,12 @@ async function setUp(t: any) {
     informer.stop();
     server.close().closeAllConnections();
   });
-  return { informer, store, next: async () => (await until('a call', () => calls.shift()))! };
+  return {
+    informer,
+    store,
+    next: async () => (await until('a call', () => calls.shift()))!,
+    nextRead: async () => (await until('a read', () => reads.shift()))!,
+  };
 }
 
 t.test('a list counts only once it is whole', async (t) => {
@@ -85,7 +95,7 @@ t.test('a watch resumes from its last event, even after 429, and lists again aft
 });
 
 t.test('only a watch that lasts its term makes the copy younger', async (t) => {
-  const { informer, next } = await setUp(t);
+  const { informer, next, nextRead } = await setUp(t);
   const currentAsOf = () => performance.now() - informer.ageMs;
   (await next()).page([]);
   const first = await next();
@@ -93,11 +103,26 @@ t.test('only a watch that lasts its term makes the copy younger', async (t) => {
   await sleep(Number(first.query.timeoutSeconds) * 1000 + 10);
   first.end();
   const second = await next();
+  t.ok(currentAsOf() < listedAt + 900, 'and only once a consistent read has followed it');
+  (await nextRead()).page([]);
+  await until('the read to count', () => currentAsOf() > listedAt + 900);
   const provenAt = currentAsOf();
   t.ok(provenAt > listedAt + 900);
   second.end();
   await next();
   t.ok(currentAsOf() < provenAt + 900);
+});
+
+t.test('a watch that is queued for longer than its term is not dead', async (t) => {
+  const { informer, next } = await setUp(t);
+  (await next()).page([]);
+  const queued = await next();
+  // Its term is 1 s, and a watch that has begun is given 5 s more.
+  await sleep(6500);
+  queued.event('ADDED', object('late', '6'));
+  queued.end();
+  t.match((await next()).query, { watch: 'true', resourceVersion: '6' });
+  t.equal(informer.failure, undefined);
 });
 
 t.test('refresh waits for a list that began after it', async (t) => {
