@@ -4,10 +4,20 @@ import type { LiveContext, LivePart } from './live/part.js';
 import type { OfflineObjects } from './offline/objects.js';
 import type { EmailMatch } from './users/directory.js';
 
-/** Reads that are current at the moment of the call. Lists come in name order; a missing CRD lists nothing. */
+/** A request, as seen by code that may wait. It is passed whole because reading `signal` starts a timer. */
+export interface Abortable {
+  readonly signal: AbortSignal;
+}
+
+/** Reads objects as they are at the moment of the call. Lists are in name order, and empty if the CRD is missing. */
 export interface ObjectReader {
-  list(type: ResourceType, namespace?: string): Promise<KubeObject[]>;
-  get(type: ResourceType, name: string, namespace?: string): Promise<KubeObject | undefined>;
+  list(type: ResourceType, namespace?: string, request?: Abortable): Promise<KubeObject[]>;
+  get(
+    type: ResourceType,
+    name: string,
+    namespace?: string,
+    request?: Abortable,
+  ): Promise<KubeObject | undefined>;
 }
 
 /** The flags that change what the webhooks answer. */

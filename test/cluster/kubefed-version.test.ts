@@ -1,3 +1,4 @@
+import jsonPatch from 'fast-json-patch';
 import { pino } from 'pino';
 import t from 'tap';
 import { CRD, DEPLOYMENT } from '../../src/k8s/builtin-resources.js';
@@ -9,6 +10,7 @@ import { kubefed } from '../../src/webhooks/kubefed/index.js';
 import { startCluster } from '../support/cluster.js';
 import { crdFor } from '../support/crds.js';
 import { webhookDeployment } from '../support/kubefed.js';
+import { told, verdictOf } from '../support/kubesphere-objects.js';
 import { startTcpProxy } from '../support/tcp-proxy.js';
 import { kubernetes, needs } from '../support/tools.js';
 import { until } from '../support/wait.js';
@@ -90,6 +92,27 @@ t.test("finding KubeFed's version", needs(kubernetes()), async (t) => {
     const count = lines.length;
     await nextCheck();
     t.equal(lines.length, count, 'only a change is logged');
+  });
+
+  await t.test("right after an upgrade, the chart's hook is judged by the new version", async (t) => {
+    const setImage = (tag: string) =>
+      admin.update(DEPLOYMENT, webhookDeployment(`kubesphere/kubefed:${tag}`));
+    t.teardown(() => setImage('v0.10.0'));
+    await setImage('v0.3.0');
+    // Each webhook is called on a replica of its own, and neither polls again.
+    const replicas = [await follow(t, { pollMs: 3_600_000 }), await follow(t, { pollMs: 3_600_000 })];
+    for (const { logged } of replicas) await logged('KubeFed 0.3');
+    const [mutator, validator] = replicas.map(({ version }) => ({ stateOf: () => version as any }));
+    async function create() {
+      const featureGates = [{ name: 'RawResourceStatusCollection', configuration: 'Disabled' }];
+      const sent = { metadata: { name: 'kubefed' }, spec: { scope: 'Cluster', featureGates } };
+      const { patch }: any = await verdictOf('kubefed-config-defaults', mutator, { object: sent });
+      const object = jsonPatch.applyPatch(sent, structuredClone(patch)).newDocument;
+      return told(verdictOf('kubefed-config', validator, { object }));
+    }
+    t.match(await create(), /Unsupported value: "RawResourceStatusCollection"/);
+    await setImage('v0.8.1');
+    t.equal(await create(), 'admitted');
   });
 
   await t.test('the flag outranks them all', async (t) => {

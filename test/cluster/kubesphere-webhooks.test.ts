@@ -2,15 +2,16 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
-import { POD, VALIDATING_CONFIGURATION, VOLUME_CLAIM } from '../../src/k8s/builtin-resources.js';
+import { DEPLOYMENT, POD, VALIDATING_CONFIGURATION, VOLUME_CLAIM } from '../../src/k8s/builtin-resources.js';
 import { ACCESSOR } from '../../src/webhooks/storage/resources.js';
 import { IP_POOL } from '../../src/webhooks/ippools/resources.js';
 import { WORKSPACE_QUOTA } from '../../src/webhooks/quota/resources.js';
-import { webhooksOf } from '../../src/webhooks/index.js';
+import { familiesNamed, webhooksOf } from '../../src/webhooks/index.js';
 import { makeCertificates } from '../support/certificates.js';
 import { tempDir } from '../support/cleanup.js';
 import { startCluster, type Cluster } from '../support/cluster.js';
 import { accessor, container, ipPool, pod, volumeClaim } from '../support/kubesphere-objects.js';
+import { webhookDeployment } from '../support/kubefed.js';
 import { freePort, postReview, request } from '../support/network.js';
 import { startCli } from '../support/process.js';
 import { createWorkspace, statusOf } from '../support/quota-cluster.js';
@@ -18,7 +19,8 @@ import { startTcpProxy } from '../support/tcp-proxy.js';
 import { kubernetes, needs } from '../support/tools.js';
 import { until } from '../support/wait.js';
 
-const WEBHOOKS = webhooksOf(['ippools', 'storage', 'quota']);
+const NAMES = ['ippools', 'storage', 'quota'];
+const WEBHOOKS = webhooksOf(NAMES);
 const QUOTA_PATH = '/validate-quota-kubesphere-io-v1alpha2';
 const REPLICA = 'system:serviceaccount:ks-admission:replica';
 
@@ -35,24 +37,30 @@ function auditLog(t) {
       .map((line) => JSON.parse(line));
   return {
     args: [`--audit-policy-file=${policy}`, `--audit-log-path=${log}`],
-    /** The verbs of the replicas' calls while `action` runs, apart from their standing watches. */
+    /** The verbs of the replicas' calls while `action` runs, apart from their informers' and those for the FlowSchema. */
     async callsDuring(action: () => Promise<unknown>): Promise<string[]> {
       const before = events().length;
       await action();
       return events()
         .slice(before)
-        .map(({ verb }) => verb)
-        .filter((verb) => verb !== 'watch');
+        .filter(
+          ({ verb, requestURI }) =>
+            verb !== 'watch' && !/heartbeat|flowcontrol|clusterroles/.test(requestURI),
+        )
+        .map(({ verb }) => verb);
     },
   };
 }
 
 async function restrictedKubeconfig(cluster: Cluster) {
-  const rules = FAMILIES.flatMap(({ access }) => access).map(({ type, subresource, verbs }) => ({
-    apiGroups: [type.group],
-    resources: [subresource ? `${type.plural}/${subresource}` : type.plural],
-    verbs,
-  }));
+  const rules = familiesNamed(NAMES)
+    .flatMap(({ access }) => access)
+    .map(({ type, subresource, verbs, names }) => ({
+      resourceNames: names,
+      apiGroups: [type.group],
+      resources: [subresource ? `${type.plural}/${subresource}` : type.plural],
+      verbs,
+    }));
   const post = (path: string, body: object) =>
     cluster.client.request('POST', path, { body: { metadata: { name: 'replica' }, ...body } });
   await post('/api/v1/namespaces/ks-admission/serviceaccounts', {});
@@ -72,8 +80,10 @@ async function startReplicas(t, cluster: Cluster) {
   const kubeconfig = await restrictedKubeconfig(cluster);
   const flags = ['--cert-dir', dir, '--webhooks', 'ippools,storage,quota', '--kubeconfig', kubeconfig];
   const ports = [await freePort(), await freePort()];
+  const replicas = ports.map((port) =>
+    startCli(t, ['serve', ...flags, '--bind-address', '127.0.0.1', '--secure-port', `${port}`]),
+  );
   for (const port of ports) {
-    startCli(t, ['serve', ...flags, '--bind-address', '127.0.0.1', '--secure-port', `${port}`]);
     const readiness = () => request(`https://127.0.0.1:${port}/readyz`, { ca: ca.cert });
     await until('a ready replica', async () => (await readiness()).status === 200);
   }
@@ -88,7 +98,7 @@ async function startReplicas(t, cluster: Cluster) {
     admissionReviewVersions: ['v1beta1'],
   }));
   await cluster.client.create(VALIDATING_CONFIGURATION, { metadata: { name: 'test' }, webhooks } as any);
-  return { ports, ca: ca.cert };
+  return { ports, replicas, ca: ca.cert };
 }
 
 const outcomeOf = (write: Promise<unknown>) =>
@@ -105,7 +115,7 @@ t.test("KubeSphere's other webhooks", needs(kubernetes()), async (t) => {
     apiServerArgs: audit.args,
   });
   const { client } = cluster;
-  const { ports, ca } = await startReplicas(t, cluster);
+  const { ports, replicas, ca } = await startReplicas(t, cluster);
   const dryRun = { query: { dryRun: 'All' } };
   const createPod = (namespace: string, name: string, spec = {}, options = {}) =>
     outcomeOf(client.create(POD, pod(spec, { name, namespace }), { timeoutMs: 60_000, ...options }));
@@ -165,6 +175,51 @@ t.test("KubeSphere's other webhooks", needs(kubernetes()), async (t) => {
     });
     t.same(new Set(calls), new Set(['get', 'list']));
     t.strictSame(await client.get(WORKSPACE_QUOTA, 'dry'), stored);
+  });
+
+  await t.test('while the quota controller is down, a denial becomes a warning', async (t) => {
+    await createWorkspace(cluster, 'three', { pods: '3', 'limits.cpu': '100' });
+    await untilSeen('three');
+    const warnings: string[] = [];
+    const createAndDelete = async (name: string) => {
+      const outcome = await createPod('three', name, small, { onWarning: (text) => warnings.push(text) });
+      await client.delete(POD, { metadata: { name, namespace: 'three' } });
+      return outcome;
+    };
+    const denial = /^403 .* exceeded quota: three, requested: pods=1, used: pods=3/;
+    for (const name of ['a', 'b', 'c']) t.equal(await createAndDelete(name), 'admitted');
+    t.match(await createAndDelete('d'), denial, 'with no Deployment, the quota holds');
+
+    const metadata = { name: 'ks-controller-manager', namespace: 'kubesphere-system' };
+    await client.create(DEPLOYMENT, { ...webhookDeployment('controller'), metadata });
+    const setAvailable = (count: number) => {
+      const status = { replicas: 1, readyReplicas: count, availableReplicas: count };
+      return client.update(DEPLOYMENT, { metadata, status } as any, { subresource: 'status' });
+    };
+    t.equal(await createAndDelete('d'), 'admitted');
+    t.match(warnings, [
+      /not enforced while ks-controller-manager has no available replica: .*exceeded quota/,
+    ]);
+    await setAvailable(1);
+    t.match(await createAndDelete('e'), denial, 'with a running controller, it holds again');
+
+    await setAvailable(0);
+    const path = '/apis/rbac.authorization.k8s.io/v1/clusterroles/replica';
+    const role = await client.request<any>('GET', path);
+    const rules = role.rules.filter(({ resources }) => !resources.includes('deployments'));
+    await client.request('PUT', path, { body: { ...role, rules } });
+    t.match(
+      await until('a denial', async () => denial.exec(await createAndDelete('f'))?.[0]),
+      denial,
+      'and without the right to look',
+    );
+    await t.resolves(
+      until('the missing right to be named', () =>
+        replicas.some((replica) =>
+          replica.logs().some(({ cause }) => /cannot get resource "deployments"/.test(cause)),
+        ),
+      ),
+    );
   });
 
   await t.test('IP pools', async (t) => {

@@ -2,7 +2,7 @@
 import t from 'tap';
 import { NATIVE_QUOTA } from '../../src/k8s/builtin-resources.js';
 import { ApiError } from '../../src/kube-client/api-error.js';
-import { LiveQuotas, type QuotaLimits } from '../../src/webhooks/quota/live/ledger.js';
+import { LiveQuotas } from '../../src/webhooks/quota/live/ledger.js';
 import { WORKSPACE_QUOTA } from '../../src/webhooks/quota/resources.js';
 import { startCluster } from '../support/cluster.js';
 import { nativeQuota, pod, told, verdictOf, workspaceQuota } from '../support/kubesphere-objects.js';
@@ -11,40 +11,47 @@ import { silentLog } from '../support/server.js';
 import { kubernetes, needs } from '../support/tools.js';
 import { until } from '../support/wait.js';
 
-const PATIENT: QuotaLimits = { answerWithinMs: 60_000, maxWaiting: 2000 };
 const never = () => new Promise<never>(() => undefined);
 
 t.test('the live quota ledger', needs(kubernetes()), async (t) => {
   const cluster = await startCluster(t, { crds: [WORKSPACE_QUOTA], namespaces: [] });
   const usedPods = async (name: string) => (await statusOf(cluster, name)).total.used.pods;
 
-  function startLedger(t, limits: Partial<QuotaLimits> = {}) {
+  function startLedger(t, { answerWithinMs = 60_000, maxWaiting = 2000 } = {}) {
     const ledger = {
       calls: [] as string[],
+      paths: [] as string[],
       /** Stands between the ledger and each write. */
       onWrite: ((send) => send()) as (send: () => Promise<unknown>, name: string) => Promise<unknown>,
       /** While true, no watch delivers anything new. */
       deaf: false,
       writes: () => ledger.calls.filter((method) => method === 'PUT').length,
       verdict: (namespace: string) =>
-        verdictOf('workspace-quota', { stateOf: () => quotas as any }, { object: pod({}, { namespace }) }),
+        verdictOf(
+          'workspace-quota',
+          { stateOf: () => quotas as any },
+          { object: pod({}, { namespace }), signal: AbortSignal.timeout(answerWithinMs) },
+        ),
       create: (namespace: string) => told(ledger.verdict(namespace)),
       createMany: (namespace: string, count: number) =>
         Promise.all(Array.from({ length: count }, () => ledger.create(namespace))),
       async activate() {
         quotas.setActive(true);
         await until('the caches', () => quotas.caches().every((cache) => !cache.unsyncedReason));
-        ledger.calls = [];
+        [ledger.calls, ledger.paths] = [[], []];
       },
     };
     const client = Object.create(cluster.client);
     client.exchange = (method, path, options, consume) => {
       const send = () => cluster.client.exchange(method, path, options, consume);
       if (options.query?.watch) return ledger.deaf ? never() : send();
+      // An informer's heartbeat.
+      if (options.query?.fieldSelector) return send();
       ledger.calls.push(method);
+      ledger.paths.push(path);
       return method === 'PUT' ? ledger.onWrite(send, path.split('/').at(-2)) : send();
     };
-    const quotas = new LiveQuotas({ client, log: silentLog, namespace: 'unused' }, { ...PATIENT, ...limits });
+    const quotas = new LiveQuotas({ client, log: silentLog, namespace: 'unused' }, maxWaiting);
     t.teardown(() => quotas.setActive(false));
     return Object.assign(ledger, { quotas });
   }
@@ -108,6 +115,16 @@ t.test('the live quota ledger', needs(kubernetes()), async (t) => {
     t.equal(await ledger.create('freed'), 'admitted');
     t.match(await ledger.create('filled'), /^403 .* exceeded quota: filled/);
     t.match(await ledger.create('unseen'), /^403 .* exceeded quota: unseen/);
+  });
+
+  await t.test('a denied Pod reads only the quotas of its own workspace', async (t) => {
+    const ledger = startLedger(t);
+    await ledger.activate();
+    t.match(await ledger.create('filled'), /^403 .* exceeded quota: filled/);
+    t.same(
+      ledger.paths.filter((path) => path.includes(WORKSPACE_QUOTA.group)),
+      ['/apis/quota.kubesphere.io/v1alpha2/resourcequotas/filled'],
+    );
   });
 
   await t.test('four ledgers share the room of two quotas exactly', async (t) => {
@@ -188,7 +205,7 @@ t.test('the live quota ledger', needs(kubernetes()), async (t) => {
     await ledger.activate();
     ledger.onWrite = never;
     const late =
-      '500 the workspace quota could not be checked within 0.2 s, please retry: the API server did not answer';
+      '500 the workspace quota could not be checked in time, please retry: the API server did not answer';
     const turnedAway = '429 2 Pods are already waiting for their quota check, please retry';
     t.same(await ledger.createMany('lost', 3), [late, late, turnedAway]);
     t.equal(await ledger.create('lost'), late, 'their places are free again');

@@ -2,7 +2,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { LEASE, VALIDATING_CONFIGURATION } from '../../src/k8s/builtin-resources.js';
-import { CLAIM_LABEL } from '../../src/webhooks/users/live/claim.js';
+import { EMAIL_LEASE_LABEL } from '../../src/webhooks/users/live/lease.js';
 import { USER } from '../../src/webhooks/users/resources.js';
 import { makeCertificates } from './certificates.js';
 import { tempDir, type Scope } from './cleanup.js';
@@ -14,15 +14,15 @@ import { until } from './wait.js';
 
 export const NAMESPACE = 'ks-admission';
 export const EMAIL_PATH = '/validate-email-iam-kubesphere-io-v1alpha2';
-export const ACCOUNT = `system:serviceaccount:${NAMESPACE}:replica`;
+export const ACCOUNT = `system:serviceaccount:${NAMESPACE}:ks-admission`;
 
 export const user = (name: string, email: string, labels?: Record<string, string>) => ({
   metadata: { name, labels },
   spec: { email },
 });
 
-export const listClaims = (cluster: Cluster) =>
-  cluster.client.list(LEASE, { namespace: NAMESPACE, labelSelector: CLAIM_LABEL });
+export const listLeases = (cluster: Cluster) =>
+  cluster.client.list(LEASE, { namespace: NAMESPACE, labelSelector: EMAIL_LEASE_LABEL });
 
 const GRANTS = {
   users: { scope: 'clusterrole', rule: ['--verb=list,watch', '--resource=users.iam.kubesphere.io'] },
@@ -37,12 +37,12 @@ export async function setUpReplicas(scope: Scope, cluster: Cluster) {
     return kubectl('create', `${kind}binding`, name, `--${kind}=${name}`, `--user=${ACCOUNT}`);
   };
   const revoke = (name: keyof typeof GRANTS) => kubectl('delete', `${GRANTS[name].scope}binding`, name);
-  await kubectl('create', 'serviceaccount', 'replica');
+  await kubectl('create', 'serviceaccount', 'ks-admission');
   for (const name of ['users', 'leases'] as const) {
     await kubectl('create', GRANTS[name].scope, name, ...GRANTS[name].rule);
     await grant(name);
   }
-  const token = await cluster.tokenOf(NAMESPACE, 'replica');
+  const token = await cluster.tokenOf(NAMESPACE, 'ks-admission');
 
   const { ca, keyPair, caBundle } = await makeCertificates();
   const certDir = tempDir(scope);
@@ -50,8 +50,8 @@ export async function setUpReplicas(scope: Scope, cluster: Cluster) {
   writeFileSync(join(certDir, 'tls.key'), keyPair.key);
 
   /** `link` is its way to the API server. */
-  async function startReplica(scope: Scope) {
-    const link = await startTcpProxy(scope, [cluster.port]);
+  async function startReplica(scope: Scope, apiServerPort = cluster.port) {
+    const link = await startTcpProxy(scope, [apiServerPort]);
     const port = await freePort();
     const kubeconfig = cluster.kubeconfigFor({ token, server: `https://127.0.0.1:${link.port}` });
     const flags = [`--cert-dir=${certDir}`, `--kubeconfig=${kubeconfig}`, `--secure-port=${port}`];

@@ -5,7 +5,7 @@ export const DEFAULT_LABEL = 'ippool.network.kubesphere.io/default';
 
 export const poolSchema = z
   .object({
-    // Only the label that matters: z.record would describe every bad one, at about a kilobyte each.
+    // Only one label is decoded, because z.record would spend about a kilobyte on each invalid one.
     metadata: struct({ name: text, labels: struct({ [DEFAULT_LABEL]: text }) }),
     spec: struct({
       type: text,

@@ -3,13 +3,13 @@ import { decodeObject } from '../../k8s/decode.js';
 import { FieldErrors } from '../../admission/field-errors.js';
 import { listOf, struct, text, textThat } from '../../k8s/field-types.js';
 import type { AdmissionRequest } from '../../admission/request.js';
-import { ADMIT, type Verdict } from '../../admission/verdict.js';
+import { NOT_JUDGED, type Verdict } from '../../admission/verdict.js';
 import { isBase64 } from '../../go/base64.js';
 import { subdomainFault } from '../../k8s/dns-name.js';
 import { parseServerUrl, parseUrl } from '../../go/go-url.js';
 import { isZeroTime, parseTime } from '../../go/rfc3339.js';
 import { KUBEFED_CLUSTER } from './resources.js';
-import { isWriteOf } from './applies.js';
+import { isWriteOf } from './validation.js';
 import { VERSION_RULES, type KubeFedVersion } from './versions.js';
 
 const ENDPOINT_SCHEMES = ['http', 'https'];
@@ -38,7 +38,7 @@ const withoutProxy = z.object({
 });
 const withProxy = withoutProxy.extend({ spec: struct({ ...specFields, proxyURL: text }) });
 
-type Cluster = z.output<typeof withProxy>;
+type KubeFedCluster = z.output<typeof withProxy>;
 
 function checkEndpoint(errors: FieldErrors, endpoint: string): void {
   const field = 'spec.apiEndpoint';
@@ -66,14 +66,18 @@ function proxyFault(proxyUrl: string): string | undefined {
   return `proxy URL scheme must be one of: [${PROXY_SCHEMES.join(', ')}]`;
 }
 
-function checkSpec(errors: FieldErrors, { spec }: Cluster): void {
+function checkSpec(errors: FieldErrors, { spec }: KubeFedCluster): void {
   checkEndpoint(errors, spec?.apiEndpoint ?? '');
   errors.checkText('spec.secretRef.name', spec?.secretRef?.name, subdomainFault);
   checkTlsValidations(errors, spec?.disabledTLSValidations ?? []);
   if (spec?.proxyURL) errors.checkText('spec.proxyURL', spec.proxyURL, proxyFault);
 }
 
-function checkStatus(errors: FieldErrors, { status }: Cluster, conditionTypes: readonly string[]): void {
+function checkStatus(
+  errors: FieldErrors,
+  { status }: KubeFedCluster,
+  conditionTypes: readonly string[],
+): void {
   status?.conditions?.forEach((condition, index) => {
     const field = `status.conditions[${index}]`;
     errors.checkEnum(`${field}.type`, condition?.type, conditionTypes);
@@ -84,9 +88,9 @@ function checkStatus(errors: FieldErrors, { status }: Cluster, conditionTypes: r
 }
 
 export function reviewKubeFedCluster(request: AdmissionRequest, version: KubeFedVersion): Verdict {
-  if (!isWriteOf(KUBEFED_CLUSTER, request)) return ADMIT;
+  if (!isWriteOf(KUBEFED_CLUSTER, request)) return NOT_JUDGED;
   const rules = VERSION_RULES[version];
-  const cluster: Cluster = decodeObject(rules.proxyUrl ? withProxy : withoutProxy, request.object);
+  const cluster: KubeFedCluster = decodeObject(rules.proxyUrl ? withProxy : withoutProxy, request.object);
   const errors = new FieldErrors();
   if (request.subResource === 'status') checkStatus(errors, cluster, rules.conditionTypes);
   else checkSpec(errors, cluster);

@@ -1,16 +1,67 @@
 import type { AdmissionRequest } from '../../admission/request.js';
 import { ADMIT, admitWithPatch, type PatchOperation, type Verdict } from '../../admission/verdict.js';
 import { formatDuration } from '../../go/duration.js';
+import { utf8Bytes } from '../../go/go-string.js';
+import { DecodeError } from '../../k8s/decode.js';
+import { nestsDeeperThan } from '../../k8s/json.js';
 import { decodeConfigSpec, decodeDuration, type ConfigSpec, type Gate } from './config-schema.js';
-import { isSorted, isSpeltOut, missingGates, normalGates } from './gate-defaults.js';
 import { perVersion, VERSION_RULES, type KubeFedVersion, type VersionRules } from './versions.js';
 
 type SectionName = Exclude<keyof ConfigSpec, 'scope' | 'featureGates'>;
-type Section = Readonly<Record<string, string | number | null | undefined>>;
+type ConfigSection = Readonly<Record<string, string | number | null | undefined>>;
+
+// The patch repeats a gate's unknown fields, and JSON.stringify recurses into them.
+const MAX_GATE_DEPTH = 100;
+// Copying an object of a shape that V8 has not met takes about a kilobyte. A real cluster prunes such fields.
+const MAX_GATES_WITH_UNKNOWN_FIELDS = 1000;
+const MAX_GATES = 150_000;
+
+const sortKey = (gate: Gate): string => utf8Bytes(gate?.name ?? '');
+
+const hasUnknownFields = (gate: Gate): boolean =>
+  Object.keys(gate ?? {}).some((key) => key !== 'name' && key !== 'configuration');
+
+function assertFewEnough(gates: readonly Gate[]): void {
+  if (gates.length <= MAX_GATES_WITH_UNKNOWN_FIELDS) return;
+  if (gates.length > MAX_GATES || gates.filter(hasUnknownFields).length > MAX_GATES_WITH_UNKNOWN_FIELDS) {
+    throw new DecodeError(
+      `object.spec.featureGates: over the limit of ${MAX_GATES} gates, ` +
+        `of which ${MAX_GATES_WITH_UNKNOWN_FIELDS} may have unknown fields`,
+    );
+  }
+}
+
+function missingGates(gates: readonly Gate[], rules: VersionRules): Gate[] {
+  return Object.keys(rules.gates)
+    .filter((name) => !gates.some((gate) => gate?.name === name))
+    .map((name) => ({ name, configuration: rules.gates[name] }));
+}
+
+function isSorted(gates: readonly Gate[]): boolean {
+  return gates.every((gate, index) => index === 0 || sortKey(gates[index - 1]) <= sortKey(gate));
+}
+
+function isSpeltOut(gate: Gate): boolean {
+  return gate?.name != null && gate.configuration != null;
+}
+
+/** Sorted by name, with `""` for an absent name or configuration. */
+function normalGates(gates: readonly Gate[]): Gate[] {
+  assertFewEnough(gates);
+  if (nestsDeeperThan(gates, MAX_GATE_DEPTH)) {
+    throw new DecodeError(`object.spec.featureGates: nested more than ${MAX_GATE_DEPTH} levels deep`);
+  }
+  return gates
+    .map((gate) => ({ key: sortKey(gate), gate }))
+    .sort((a, b) => (a.key < b.key ? -1 : Number(a.key > b.key)))
+    .map(({ gate }) =>
+      isSpeltOut(gate) ? gate : { ...gate, name: gate?.name ?? '', configuration: gate?.configuration ?? '' },
+    );
+}
 
 const defaultsOf = perVersion((rules) => {
   const concurrency = rules.concurrency ? { maxConcurrentReconciles: 1 } : undefined;
-  const sections: Partial<Record<SectionName, Section>> = {
+  const sections: Partial<Record<SectionName, ConfigSection>> = {
     controllerDuration: {
       availableDelay: '20s',
       unavailableDelay: '1m0s',
@@ -27,7 +78,7 @@ const defaultsOf = perVersion((rules) => {
     ...(concurrency && { statusController: concurrency }),
   };
   return {
-    sections: Object.entries(sections) as [SectionName, Section][],
+    sections: Object.entries(sections) as [SectionName, ConfigSection][],
     gates: normalGates(missingGates([], rules)),
   };
 });
@@ -46,14 +97,19 @@ const DURATIONS = new Set([
 /** Each operation names only a field that we know, so the rest of the object stays as it was sent. */
 interface Edits {
   readonly changes: PatchOperation[];
-  /** They mean the same to Go, so they are sent only along with a change. */
+  /** These change only how a value is written, so they are sent only along with a real change. */
   readonly respellings: PatchOperation[];
 }
 
 // `add` sets a member whether it is absent, null or present.
 const set = (path: string, value: unknown): PatchOperation => ({ op: 'add', path, value });
 
-function defaultSection(edits: Edits, name: SectionName, section: Section, defaults: Section): void {
+function defaultSection(
+  edits: Edits,
+  name: SectionName,
+  section: ConfigSection,
+  defaults: ConfigSection,
+): void {
   for (const key in defaults) {
     const value = section[key];
     if (value == null) {
@@ -72,6 +128,14 @@ function defaultGates(edits: Edits, gates: readonly Gate[], rules: VersionRules)
   } else if (!gates.every(isSpeltOut)) {
     edits.respellings.push(set('/spec/featureGates', normalGates(gates)));
   }
+}
+
+/** Whether an object, not yet decoded, has a feature gate that this version does not know. */
+export function namesUnknownGate(object: unknown, version: KubeFedVersion): boolean {
+  const gates = (object as { spec?: ConfigSpec } | undefined)?.spec?.featureGates;
+  const isKnown = (name: unknown): boolean =>
+    typeof name === 'string' && name in VERSION_RULES[version].gates;
+  return Array.isArray(gates) && !gates.every((gate) => isKnown(gate?.name));
 }
 
 export function defaultKubeFedConfig(request: AdmissionRequest, version: KubeFedVersion): Verdict {

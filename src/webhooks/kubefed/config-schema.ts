@@ -42,12 +42,12 @@ const schemaOf = perVersion((rules): z.ZodType<{ spec?: ConfigSpec | null }> => 
 /** The fields of the spec that this version knows. The gates keep their unknown fields. */
 export function decodeConfigSpec(object: unknown, version: KubeFedVersion): ConfigSpec | undefined {
   const { spec } = decodeObject(schemaOf(version), object);
-  // As they were sent: a loose schema would copy the unknown fields, which can cost more than the parsing did.
+  // The gates are taken as they were sent, because a loose schema's copy can cost more than the parsing did.
   if (spec?.featureGates) spec.featureGates = (object as { spec: ConfigSpec }).spec.featureGates;
   return spec ?? undefined;
 }
 
-/** In nanoseconds. */
+/** Returns nanoseconds. */
 export function decodeDuration(field: string, value: string): bigint {
   const duration = parseDuration(value);
   if (duration !== undefined) return duration;

@@ -3,12 +3,11 @@ import { decodeObject } from '../../k8s/decode.js';
 import { FieldErrors } from '../../admission/field-errors.js';
 import { struct, text } from '../../k8s/field-types.js';
 import type { AdmissionRequest } from '../../admission/request.js';
-import { ADMIT, type Verdict } from '../../admission/verdict.js';
+import { NOT_JUDGED, type Verdict } from '../../admission/verdict.js';
 import { formatDuration } from '../../go/duration.js';
 import { KUBEFED_CONFIG } from './resources.js';
-import { isWriteOf } from './applies.js';
+import { isWriteOf, SCOPES, SWITCH } from './validation.js';
 import { decodeConfigSpec, decodeDuration, type ConfigSpec } from './config-schema.js';
-import { SCOPES, SWITCH } from './enums.js';
 import { VERSION_RULES, type KubeFedVersion, type VersionRules } from './versions.js';
 
 const RESOURCE_LOCKS = ['configmaps', 'endpoints'];
@@ -106,7 +105,7 @@ function checkStatusController(errors: FieldErrors, { statusController: section 
 }
 
 export function reviewKubeFedConfig(request: AdmissionRequest, version: KubeFedVersion): Verdict {
-  if (!isWriteOf(KUBEFED_CONFIG, request)) return ADMIT;
+  if (!isWriteOf(KUBEFED_CONFIG, request)) return NOT_JUDGED;
   const rules = VERSION_RULES[version];
   const spec = decodeConfigSpec(request.object, version) ?? {};
   const errors = new FieldErrors();

@@ -1,19 +1,47 @@
+import type { AdmissionRequest } from '../../admission/request.js';
+import type { Verdict } from '../../admission/verdict.js';
 import { CRD, DEPLOYMENT } from '../../k8s/builtin-resources.js';
 import { qualifiedName } from '../../k8s/resource.js';
 import type { FamilyState } from '../cluster-view.js';
-import { SAMPLE_DOMAIN, SAMPLE_NAME, type Family } from '../family.js';
+import { SAMPLE_DOMAIN, SAMPLE_NAME, type Family, type Review } from '../family.js';
 import { KUBEFED_WEBHOOK } from '../original-servers.js';
 import { reviewKubeFedCluster } from './cluster.js';
-import { defaultKubeFedConfig } from './config-defaults.js';
+import { defaultKubeFedConfig, namesUnknownGate } from './config-defaults.js';
 import { reviewKubeFedConfig } from './config.js';
 import { LiveKubeFedVersion } from './live/version.js';
 import { FEDERATED_TYPE_CONFIG, KUBEFED_CLUSTER, KUBEFED_CONFIG } from './resources.js';
 import { reviewFederatedTypeConfig } from './type-config.js';
-import { DEFAULT_KUBEFED_VERSION, type KubeFedVersion } from './versions.js';
+import { DEFAULT_KUBEFED_VERSION, type KubeFedVersion, type KubeFedVersionState } from './versions.js';
 
-export const KUBEFED_VERSION: FamilyState<{ readonly current: KubeFedVersion }> = {
+export const KUBEFED_VERSION: FamilyState<KubeFedVersionState> = {
   live: (context, { kubefedVersion }) => new LiveKubeFedVersion(context, kubefedVersion),
   offline: (_objects, { kubefedVersion = DEFAULT_KUBEFED_VERSION }) => ({ current: kubefedVersion }),
+};
+
+/** Reads the version again before a denial, since a chart's hook writes right after it has upgraded KubeFed. */
+function validatingByVersion(
+  validate: (request: AdmissionRequest, version: KubeFedVersion) => Verdict,
+): Review {
+  return (request, cluster) => {
+    const version = cluster.stateOf(KUBEFED_VERSION);
+    const used = version.current;
+    const verdict = validate(request, used);
+    const refreshed = verdict.allowed ? undefined : version.refresh?.(request, 0);
+    return (
+      refreshed?.then(() => (version.current === used ? verdict : validate(request, version.current))) ??
+      verdict
+    );
+  };
+}
+
+const DEFAULTING_MAX_AGE_MS = 1000;
+
+/** The defaults of an old version would get the object denied by a newer one, so they need a recent reading. */
+const defaultingByVersion: Review = (request, cluster) => {
+  const version = cluster.stateOf(KUBEFED_VERSION);
+  const apply = (): Verdict => defaultKubeFedConfig(request, version.current);
+  const maxAgeMs = namesUnknownGate(request.object, version.current) ? 0 : DEFAULTING_MAX_AGE_MS;
+  return version.refresh?.(request, maxAgeMs)?.then(apply) ?? apply();
 };
 
 const CHART = { server: KUBEFED_WEBHOOK, failurePolicy: 'Fail', timeoutSeconds: 10 } as const;
@@ -50,7 +78,7 @@ export const kubefed: Family = {
       resource: KUBEFED_CLUSTER,
       subresources: ['status'],
       shipped: { ...VALIDATIONS, entry: 'kubefedclusters.core.kubefed.io' },
-      review: (request, cluster) => reviewKubeFedCluster(request, cluster.stateOf(KUBEFED_VERSION).current),
+      review: validatingByVersion(reviewKubeFedCluster),
     },
     {
       ...VALIDATING,
@@ -60,7 +88,7 @@ export const kubefed: Family = {
       resource: KUBEFED_CONFIG,
       subresources: [],
       shipped: { ...VALIDATIONS, entry: 'kubefedconfigs.core.kubefed.io' },
-      review: (request, cluster) => reviewKubeFedConfig(request, cluster.stateOf(KUBEFED_VERSION).current),
+      review: validatingByVersion(reviewKubeFedConfig),
     },
     {
       ...COMMON,
@@ -76,7 +104,7 @@ export const kubefed: Family = {
         configuration: 'mutation.core.kubefed.io',
         entry: 'kubefedconfigs.core.kubefed.io',
       },
-      review: (request, cluster) => defaultKubeFedConfig(request, cluster.stateOf(KUBEFED_VERSION).current),
+      review: defaultingByVersion,
     },
   ],
   resources: [FEDERATED_TYPE_CONFIG, KUBEFED_CLUSTER, KUBEFED_CONFIG],

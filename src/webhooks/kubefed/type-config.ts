@@ -3,12 +3,11 @@ import { decodeObject } from '../../k8s/decode.js';
 import { FieldErrors } from '../../admission/field-errors.js';
 import { int64, struct, text } from '../../k8s/field-types.js';
 import type { AdmissionRequest } from '../../admission/request.js';
-import { ADMIT, type Verdict } from '../../admission/verdict.js';
+import { NOT_JUDGED, type Verdict } from '../../admission/verdict.js';
 import { labelFault, subdomainFault } from '../../k8s/dns-name.js';
 import { simpleLowerCase } from '../../go/go-string.js';
 import { FEDERATED_TYPE_CONFIG } from './resources.js';
-import { isWriteOf } from './applies.js';
-import { SCOPES, SWITCH } from './enums.js';
+import { isWriteOf, SCOPES, SWITCH } from './validation.js';
 
 const CONTROLLER_STATES = ['Running', 'NotRunning'];
 
@@ -72,7 +71,7 @@ function checkStatus(errors: FieldErrors, { status }: TypeConfig): void {
 }
 
 export function reviewFederatedTypeConfig(request: AdmissionRequest): Verdict {
-  if (!isWriteOf(FEDERATED_TYPE_CONFIG, request)) return ADMIT;
+  if (!isWriteOf(FEDERATED_TYPE_CONFIG, request)) return NOT_JUDGED;
   const typeConfig = decodeObject(typeConfigSchema, request.object);
   const errors = new FieldErrors();
   if (request.subResource) checkStatus(errors, typeConfig);

@@ -1,35 +1,30 @@
-// What a cluster's objects tell of the KubeFed that runs there.
+// Reads KubeFed's version from its Deployment or its CRD.
 import type { KubeObject } from '../../k8s/resource.js';
 import { KUBEFED_CONFIG } from './resources.js';
 import { parseKubeFedVersion, type KubeFedVersion } from './versions.js';
 
 const CHART_CONTAINER = 'admission-webhook';
 
-interface Container {
-  name: string;
-  image?: string;
+export interface KubeFedDeployment extends KubeObject {
+  spec?: { template?: { spec?: { containers?: { name: string; image?: string }[] } } };
 }
 
-export interface Deployment extends KubeObject {
-  spec?: { template?: { spec?: { containers?: Container[] } } };
+interface CrdSchema {
+  properties?: Record<string, CrdSchema | undefined>;
 }
 
-interface Schema {
-  properties?: Record<string, Schema | undefined>;
+export interface ConfigCrd extends KubeObject {
+  spec?: { versions?: { name: string; schema?: { openAPIV3Schema?: CrdSchema } }[] };
 }
 
-export interface Crd extends KubeObject {
-  spec?: { versions?: { name: string; schema?: { openAPIV3Schema?: Schema } }[] };
-}
-
-export interface Clue {
+export interface VersionClue {
   readonly version: KubeFedVersion;
   /** Completes "KubeFed 0.8, since ...". */
   readonly reason: string;
 }
 
-/** Never a sidecar's, whose tag may look like a version of KubeFed. */
-function webhookImage(deployment: Deployment): string | undefined {
+/** Skips sidecars, whose tags may look like versions of KubeFed. */
+function webhookImage(deployment: KubeFedDeployment): string | undefined {
   const containers = deployment.spec?.template?.spec?.containers ?? [];
   if (containers.length === 1) return containers[0]?.image;
   const webhook =
@@ -38,7 +33,7 @@ function webhookImage(deployment: Deployment): string | undefined {
   return webhook?.image;
 }
 
-export function clueFromDeployment(deployment: Deployment): Clue | undefined {
+export function clueFromDeployment(deployment: KubeFedDeployment): VersionClue | undefined {
   const image = webhookImage(deployment) ?? '';
   const [reference = ''] = image.split('@', 1);
   // A colon before the last slash belongs to the registry's port.
@@ -51,7 +46,7 @@ export function clueFromDeployment(deployment: Deployment): Clue | undefined {
 }
 
 /** The fields tell only three ranges of versions apart. Each range is read as its newest member. */
-export function clueFromCrd(crd: Crd): Clue | undefined {
+export function clueFromCrd(crd: ConfigCrd): VersionClue | undefined {
   const served = crd.spec?.versions?.find(({ name }) => name === KUBEFED_CONFIG.version);
   const fields = served?.schema?.openAPIV3Schema?.properties?.spec?.properties;
   if (!fields?.controllerDuration) return undefined;

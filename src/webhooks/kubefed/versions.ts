@@ -1,5 +1,13 @@
+import type { Abortable } from '../cluster-view.js';
+
 export const KUBEFED_VERSIONS = ['0.3', '0.4', '0.5', '0.6', '0.7', '0.8', '0.9', '0.9.2', '0.10'] as const;
 export type KubeFedVersion = (typeof KUBEFED_VERSIONS)[number];
+
+export interface KubeFedVersionState {
+  readonly current: KubeFedVersion;
+  /** Reads the version again if it is older than `maxAgeMs`. Returns undefined if there is nothing to wait for. */
+  refresh?(request: Abortable, maxAgeMs: number): Promise<void> | undefined;
+}
 
 /** What KubeSphere 3.2 to 3.4 ship. */
 export const DEFAULT_KUBEFED_VERSION: KubeFedVersion = '0.8';

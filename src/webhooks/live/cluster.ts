@@ -1,6 +1,7 @@
 import type { CacheStatus } from '../../kube-client/informer.js';
 import type { ClusterView, FamilyState, ObjectReader, RuleSettings } from '../cluster-view.js';
-import { FAMILIES, type FamilyName } from '../index.js';
+import { FAMILIES, webhooksOf, type FamilyName } from '../index.js';
+import { keepFlowSchema } from './flow-schema.js';
 import { liveObjects } from './objects.js';
 import type { LiveContext, LivePart } from './part.js';
 
@@ -8,8 +9,12 @@ import type { LiveContext, LivePart } from './part.js';
 export class LiveCluster implements ClusterView {
   readonly objects: ObjectReader;
   private readonly parts = new Map<FamilyState<object>, LivePart>();
+  private flowSchema: AbortController | undefined;
 
-  constructor(context: LiveContext, settings: RuleSettings) {
+  constructor(
+    private readonly context: LiveContext,
+    settings: RuleSettings,
+  ) {
     this.objects = liveObjects(context.client);
     for (const { state } of FAMILIES) if (state) this.parts.set(state, state.live(context, settings));
   }
@@ -27,6 +32,14 @@ export class LiveCluster implements ClusterView {
       const part = state && this.parts.get(state);
       if (namespacesOf) part?.lookIn?.(namespacesOf(name));
       part?.setActive(names.includes(name));
+    }
+    // Only a webhook with side effects writes to the API server while its caller waits.
+    if (!webhooksOf(names).some(({ sideEffects }) => sideEffects !== 'None')) {
+      this.flowSchema?.abort();
+      this.flowSchema = undefined;
+    } else if (!this.flowSchema) {
+      this.flowSchema = new AbortController();
+      void keepFlowSchema(this.context, this.flowSchema.signal);
     }
   }
 

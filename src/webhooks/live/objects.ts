@@ -1,12 +1,14 @@
-import type { KubeClient } from '../../kube-client/client.js';
-import type { ObjectReader } from '../cluster-view.js';
+import type { CallOptions, KubeClient } from '../../kube-client/client.js';
+import type { Abortable, ObjectReader } from '../cluster-view.js';
 
-// Two reads in a row still fit into the shortest webhook timeout, 10 s.
-const READ = { timeoutMs: 4000 };
+/** A read that several reviews share has no request to end it, and a dead connection must not hold them all. */
+export const SHARED_CALL: CallOptions = { timeoutMs: 4000 };
 
 export function liveObjects(client: KubeClient): ObjectReader {
+  const optionsFor = (request?: Abortable): CallOptions =>
+    request ? { signal: request.signal } : SHARED_CALL;
   return {
-    list: (type, namespace) => client.list(type, { namespace }, READ),
-    get: (type, name, namespace) => client.get(type, name, namespace, READ),
+    list: (type, namespace, request) => client.list(type, { namespace }, optionsFor(request)),
+    get: (type, name, namespace, request) => client.get(type, name, namespace, optionsFor(request)),
   };
 }

@@ -5,13 +5,13 @@ import type { CacheStatus } from '../../kube-client/informer.js';
 export interface LiveContext {
   readonly client: KubeClient;
   readonly log: Logger;
-  /** Ours, where claims are kept. */
+  /** Our own namespace, which holds the e-mail Leases. */
   readonly namespace: string;
 }
 
-/** The share of the live cluster that one family follows. */
+/** The watches and caches of one family. */
 export interface LivePart {
-  /** Starts or stops following. It is called often, mostly with no change. */
+  /** Starts or stops the watches. It is called often, mostly with no change. */
   setActive(active: boolean): void;
   /** Tells it the namespaces in which the original server runs. */
   lookIn?(namespaces: readonly string[]): void;

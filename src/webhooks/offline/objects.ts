@@ -2,14 +2,14 @@ import { NAMESPACE } from '../../k8s/builtin-resources.js';
 import { apiVersionOf, type KubeObject, type ResourceType } from '../../k8s/resource.js';
 import type { ObjectReader } from '../cluster-view.js';
 
-type Namespace = KubeObject & { status?: { phase?: string } };
+type NamespaceObject = KubeObject & { status?: { phase?: string } };
 
 const typeKey = (apiVersion?: string, kind?: string): string => `${apiVersion} ${kind}`;
 const objectKey = (name: string, namespace = ''): string => `${namespace}/${name}`;
 const NAMESPACE_KEY = typeKey(apiVersionOf(NAMESPACE), NAMESPACE.kind);
 
-/** With what the API server fills in. */
-function defaulted(namespace: Namespace): Namespace {
+/** Adds the label and the phase that the API server would fill in. */
+function defaulted(namespace: NamespaceObject): NamespaceObject {
   const { name, labels } = namespace.metadata;
   return {
     ...namespace,
@@ -23,7 +23,7 @@ function defaulted(namespace: Namespace): Namespace {
 
 /** Objects held in memory, which stand for a cluster. */
 export class OfflineObjects implements ObjectReader {
-  /** By type, then by namespace and name. */
+  /** Objects are keyed by type, then by namespace and name. */
   private readonly byType = new Map<string, Map<string, KubeObject>>();
 
   put(given: KubeObject): void {
@@ -44,13 +44,13 @@ export class OfflineObjects implements ObjectReader {
     return Promise.resolve(this.ofType(type)?.get(objectKey(name, namespace)));
   }
 
-  /** In no particular order. */
+  /** Like `list`, but synchronous and in no particular order. */
   all(type: ResourceType, namespace?: string): KubeObject[] {
     const objects = [...(this.ofType(type)?.values() ?? [])];
     return objects.filter(({ metadata }) => namespace === undefined || metadata.namespace === namespace);
   }
 
-  /** Files seldom hold the namespaces that they use, so every namespace exists, with no labels of its own. */
+  /** If no file defines a namespace, it is assumed to exist and to belong to no workspace. */
   namespace(name: string): KubeObject {
     const given = this.byType.get(NAMESPACE_KEY)?.get(objectKey(name));
     return given ?? defaulted({ apiVersion: 'v1', kind: NAMESPACE.kind, metadata: { name } });

@@ -14,11 +14,9 @@ export interface Charge {
 /** A Pod that fits comes with a charge for each quota whose `used` it changes. */
 export type Assessment = Denied | { readonly allowed: true; readonly charges: readonly Charge[] };
 
-type Problem = string | undefined;
-
 const byName = (a: Quota, b: Quota): number => Number(a.name > b.name) - Number(a.name < b.name);
 
-function firstOf<T>(items: readonly T[], problemOf: (item: T) => Problem): Problem {
+function firstOf<T>(items: readonly T[], problemOf: (item: T) => string | undefined): string | undefined {
   for (const item of items) {
     const problem = problemOf(item);
     if (problem) return problem;
@@ -26,7 +24,7 @@ function firstOf<T>(items: readonly T[], problemOf: (item: T) => Problem): Probl
   return undefined;
 }
 
-function unknownProblem(pod: PodDemand, { name, hard, used }: Quota): Problem {
+function unknownProblem(pod: PodDemand, { name, hard, used }: Quota): string | undefined {
   const missing = pod.unstated.filter((resource) => hard.has(resource));
   if (missing.length) return `failed quota: ${name}: must specify ${missing.join(',')}`;
   const tracked = [...hard.keys()];
@@ -34,14 +32,14 @@ function unknownProblem(pod: PodDemand, { name, hard, used }: Quota): Problem {
   return `status unknown for quota: ${name}, resources: ${tracked.sort().join(',')}`;
 }
 
-function negativeProblem({ usage }: PodDemand): Problem {
+function negativeProblem({ usage }: PodDemand): string | undefined {
   const negative = [...usage].filter(([, { nanos }]) => nanos < 0n).map(([name]) => name);
   return negative.length
     ? `quota usage is negative for resource(s): ${negative.sort().join(',')}`
     : undefined;
 }
 
-function exceededProblem({ quota: { name, hard, used }, usage }: Charge): Problem {
+function exceededProblem({ quota: { name, hard, used }, usage }: Charge): string | undefined {
   const nanos = (amounts: Amounts, resource: string): bigint => amounts.get(resource)?.nanos ?? 0n;
   const exceeded = [...usage.keys()]
     .filter((resource) => nanos(used, resource) + nanos(usage, resource) > nanos(hard, resource))

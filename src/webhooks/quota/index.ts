@@ -1,12 +1,11 @@
-import { NAMESPACE, NATIVE_QUOTA, POD } from '../../k8s/builtin-resources.js';
+import { DEPLOYMENT, NAMESPACE, NATIVE_QUOTA, POD } from '../../k8s/builtin-resources.js';
 import type { FamilyState } from '../cluster-view.js';
 import { SAMPLE_DOMAIN, SAMPLE_NAME, type Family } from '../family.js';
-import { IGNORE_AFTER_10S } from '../original-servers.js';
-import type { QuotaLedger } from './ledger.js';
+import { IGNORE_AFTER_10S, KS_CONTROLLER_MANAGER } from '../original-servers.js';
 import { LiveQuotas } from './live/ledger.js';
 import { OfflineQuotas } from './offline.js';
 import { WORKSPACE_QUOTA } from './resources.js';
-import { reviewPod } from './review.js';
+import { reviewPod, type QuotaLedger } from './review.js';
 
 export const QUOTA_LEDGER: FamilyState<QuotaLedger> = {
   live: (context) => new LiveQuotas(context),
@@ -40,6 +39,8 @@ export const quota: Family = {
     { type: NATIVE_QUOTA, verbs: ['list', 'watch'] },
     { type: WORKSPACE_QUOTA, verbs: ['get', 'list', 'watch'] },
     { type: WORKSPACE_QUOTA, subresource: 'status', verbs: ['update'] },
+    // A quota is not enforced while the controller that recounts its usage is down.
+    { type: DEPLOYMENT, verbs: ['get'], names: [KS_CONTROLLER_MANAGER.name] },
   ],
   samples: [
     {

@@ -2,24 +2,25 @@ import * as z from 'zod';
 import { decode } from '../../k8s/decode.js';
 import { struct } from '../../k8s/field-types.js';
 import { messageOf } from '../../output/errors.js';
-import { isJsonObject } from '../../k8s/json.js';
+import { isJsonObject, type JsonObject } from '../../k8s/json.js';
+import { addQuantities, formatQuantity, ZERO } from '../../k8s/quantity.js';
 import type { KubeObject } from '../../k8s/resource.js';
 import { amountsSchema, type Amounts } from './amounts.js';
 import { isTracked } from './pod.js';
-import { scopeProblem, scopesSchema, type Scope } from './scopes.js';
+import { scopeProblem, scopesSchema, type QuotaScope } from './scopes.js';
 
-export type Labels = Readonly<Record<string, string>>;
+export type NamespaceLabels = Readonly<Record<string, string>>;
 
 /** A workspace quota or a native one. `hard` and `used` are those of its status. */
 export interface Quota {
   readonly name: string;
-  /** Only a native quota has one. */
+  /** Only a native quota has a namespace. */
   readonly namespace?: string;
-  /** Only the names that a Pod can use. */
+  /** Holds only the resource names that a Pod can use. */
   readonly hard: Amounts;
   readonly used: Amounts;
-  readonly scopes: readonly Scope[];
-  /** Why no Pod can be judged against it. It is kept, so that it stops only the Pods that it covers. */
+  readonly scopes: readonly QuotaScope[];
+  /** Set if the quota cannot be read. It then denies the Pods that it covers, and no others. */
   readonly problem?: string;
 }
 
@@ -27,7 +28,7 @@ export interface WorkspaceQuota extends Quota {
   readonly selector: readonly (readonly [key: string, value: unknown])[];
 }
 
-type Limits = Omit<Quota, 'name' | 'namespace'>;
+type QuotaLimits = Omit<Quota, 'name' | 'namespace'>;
 
 const statusSchema = struct({ hard: amountsSchema, used: amountsSchema });
 const nativeSchema = z
@@ -40,7 +41,7 @@ const workspaceSchema = z
   })
   .transform(({ spec, status }) => ({ scopes: spec?.quota ?? [], status: status?.total }));
 
-function limitsOf(schema: typeof nativeSchema | typeof workspaceSchema, object: KubeObject): Limits {
+function limitsOf(schema: typeof nativeSchema | typeof workspaceSchema, object: KubeObject): QuotaLimits {
   const { name } = object.metadata;
   try {
     const { scopes, status } = decode(schema, object, 'ResourceQuota');
@@ -68,6 +69,34 @@ export function readWorkspaceQuota(object: KubeObject & { spec?: { selector?: un
 }
 
 /** An empty selector selects nothing. */
-export function selects({ selector }: WorkspaceQuota, labels: Labels): boolean {
+export function selects({ selector }: WorkspaceQuota, labels: NamespaceLabels): boolean {
   return selector.length > 0 && selector.every(([key, value]) => labels[key] === value);
+}
+
+const fieldsOf = (value: unknown): JsonObject => (isJsonObject(value) ? value : {});
+
+/** Adds usage to a `{ hard, used }` pair. Quantities that do not change keep their text. */
+function withUsage(share: JsonObject, usage: Amounts): JsonObject & { used: JsonObject } {
+  const before = decode(amountsSchema, share.used, 'ResourceQuota.status.used');
+  const sums = [...usage].map(
+    ([name, quantity]) => [name, formatQuantity(addQuantities(before.get(name) ?? ZERO, quantity))] as const,
+  );
+  return { ...share, used: { ...fieldsOf(share.used), ...Object.fromEntries(sums) } };
+}
+
+/** A copy of a workspace quota, with the usage added to its total and to the namespace's item. */
+export function withCharge(
+  quota: KubeObject & { status?: unknown },
+  namespace: string,
+  usage: Amounts,
+): KubeObject {
+  const status = fieldsOf(quota.status);
+  const total = withUsage(fieldsOf(status.total), usage);
+  const namespaces = Array.isArray(status.namespaces) ? [...(status.namespaces as unknown[])] : [];
+  const found = namespaces.findIndex((item) => fieldsOf(item).namespace === namespace);
+  const item = withUsage(found < 0 ? { namespace } : fieldsOf(namespaces[found]), usage);
+  const zeros = Object.fromEntries(Object.keys(total.used).map((name) => [name, '0']));
+  namespaces[found < 0 ? namespaces.length : found] = { ...item, used: { ...zeros, ...item.used } };
+  const charged = { ...quota, status: { ...status, total, namespaces } };
+  return charged;
 }

@@ -1,13 +1,18 @@
 import type { AdmissionRequest } from '../../admission/request.js';
-import { ADMIT, type Verdict } from '../../admission/verdict.js';
-import type { QuotaLedger } from './ledger.js';
-import { demandOf } from './pod.js';
+import { NOT_JUDGED, type Verdict } from '../../admission/verdict.js';
+import type { Abortable } from '../cluster-view.js';
+import { demandOf, type PodDemand } from './pod.js';
+
+/** Keeps the quotas. Judging and charging are one step, so that no two Pods get the same room. */
+export interface QuotaLedger {
+  /** Admits the Pod only once its workspace quotas are charged. A dry run gets the same answer and no charge. */
+  charge(pod: PodDemand, request: Abortable & { readonly dryRun: boolean }): Verdict | Promise<Verdict>;
+}
 
 export function reviewPod(request: AdmissionRequest, quotas: QuotaLedger): Verdict | Promise<Verdict> {
   const { operation, subResource, namespace, kind } = request;
-  if (operation !== 'CREATE' || subResource || !namespace) return ADMIT;
-  // A widened rule must not get other objects counted as Pods.
-  if (kind.kind && kind.kind !== 'Pod') return ADMIT;
-  const pod = demandOf(request);
-  return request.dryRun ? quotas.preview(pod) : quotas.charge(pod);
+  if (operation !== 'CREATE' || subResource || !namespace) return NOT_JUDGED;
+  // If someone widens the webhook's rules, other objects must not be counted as Pods.
+  if (kind.kind && kind.kind !== 'Pod') return NOT_JUDGED;
+  return quotas.charge(demandOf(request), request);
 }

@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { listOf, struct, text } from '../../k8s/field-types.js';
 import type { PodDemand } from './pod.js';
 
-export interface Scope {
+export interface QuotaScope {
   readonly name: string;
   readonly operator: string;
   readonly values: readonly string[];
@@ -14,7 +14,7 @@ const expression = z.object({ scopeName: text, operator: text, values: texts });
 export const scopesSchema = struct({
   scopes: texts,
   scopeSelector: struct({ matchExpressions: listOf(expression) }),
-}).transform((spec): Scope[] => [
+}).transform((spec): QuotaScope[] => [
   ...(spec?.scopes ?? []).map((name) => ({ name, operator: 'Exists', values: [] })),
   ...(spec?.scopeSelector?.matchExpressions ?? []).map(({ scopeName, operator, values }) => ({
     name: scopeName ?? '',
@@ -28,7 +28,7 @@ function isLabelValue(value: string): boolean {
 }
 
 /** Why the expression cannot be evaluated, if it cannot. Only PriorityClass looks at its operator. */
-export function scopeProblem({ name, operator, values }: Scope): string | undefined {
+export function scopeProblem({ name, operator, values }: QuotaScope): string | undefined {
   if (name !== 'PriorityClass') return undefined;
   if (operator === 'Exists' || operator === 'DoesNotExist') {
     return values.length ? `PriorityClass ${operator} takes no values` : undefined;
@@ -40,13 +40,13 @@ export function scopeProblem({ name, operator, values }: Scope): string | undefi
   return invalid && `PriorityClass value "${invalid}" is not a valid label value`;
 }
 
-function priorityClassHolds({ operator, values }: Scope, priorityClass: string): boolean {
+function priorityClassHolds({ operator, values }: QuotaScope, priorityClass: string): boolean {
   if (operator === 'Exists') return priorityClass !== '';
   if (operator === 'DoesNotExist') return priorityClass === '';
   return (priorityClass !== '' && values.includes(priorityClass)) === (operator === 'In');
 }
 
-export function scopeHolds(scope: Scope, pod: PodDemand): boolean {
+export function scopeHolds(scope: QuotaScope, pod: PodDemand): boolean {
   switch (scope.name) {
     case 'Terminating':
       return pod.terminating;

@@ -2,60 +2,63 @@ import * as z from 'zod';
 import { decode, decodeObject } from '../../k8s/decode.js';
 import { struct, text } from '../../k8s/field-types.js';
 import type { AdmissionRequest } from '../../admission/request.js';
-import { ADMIT, deny, type Verdict } from '../../admission/verdict.js';
+import { ADMIT, deny, NOT_JUDGED, type Verdict } from '../../admission/verdict.js';
 import { NAMESPACE } from '../../k8s/builtin-resources.js';
 import { messageOf } from '../../output/errors.js';
 import type { KubeObject } from '../../k8s/resource.js';
-import type { ObjectReader } from '../cluster-view.js';
+import type { Abortable, ObjectReader } from '../cluster-view.js';
 import { ACCESSOR } from './resources.js';
-import { selectorSchema, selects, type Subject } from './selector.js';
+import { selectorSchema, selects, type SelectorSubject } from './selector.js';
 
 const WORKSPACE_LABEL = 'kubesphere.io/workspace';
 
-const claimSchema = z.object({
+const pvcSchema = z.object({
   metadata: struct({ name: text, namespace: text }),
   spec: struct({ storageClassName: text }),
 });
 const rulesSchema = z.object({ namespaceSelector: selectorSchema, workspaceSelector: selectorSchema });
 
-interface Claim {
+interface Pvc {
   readonly name: string;
   readonly namespace: string;
   readonly storageClass: string;
 }
 
-type Rules = z.output<typeof rulesSchema>;
+type AccessorRules = z.output<typeof rulesSchema>;
 type Accessor = KubeObject & { spec?: { storageClassName?: unknown } };
-type Namespace = KubeObject & { status?: { phase?: string } };
 
 export function reviewVolumeClaim(
   request: AdmissionRequest,
   objects: ObjectReader,
 ): Verdict | Promise<Verdict> {
-  if (request.operation !== 'CREATE') return ADMIT;
-  const { metadata, spec } = decodeObject(claimSchema, request.object);
+  if (request.operation !== 'CREATE') return NOT_JUDGED;
+  const { metadata, spec } = decodeObject(pvcSchema, request.object);
   if (spec?.storageClassName == null) return ADMIT;
-  const claim = {
+  const pvc = {
     name: metadata?.name ?? '',
     namespace: metadata?.namespace || request.namespace,
     storageClass: spec.storageClassName,
   };
-  return checkAccess(claim, objects).catch((error) => deny(400, messageOf(error)));
+  return checkAccess(pvc, objects, request).catch((error) => deny(400, messageOf(error)));
 }
 
-async function checkAccess(claim: Claim, objects: ObjectReader): Promise<Verdict> {
-  const accessors = await rulesFor(claim.storageClass, objects);
+async function checkAccess(pvc: Pvc, objects: ObjectReader, request: Abortable): Promise<Verdict> {
+  const accessors = await rulesFor(pvc.storageClass, objects, request);
   if (!accessors.length) return ADMIT;
-  const namespace = await readNamespace(claim.namespace, objects);
+  const namespace = await readNamespace(pvc.namespace, objects, request);
   const place = accessors.map((rules) => excludedPlace(rules, namespace)).find(Boolean);
   if (!place) return ADMIT;
   // The original's text, with its final space.
-  const refused = `CREATE persistentVolumeClaim ${claim.name} in the ${place} `;
-  return deny(400, `The storageClass: ${claim.storageClass} does not allowed ${refused}`);
+  const refused = `CREATE persistentVolumeClaim ${pvc.name} in the ${place} `;
+  return deny(400, `The storageClass: ${pvc.storageClass} does not allowed ${refused}`);
 }
 
-async function rulesFor(storageClass: string, objects: ObjectReader): Promise<Rules[]> {
-  const accessors: Accessor[] = await objects.list(ACCESSOR);
+async function rulesFor(
+  storageClass: string,
+  objects: ObjectReader,
+  request: Abortable,
+): Promise<AccessorRules[]> {
+  const accessors: Accessor[] = await objects.list(ACCESSOR, undefined, request);
   return accessors
     .filter(({ spec }) => (spec?.storageClassName ?? '') === storageClass)
     .map(({ metadata, spec }) => {
@@ -67,14 +70,23 @@ async function rulesFor(storageClass: string, objects: ObjectReader): Promise<Ru
     });
 }
 
-async function readNamespace(name: string, objects: ObjectReader): Promise<Subject> {
-  const namespace: Namespace | undefined = await objects.get(NAMESPACE, name);
+async function readNamespace(
+  name: string,
+  objects: ObjectReader,
+  request: Abortable,
+): Promise<SelectorSubject> {
+  const namespace: (KubeObject & { status?: { phase?: string } }) | undefined = await objects.get(
+    NAMESPACE,
+    name,
+    undefined,
+    request,
+  );
   if (!namespace) throw new Error(`namespaces "${name}" not found`);
   const labels = new Map(Object.entries(namespace.metadata.labels ?? {}));
   return { name, phase: namespace.status?.phase ?? '', labels };
 }
 
-function excludedPlace(rules: Rules, namespace: Subject): string | undefined {
+function excludedPlace(rules: AccessorRules, namespace: SelectorSubject): string | undefined {
   if (!selects(rules.namespaceSelector, namespace)) return `namespace: ${namespace.name}`;
   const name = namespace.labels.get(WORKSPACE_LABEL);
   if (name === undefined) return undefined;

@@ -8,22 +8,22 @@ export const selectorSchema = struct({
   labelSelector: listOf(z.object({ matchExpressions: listOf(z.object({ key: text, ...comparison })) })),
 });
 
-type Selector = z.output<typeof selectorSchema>;
+type AccessorSelector = z.output<typeof selectorSchema>;
 
 /** A namespace or a workspace, as a selector sees it. */
-export interface Subject {
+export interface SelectorSubject {
   readonly name: string;
   /** Undefined for a workspace, which passes every `Status` expression. */
   readonly phase: string | undefined;
   readonly labels: ReadonlyMap<string, string>;
 }
 
-interface Comparison {
+interface SelectorExpression {
   readonly operator?: string | null;
   readonly values?: readonly string[] | null;
 }
 
-function holds({ operator, values }: Comparison, value: string | undefined): boolean {
+function holds({ operator, values }: SelectorExpression, value: string | undefined): boolean {
   if (value === undefined || (operator !== 'In' && operator !== 'NotIn')) return true;
   return (values ?? []).includes(value) === (operator === 'In');
 }
@@ -32,13 +32,13 @@ function anyPasses<Group>(groups: Group[] | null | undefined, passes: (group: Gr
   return !groups?.length || groups.some(passes);
 }
 
-function fieldOf({ name, phase }: Subject, field: string | null | undefined): string | undefined {
+function fieldOf({ name, phase }: SelectorSubject, field: string | null | undefined): string | undefined {
   if (field === 'Name') return name;
   return field === 'Status' ? phase : '';
 }
 
 /** In each of the two lists, some group must pass with all its expressions. */
-export function selects(selector: Selector, subject: Subject): boolean {
+export function selects(selector: AccessorSelector, subject: SelectorSubject): boolean {
   return (
     anyPasses(selector?.fieldSelector, ({ fieldExpressions }) =>
       (fieldExpressions ?? []).every((rule) => holds(rule, fieldOf(subject, rule.field))),

@@ -1,16 +1,18 @@
+import type { Abortable } from '../cluster-view.js';
+
 export const EMAIL_MATCHES = ['exact', 'mailbox'] as const;
 export type EmailMatch = (typeof EMAIL_MATCHES)[number];
 
 /** A create or update that gives a user an address that it did not have. */
 export interface AddressWrite {
-  /** Empty while `generateName` has not been applied. */
+  /** The name is empty if the request has only a `generateName`. */
   readonly user: string;
   readonly address: string;
   readonly dryRun: boolean;
   readonly creates?: boolean;
   /** The API server gives each attempt to create a user a uid of its own. */
   readonly uid?: string;
-  /** For an update: the resourceVersion that it replaces. It cannot be stored over any other. */
+  /** The resourceVersion that an update replaces. The update cannot be stored over any other. */
   readonly replaces?: string;
 }
 
@@ -25,11 +27,11 @@ export type Availability =
 export const FREE: Availability = { is: 'free' };
 export const TAKEN: Availability = { is: 'taken' };
 
-/** Who has which address. */
+/** Knows which User has which e-mail address. */
 export interface UserDirectory {
   readonly match: EmailMatch;
   /** Whether another user is known to have the address. It may be out of date, so it is only for warnings. */
   isShared(user: string, address: string, match: EmailMatch): boolean;
-  /** After "free", and unless the write is a dry run, no other user is told "free" while it may be stored. */
-  reserve(write: AddressWrite): Availability | Promise<Availability>;
+  /** Once a write that is no dry run is told "free", no other User is, for as long as it may be stored. */
+  reserve(write: AddressWrite, request: Abortable): Availability | Promise<Availability>;
 }

@@ -1,7 +1,6 @@
 import { apiVersionOf, type KubeObject } from '../../k8s/resource.js';
 import { USER } from './resources.js';
-import { AddressIndex } from './address-index.js';
-import { addressOf } from './address.js';
+import { AddressIndex, addressOf } from './address.js';
 import {
   FREE,
   TAKEN,
@@ -11,7 +10,7 @@ import {
   type UserDirectory,
 } from './directory.js';
 
-/** The Users among a set of objects. A review stores nothing, so it claims nothing. */
+/** The Users among objects in memory. A review stores nothing here, so it reserves nothing. */
 export class OfflineUsers implements UserDirectory {
   private readonly index = new AddressIndex();
   private unnamed = 0;

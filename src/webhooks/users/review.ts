@@ -28,14 +28,14 @@ function verdictOn(availability: Availability, write: AddressWrite, users: UserD
   const { user, address } = write;
   switch (availability.is) {
     case 'free':
-      // The index may still list a user that is known to have given this very address up.
+      // An exact match here is out of date, since the reservation found the address free.
       return users.match === 'mailbox' || users.isShared(user, address, 'exact')
         ? ADMIT
         : admitAndWarnIfShared(user, address, users);
     case 'taken':
       return deny(409, `user email: ${address} already exists`);
     case 'name-taken':
-      // The API server's own text and reason, by which clients know this error.
+      // Clients recognise this error by the API server's own text and reason.
       return { ...deny(409, `${qualifiedName(USER)} "${user}" already exists`), reason: 'AlreadyExists' };
     case 'claimed':
       return deny(
@@ -48,7 +48,7 @@ function verdictOn(availability: Availability, write: AddressWrite, users: UserD
   }
 }
 
-/** What tells this write from every other. Nothing, if the request does not say. */
+/** Reads the fields that tell this write from every other. A hand-made request may lack them. */
 function identityOf(
   request: AdmissionRequest,
   uid?: string | null,
@@ -74,7 +74,7 @@ export function reviewUser(request: AdmissionRequest, users: UserDirectory): Ver
   if (!wellFormed) return deny(400, `invalid email address:${address}`);
 
   const write = { user, address, dryRun: request.dryRun, ...identityOf(request, metadata?.uid) };
-  const availability = users.reserve(write);
+  const availability = users.reserve(write, request);
   return availability instanceof Promise
     ? availability.then((known) => verdictOn(known, write, users))
     : verdictOn(availability, write, users);

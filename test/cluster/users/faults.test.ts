@@ -39,7 +39,7 @@ t.test('the user webhook through faults of the API server', needs(kubernetes()),
   await deleteCrd();
   const replica = await startReplica(t);
 
-  // No webhook is registered, so these users have no claim, and only the index can know of them.
+  // No webhook is registered, so these users have no Lease, and only the index can know of them.
   const store = (name: string) => client.create(USER, user(name, `${name}@example.com`));
   const codeFor = async (name: string) =>
     (await replica.review(creation(`${name}@example.com`, true))).status.code;
@@ -57,7 +57,7 @@ t.test('the user webhook through faults of the API server', needs(kubernetes()),
     await t.resolves(indexSays(name, 409), 'the index follows again');
     await t.resolves(
       until('an admission', async () => (await replica.review(fresh())).allowed),
-      'addresses can be claimed again',
+      'addresses can be reserved again',
     );
   }
 
@@ -96,7 +96,11 @@ t.test('the user webhook through faults of the API server', needs(kubernetes()),
   await t.test('connections that die silently', SLOW, async (t) => {
     replica.link.blackhole();
     await store('unheard');
-    t.match(await replica.review(fresh()), { allowed: true }, 'a claim is tried again on a new connection');
+    t.match(
+      await replica.review(fresh()),
+      { allowed: true },
+      'a Lease write is tried again on a new connection',
+    );
     await t.resolves(indexSays('unheard', 409), 'the dead watch is replaced');
   });
 

@@ -6,13 +6,13 @@ import { join } from 'node:path';
 import { json } from 'node:stream/consumers';
 import t from 'tap';
 import { resourcePath } from '../../../src/kube-client/paths.js';
-import { claimNameOf } from '../../../src/webhooks/users/live/claim.js';
+import { leaseNameOf } from '../../../src/webhooks/users/live/lease.js';
 import { USER } from '../../../src/webhooks/users/resources.js';
 import { tempDir } from '../../support/cleanup.js';
 import { startCluster } from '../../support/cluster.js';
 import { startTcpProxy } from '../../support/tcp-proxy.js';
 import { kubernetes, needs } from '../../support/tools.js';
-import { ACCOUNT, EMAIL_PATH, listClaims, setUpReplicas, user } from '../../support/user-replicas.js';
+import { ACCOUNT, EMAIL_PATH, listLeases, setUpReplicas, user } from '../../support/user-replicas.js';
 import { sleep, until } from '../../support/wait.js';
 
 const range = (length: number) => Array.from({ length }, (_, index) => index);
@@ -89,8 +89,8 @@ t.test('unique addresses through two replicas', needs(kubernetes()), async (t) =
   };
   const race = (name: string, email = `${name}@example.com`) =>
     Promise.allSettled(range(8).map((index) => create(`${name}-${index}`, email, index)));
-  const hasClaim = async (email: string) =>
-    (await listClaims(cluster)).some(({ metadata }) => metadata.name === claimNameOf(email));
+  const hasLease = async (email: string) =>
+    (await listLeases(cluster)).some(({ metadata }) => metadata.name === leaseNameOf(email));
 
   await until('the registration', () =>
     create('probe', 'malformed', 0, {}, { query: { dryRun: 'All' } }).then(
@@ -100,13 +100,15 @@ t.test('unique addresses through two replicas', needs(kubernetes()), async (t) =
   );
 
   await t.test('what a review costs', SLOW, async (t) => {
-    // All but the informers' own lists and watches.
+    // All but the informers' own calls, and those for the FlowSchema.
     const calls = () =>
       readFileSync(join(dir, 'audit'), 'utf8')
         .split('\n')
         .slice(0, -1)
         .map((line) => JSON.parse(line))
-        .filter(({ verb, requestURI }) => verb !== 'watch' && !requestURI.includes('limit='))
+        .filter(
+          ({ verb, requestURI }) => verb !== 'watch' && !/limit=|flowcontrol|clusterroles/.test(requestURI),
+        )
         .map(({ verb, objectRef }) => `${verb} ${objectRef?.resource}`);
     const warnings: string[] = [];
     const onWarning = (warning: string) => warnings.push(warning);
@@ -159,13 +161,26 @@ t.test('unique addresses through two replicas', needs(kubernetes()), async (t) =
     }
     await t.resolves(create('last', 'changed@example.com'));
     await t.resolves(
-      until('the claim of a deleted user to go', async () => !(await hasClaim('deleted@example.com'))),
+      until('the claim of a deleted user to go', async () => !(await hasLease('deleted@example.com'))),
     );
+  });
+
+  await t.test('an import that is run again holds no address', SLOW, async (t) => {
+    for (const turn of range(4)) {
+      const [name, email] = [`rerun-${turn}`, `rerun-${turn}@example.com`];
+      await create(name, email);
+      await t.rejects(create(name, email, turn), {
+        status: 409,
+        message: new RegExp(`"${name}" already exists`),
+      });
+      await remove(name);
+      await t.resolves(create(`heir-${turn}`, email, turn >> 1));
+    }
   });
 
   await t.test('a write that is never stored keeps others out, but not its own retry', SLOW, async (t) => {
     await t.rejects(create('refused', 'refused@example.com', 0, { other: 'refuse' }), /other.example.com/);
-    await until('its claim', () => hasClaim('refused@example.com'));
+    await until('its claim', () => hasLease('refused@example.com'));
     await t.rejects(
       create('rival', 'refused@example.com', 1),
       /is claimed by a write to another user.* retry in \d+ s/,
@@ -218,7 +233,7 @@ t.test('unique addresses through two replicas', needs(kubernetes()), async (t) =
   await t.test('neither a write delayed by 25 s nor a killed replica yields two', SLOW, async (t) => {
     let stored = false;
     const slow = create('slow', 'slow@example.com', 0, { other: '25' }).finally(() => (stored = true));
-    await until('the delayed write', async () => delayed.has('slow') && (await hasClaim('slow@example.com')));
+    await until('the delayed write', async () => delayed.has('slow') && (await hasLease('slow@example.com')));
     const rivals = (async () => {
       for (let turn = 0; !stored; turn++)
         await Promise.allSettled([create(`slow-${turn}`, 'slow@example.com', turn), sleep(200)]);
@@ -227,7 +242,7 @@ t.test('unique addresses through two replicas', needs(kubernetes()), async (t) =
     for (const round of range(4)) {
       const victim = round % 2;
       const racing = race(`killed-${round}`);
-      await until('a claim', () => hasClaim(`killed-${round}@example.com`));
+      await until('a claim', () => hasLease(`killed-${round}@example.com`));
       // A second race is still on its way in when the first has its claim.
       const late = race(`killed-late-${round}`);
       await sleep(round * 5);

@@ -1,7 +1,7 @@
 import { deepStrictEqual } from 'node:assert';
 import fc from 'fast-check';
 import t from 'tap';
-import { AddressIndex } from '../../../src/webhooks/users/address-index.js';
+import { AddressIndex } from '../../../src/webhooks/users/address.js';
 import { EMAIL_MATCHES } from '../../../src/webhooks/users/directory.js';
 import { check } from '../../support/property.js';
 
@@ -23,7 +23,8 @@ t.test('the address index', async (t) => {
     fc.property(fc.array(step, { maxLength: 40, size: 'max' }), (steps) => {
       const [index, users] = [new AddressIndex(), new Map<string, string>()];
       for (const [changed, next, asker, wanted, match] of steps) {
-        index.set(changed, next);
+        if (next || asker < changed) index.set(changed, next);
+        else index.delete(changed);
         users.set(changed, next);
         const collides = (held: string) =>
           match === 'exact' ? held === wanted : MAILBOXES[held] === MAILBOXES[wanted];

@@ -2,48 +2,54 @@ import { CRD, DEPLOYMENT } from '../../../k8s/builtin-resources.js';
 import { qualifiedName } from '../../../k8s/resource.js';
 import { hasStatus } from '../../../kube-client/api-error.js';
 import type { KubeClient } from '../../../kube-client/client.js';
-import { clueFromCrd, clueFromDeployment, type Clue, type Crd, type Deployment } from '../version-clues.js';
+import {
+  clueFromCrd,
+  clueFromDeployment,
+  type VersionClue,
+  type ConfigCrd,
+  type KubeFedDeployment,
+} from '../version-clues.js';
 import { DEFAULT_KUBEFED_VERSION } from '../versions.js';
 import { KUBEFED_WEBHOOK } from '../../original-servers.js';
 import { KUBEFED_CONFIG } from '../resources.js';
 
-export interface Finding extends Clue {
-  /** The object that told. Absent for the default. */
+export interface DetectedVersion extends VersionClue {
+  /** The object that showed the version. It is absent if the version is the default. */
   readonly source?: string;
 }
 
-interface Source {
+interface VersionSource {
   readonly id: string;
-  read(): Promise<Clue | undefined>;
+  read(): Promise<VersionClue | undefined>;
 }
 
-export interface Search {
+export interface VersionSearch {
   readonly namespaces: readonly string[];
-  readonly previous: Finding | undefined;
+  readonly previous: DetectedVersion | undefined;
   readonly signal: AbortSignal;
 }
 
-/** Best first. */
-function sourcesOf(client: KubeClient, { namespaces, signal }: Search): Source[] {
+/** The most reliable source comes first. */
+function sourcesOf(client: KubeClient, { namespaces, signal }: VersionSearch): VersionSource[] {
   const deployments = namespaces.map((namespace) => ({
     id: `Deployment ${namespace}/${KUBEFED_WEBHOOK.name}`,
     read: () =>
       client
-        .get<Deployment>(DEPLOYMENT, KUBEFED_WEBHOOK.name, namespace, { signal })
+        .get<KubeFedDeployment>(DEPLOYMENT, KUBEFED_WEBHOOK.name, namespace, { signal })
         .then((deployment) => deployment && clueFromDeployment(deployment)),
   }));
   const crd = {
     id: 'the KubeFedConfig CRD',
     read: () =>
       client
-        .get<Crd>(CRD, qualifiedName(KUBEFED_CONFIG), undefined, { signal })
+        .get<ConfigCrd>(CRD, qualifiedName(KUBEFED_CONFIG), undefined, { signal })
         .then((found) => found && clueFromCrd(found)),
   };
   return [...deployments, crd];
 }
 
-/** Asks each source in turn. Throws on any failure but a 403, since the source that failed may know best. */
-export async function detectKubeFed(client: KubeClient, search: Search): Promise<Finding> {
+/** Asks each source in turn. Throws on any failure but a 403, since a later source could give a wrong version. */
+export async function detectKubeFed(client: KubeClient, search: VersionSearch): Promise<DetectedVersion> {
   const forbidden: string[] = [];
   for (const source of sourcesOf(client, search)) {
     try {

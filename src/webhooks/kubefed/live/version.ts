@@ -1,36 +1,49 @@
-import { messageOf } from '../../../output/errors.js';
 import type { CacheStatus } from '../../../kube-client/informer.js';
-import { DEFAULT_KUBEFED_VERSION, type KubeFedVersion } from '../versions.js';
-import { KUBEFED_WEBHOOK } from '../../original-servers.js';
-import { detectKubeFed, type Finding } from './detection.js';
+import { messageOf } from '../../../output/errors.js';
+import { ThrottledLog } from '../../../output/throttled-log.js';
+import type { Abortable } from '../../cluster-view.js';
+import { SharedReads, untilDoneOrAborted } from '../../live/concurrency.js';
 import type { LiveContext, LivePart } from '../../live/part.js';
+import { KUBEFED_WEBHOOK } from '../../original-servers.js';
+import { DEFAULT_KUBEFED_VERSION, type KubeFedVersion, type KubeFedVersionState } from '../versions.js';
+import { detectKubeFed, type DetectedVersion } from './detection.js';
 
-// RBAC allows only `get` by name, so there is nothing to watch.
+// RBAC allows only `get` by name, so the version is polled and not watched.
 const POLL_MS = 10_000;
 // Readiness waits for the first answer.
 const FIRST_ANSWER_RETRY_MS = 1000;
 
-/** The version of KubeFed whose rules apply: the one given, else the one that the cluster shows now. */
-export class LiveKubeFedVersion implements LivePart {
-  private active = false;
+/** The version of KubeFed whose rules apply: the one that the flag gives, or else the one that the cluster runs. */
+export class LiveKubeFedVersion implements KubeFedVersionState, LivePart {
   private namespaces = [KUBEFED_WEBHOOK.namespace];
-  private finding: Finding | undefined;
+  private detected: DetectedVersion | undefined;
   private checkedAt = -Infinity;
   private failure: string | undefined;
-  private round: AbortController | undefined;
-  private timer: NodeJS.Timeout | undefined;
+  private active = false;
+  private polling = new AbortController();
+  private readonly checks = new SharedReads(() => this.check(this.polling.signal));
+  private readonly failures: ThrottledLog;
 
   constructor(
     private readonly context: LiveContext,
     private readonly pinned?: KubeFedVersion,
     private readonly pollMs = POLL_MS,
-  ) {}
-
-  get current(): KubeFedVersion {
-    return this.pinned ?? this.finding?.version ?? DEFAULT_KUBEFED_VERSION;
+  ) {
+    this.failures = new ThrottledLog(context.log, Infinity);
   }
 
-  /** Where else KubeFed is installed. Sorted, so that every replica follows the same install. */
+  get current(): KubeFedVersion {
+    return this.pinned ?? this.detected?.version ?? DEFAULT_KUBEFED_VERSION;
+  }
+
+  refresh(request: Abortable, maxAgeMs: number): Promise<void> | undefined {
+    // During an outage, reviews go on with the last known version and do not wait.
+    if (!this.active || this.pinned || this.failure !== undefined) return undefined;
+    if (performance.now() - this.checkedAt < maxAgeMs) return undefined;
+    return untilDoneOrAborted(() => this.checks.read(''), request.signal);
+  }
+
+  /** The namespaces are sorted, so that every replica follows the same installation. */
   lookIn(namespaces: readonly string[]): void {
     const wanted = [...new Set([KUBEFED_WEBHOOK.namespace, ...namespaces.toSorted()])];
     if (wanted.join() === this.namespaces.join()) return;
@@ -48,57 +61,50 @@ export class LiveKubeFedVersion implements LivePart {
   caches(): CacheStatus[] {
     if (!this.active || this.pinned) return [];
     const unknown = `KubeFed's version is not known yet${this.failure ? `: ${this.failure}` : ''}`;
-    return [
-      {
-        name: 'kubefed-version',
-        unsyncedReason: this.finding ? undefined : unknown,
-        ageMs: performance.now() - this.checkedAt,
-      },
-    ];
+    const unsyncedReason = this.detected ? undefined : unknown;
+    return [{ name: 'kubefed-version', unsyncedReason, ageMs: performance.now() - this.checkedAt }];
   }
 
   private restart(): void {
-    clearTimeout(this.timer);
-    this.round?.abort();
+    this.polling.abort();
     if (!this.active || this.pinned) return;
-    this.round = new AbortController();
-    void this.poll(this.round.signal);
+    this.polling = new AbortController();
+    void this.poll(this.polling.signal);
   }
 
   private async poll(signal: AbortSignal): Promise<void> {
-    const startedAt = performance.now();
-    try {
-      const search = { namespaces: this.namespaces, previous: this.finding, signal };
-      const finding = await detectKubeFed(this.context.client, search);
-      if (signal.aborted) return;
-      this.adopt(finding);
-      this.checkedAt = startedAt;
-      this.failure = undefined;
-    } catch (error) {
-      if (signal.aborted) return;
-      this.noteFailure(messageOf(error));
-    }
-    const delay = this.finding ? this.pollMs : Math.min(this.pollMs, FIRST_ANSWER_RETRY_MS);
-    this.timer = setTimeout(() => void this.poll(signal), delay).unref();
+    if (signal.aborted) return;
+    await this.checks.read('');
+    const delay = this.detected ? this.pollMs : Math.min(this.pollMs, FIRST_ANSWER_RETRY_MS);
+    setTimeout(() => void this.poll(signal), delay).unref();
   }
 
-  private adopt(finding: Finding): void {
-    const { version, reason } = finding;
-    if (reason !== this.finding?.reason) {
+  private async check(signal: AbortSignal): Promise<void> {
+    const startedAt = performance.now();
+    try {
+      const search = { namespaces: this.namespaces, previous: this.detected, signal };
+      const detected = await detectKubeFed(this.context.client, search);
+      if (signal.aborted) return;
+      this.adopt(detected);
+      this.checkedAt = startedAt;
+      this.failure = undefined;
+      this.failures.clear();
+    } catch (error) {
+      if (signal.aborted) return;
+      this.failure = messageOf(error);
+      const meanwhile = this.detected ? `keeping ${this.detected.version}` : 'trying again';
+      this.failures.warn('outage', {}, `cannot check KubeFed's version, ${meanwhile}: ${this.failure}`);
+    }
+  }
+
+  private adopt(detected: DetectedVersion): void {
+    const { version, reason } = detected;
+    if (reason !== this.detected?.reason) {
       this.context.log.info(
         { kubefedVersion: version },
         `using the rules of KubeFed ${version}, since ${reason}`,
       );
     }
-    this.finding = finding;
-  }
-
-  /** Logs once for each outage. */
-  private noteFailure(cause: string): void {
-    if (this.failure === undefined) {
-      const meanwhile = this.finding ? `keeping ${this.finding.version}` : 'trying again';
-      this.context.log.warn(`cannot check KubeFed's version, ${meanwhile}: ${cause}`);
-    }
-    this.failure = cause;
+    this.detected = detected;
   }
 }

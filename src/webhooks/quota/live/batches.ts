@@ -18,7 +18,7 @@ export class Batches<Job> {
   }
 
   private startWhatCan(): void {
-    // A batch that waits holds its place on all its keys, or one with many keys might never start.
+    // A waiting batch reserves all its keys. Otherwise a batch with many keys might never start.
     const reserved = new Set<string>();
     for (const [id, { keys, jobs }] of this.waiting) {
       const isFree = keys.every((key) => !this.busy.has(key) && !reserved.has(key));

@@ -1,14 +1,20 @@
 import { NAMESPACE, NATIVE_QUOTA } from '../../../k8s/builtin-resources.js';
 import type { KubeObject } from '../../../k8s/resource.js';
-import { MapStore } from '../../../kube-client/map-store.js';
 import { Informer, type Store } from '../../../kube-client/informer.js';
-import { readNativeQuota, readWorkspaceQuota, selects } from '../quota.js';
-import type { Quota } from '../quota.js';
-import { WORKSPACE_QUOTA } from '../resources.js';
+import { MapStore } from '../../../kube-client/map-store.js';
 import type { LiveContext } from '../../live/part.js';
-import type { Coverage } from './coverage.js';
+import { readNativeQuota, readWorkspaceQuota, selects } from '../quota.js';
+import type { NamespaceLabels, Quota, WorkspaceQuota } from '../quota.js';
+import { WORKSPACE_QUOTA } from '../resources.js';
 
-// A healthy informer proves itself every 10 s.
+/** The quotas that cover one namespace. */
+export interface CoveringQuotas {
+  readonly labels: NamespaceLabels;
+  readonly workspace: readonly WorkspaceQuota[];
+  readonly native: readonly Quota[];
+}
+
+// A healthy informer is about 10 s old at most.
 const CURRENT_FOR_MS = 15_000;
 
 /** Native quotas by namespace, so that a Pod does not pay for those of other namespaces. */
@@ -53,21 +59,24 @@ export class QuotaCaches {
     for (const informer of this.informers) informer.start();
   }
 
-  /** The cluster has no workspace quota, by caches that are known to be following it. */
-  get surelyUnused(): boolean {
-    return (
-      !this.workspace.size && this.informers.every((each) => !each.failure && each.ageMs < CURRENT_FOR_MS)
-    );
+  get areCurrent(): boolean {
+    return this.informers.every(({ failure, ageMs }) => !failure && ageMs < CURRENT_FOR_MS);
   }
 
-  /** Undefined when the caches cannot tell. */
-  coverageOf(namespace: string): Coverage | undefined {
+  get hasWorkspaceQuotas(): boolean {
+    return this.workspace.size > 0;
+  }
+
+  selecting(labels: NamespaceLabels): WorkspaceQuota[] {
+    return this.workspace.values().filter((quota) => selects(quota, labels));
+  }
+
+  /** Returns undefined if the caches cannot tell. */
+  covering(namespace: string): CoveringQuotas | undefined {
     if (!this.informers.every((informer) => informer.synced)) return undefined;
-    // With no workspace quota, the labels of a namespace too new for the cache decide nothing.
-    const labels = this.labels.get(namespace) ?? (this.workspace.size ? undefined : {});
-    if (!labels) return undefined;
-    const workspace = this.workspace.values().filter((quota) => selects(quota, labels));
-    return { labels, workspace, native: this.native.in(namespace) };
+    // With no workspace quota, the labels of a namespace that is too new for the cache decide nothing.
+    const labels = this.labels.get(namespace) ?? (this.hasWorkspaceQuotas ? undefined : {});
+    return labels && { labels, workspace: this.selecting(labels), native: this.native.in(namespace) };
   }
 
   stop(): void {

@@ -1,23 +1,95 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { DecodeError } from '../../../k8s/decode.js';
 import { ADMIT, deny, type Verdict } from '../../../admission/verdict.js';
-import { messageOf } from '../../../output/errors.js';
+import { DecodeError } from '../../../k8s/decode.js';
 import type { KubeObject } from '../../../k8s/resource.js';
 import { ApiError, hasStatus } from '../../../kube-client/api-error.js';
 import type { KubeClient } from '../../../kube-client/client.js';
+import { messageOf } from '../../../output/errors.js';
+import { SHARED_CALL } from '../../live/objects.js';
+import { sumOf, type Amounts } from '../amounts.js';
+import { assess, workspaceCharges } from '../assess.js';
+import type { PodDemand } from '../pod.js';
+import { readWorkspaceQuota, selects, withCharge, type Quota } from '../quota.js';
 import { WORKSPACE_QUOTA } from '../resources.js';
-import { planCharges, type Applicant } from './plan.js';
-import type { Ticket } from './ticket.js';
+import type { CoveringQuotas } from './caches.js';
 
-export interface ChargeJob extends Applicant {
-  readonly ticket: Ticket;
-}
-
-const CALL = { timeoutMs: 4000 };
 const BACKOFF_MS = { first: 10, last: 200 };
 const MAX_REST_MS = 200;
 
-/** The API server said that it did not do it. After any other failure, a write may have landed. */
+/**
+ * The verdict that a review waits for. The first one given counts. If none comes in time, the Pod is denied,
+ * because at its timeout the API server would admit it unchecked.
+ */
+export class PendingVerdict {
+  readonly verdict: Promise<Verdict>;
+  open = true;
+  /** The latest cause of delay, which the denial names. */
+  obstacle = 'the API server did not answer';
+  private resolve!: (verdict: Verdict) => void;
+
+  constructor(signal: AbortSignal) {
+    this.verdict = new Promise((resolve) => (this.resolve = resolve));
+    const giveUp = (): void =>
+      this.give(
+        deny(500, `the workspace quota could not be checked in time, please retry: ${this.obstacle}`),
+      );
+    if (signal.aborted) giveUp();
+    else signal.addEventListener('abort', giveUp);
+  }
+
+  give(verdict: Verdict): void {
+    this.open = false;
+    this.resolve(verdict);
+  }
+}
+
+export interface ChargeJob {
+  readonly pod: PodDemand;
+  readonly coverage: CoveringQuotas;
+  readonly answer: PendingVerdict;
+}
+
+const keyOf = ({ namespace = '', name }: Quota): string => `${namespace}/${name}`;
+
+/** The largest share of any limit that is used, in millionths. */
+function fullness(object: KubeObject): number {
+  const { hard, used } = readWorkspaceQuota(object);
+  return [...hard].reduce((most, [name, { nanos }]) => {
+    const share = nanos > 0n ? ((used.get(name)?.nanos ?? 0n) * 1_000_000n) / nanos : 0n;
+    return Math.max(most, Number(share));
+  }, 0);
+}
+
+/**
+ * Judges Pods in order, each after the charges of those before it, and denies those that do not fit. Returns
+ * the changed quotas in the order in which to write them.
+ */
+function planCharges(stored: readonly KubeObject[], jobs: readonly ChargeJob[]): KubeObject[] {
+  const workspace = stored.map(readWorkspaceQuota);
+  const usedSoFar = new Map<string, Amounts>();
+  const charged = new Map(stored.map((object) => [object.metadata.name, object]));
+
+  for (const { pod, coverage, answer } of jobs) {
+    const covering = [...workspace.filter((quota) => selects(quota, coverage.labels)), ...coverage.native];
+    const current = covering.map((quota) => ({ ...quota, used: usedSoFar.get(keyOf(quota)) ?? quota.used }));
+    const assessment = assess(pod, current);
+    if (!assessment.allowed) {
+      answer.give(assessment);
+      continue;
+    }
+    for (const { quota, usage } of assessment.charges)
+      usedSoFar.set(keyOf(quota), sumOf([quota.used, usage]));
+    for (const { quota, usage } of workspaceCharges(assessment.charges)) {
+      const object = charged.get(quota.name);
+      if (object) charged.set(quota.name, withCharge(object, pod.namespace, usage));
+    }
+  }
+  // The fullest goes first: if another replica has taken its room, the others are not yet charged in vain.
+  const writes = [...charged.values()].filter((object) => !stored.includes(object));
+  return writes.sort((a, b) => fullness(b) - fullness(a));
+}
+
+/** Whether the API server refused the call. After any other failure, a write may have been stored. */
 const isRefusal = (error: unknown): boolean => error instanceof ApiError && error.status < 500;
 
 function isWorthRetrying(error: unknown): boolean {
@@ -55,27 +127,27 @@ export class BatchCharge {
   }
 
   private async attempt(): Promise<void> {
-    const reads = [...this.unwritten].map((name) => this.client.get(WORKSPACE_QUOTA, name, undefined, CALL));
+    const reads = [...this.unwritten].map((name) =>
+      this.client.get(WORKSPACE_QUOTA, name, undefined, SHARED_CALL),
+    );
     const stored = (await Promise.all(reads)).filter((object) => object !== undefined);
-    const { denied, writes } = planCharges(stored, this.open());
-    for (const [{ ticket }, denial] of denied) ticket.answer(denial);
-    for (const quota of writes) await this.write(quota);
+    for (const quota of planCharges(stored, this.open())) await this.write(quota);
   }
 
-  /** A write whose answer is lost is sent again as it was: its resourceVersion lets it land only once. */
+  /** A write whose answer is lost is sent again as it was: its resourceVersion lets it be stored only once. */
   private async write(quota: KubeObject): Promise<void> {
     const { name } = quota.metadata;
     let lostAnswer: string | undefined;
     while (this.open().length) {
       try {
-        await this.client.update(WORKSPACE_QUOTA, quota, { ...CALL, subresource: 'status' });
+        await this.client.update(WORKSPACE_QUOTA, quota, { ...SHARED_CALL, subresource: 'status' });
         return void this.unwritten.delete(name);
       } catch (error) {
         if (!isRefusal(error)) {
           lostAnswer = messageOf(error);
           await this.backOff(error);
         } else if (lostAnswer === undefined) throw error;
-        // Whose write won is unknown. To admit might overrun the quota, and to go on might charge twice.
+        // We cannot tell whose write won. Admitting might overrun the quota, and retrying might charge twice.
         else
           this.answer(
             deny(500, `the charge to quota ${name} was not confirmed, please retry: ${lostAnswer}`),
@@ -85,16 +157,16 @@ export class BatchCharge {
   }
 
   private async backOff(error: unknown): Promise<void> {
-    for (const { ticket } of this.jobs) ticket.obstacle = messageOf(error);
+    for (const { answer } of this.jobs) answer.obstacle = messageOf(error);
     await sleep(Math.random() * this.backoffMs);
     this.backoffMs = Math.min(this.backoffMs * 2, BACKOFF_MS.last);
   }
 
   private open(): ChargeJob[] {
-    return this.jobs.filter(({ ticket }) => ticket.open);
+    return this.jobs.filter(({ answer }) => answer.open);
   }
 
   private answer(verdict: Verdict): void {
-    for (const { ticket } of this.jobs) ticket.answer(verdict);
+    for (const { answer } of this.jobs) answer.give(verdict);
   }
 }

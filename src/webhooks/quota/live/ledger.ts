@@ -1,26 +1,25 @@
 import { ADMIT, deny, type Verdict } from '../../../admission/verdict.js';
-import { messageOf } from '../../../output/errors.js';
+import { NAMESPACE, NATIVE_QUOTA } from '../../../k8s/builtin-resources.js';
 import type { CacheStatus } from '../../../kube-client/informer.js';
-import { assess, workspaceCharges, type Assessment } from '../assess.js';
-import type { QuotaLedger } from '../ledger.js';
-import type { PodDemand } from '../pod.js';
+import { messageOf } from '../../../output/errors.js';
+import type { Abortable, ObjectReader } from '../../cluster-view.js';
+import { SharedReads } from '../../live/concurrency.js';
 import { liveObjects } from '../../live/objects.js';
 import type { LiveContext, LivePart } from '../../live/part.js';
+import { KS_CONTROLLER_MANAGER } from '../../original-servers.js';
+import { assess, workspaceCharges, type Assessment } from '../assess.js';
+import type { PodDemand } from '../pod.js';
+import { readNativeQuota, readWorkspaceQuota, selects } from '../quota.js';
+import { WORKSPACE_QUOTA } from '../resources.js';
+import type { QuotaLedger } from '../review.js';
 import { Batches } from './batches.js';
-import { QuotaCaches } from './caches.js';
-import { BatchCharge, type ChargeJob } from './charge.js';
-import { LiveCoverage, type Coverage } from './coverage.js';
-import { Ticket } from './ticket.js';
+import { QuotaCaches, type CoveringQuotas } from './caches.js';
+import { BatchCharge, PendingVerdict, type ChargeJob } from './charge.js';
+import { QuotaController } from './controller.js';
 
-export interface QuotaLimits {
-  readonly answerWithinMs: number;
-  readonly maxWaiting: number;
-}
+const MAX_WAITING = 2000;
 
-// After 10 s the API server gives up, and its `failurePolicy: Ignore` admits the Pod unchecked.
-const LIMITS: QuotaLimits = { answerWithinMs: 7000, maxWaiting: 2000 };
-
-function assessUnder(pod: PodDemand, { workspace, native }: Coverage): Assessment {
+function assessUnder(pod: PodDemand, { workspace, native }: CoveringQuotas): Assessment {
   return assess(pod, [...workspace, ...native]);
 }
 
@@ -28,20 +27,35 @@ function isChargeable(assessment: Assessment): boolean {
   return assessment.allowed && workspaceCharges(assessment.charges).length > 0;
 }
 
-/** The quotas of a real cluster. Caches let most Pods pass at once; a charge always rests on a live read. */
+/** The quotas of a real cluster. Caches admit most Pods at once, but a charge always follows a live read. */
 export class LiveQuotas implements QuotaLedger, LivePart {
   private cached: QuotaCaches | undefined;
   private waiting = 0;
-  private readonly live: LiveCoverage;
+  private readonly objects: ObjectReader;
+  private readonly controller: QuotaController;
   private readonly batches = new Batches<ChargeJob>((quotaNames, jobs) =>
     new BatchCharge(this.context.client, quotaNames, jobs).run(),
   );
 
+  private readonly quotaByName = new SharedReads((name) => this.objects.get(WORKSPACE_QUOTA, name));
+  private readonly allQuotas = new SharedReads(async () =>
+    (await this.objects.list(WORKSPACE_QUOTA)).map(readWorkspaceQuota),
+  );
+  private readonly namespaces = new SharedReads(async (name) => {
+    const [namespace, native] = await Promise.all([
+      this.objects.get(NAMESPACE, name),
+      this.objects.list(NATIVE_QUOTA, name),
+    ]);
+    if (!namespace) throw new Error(`namespaces "${name}" not found`);
+    return { labels: namespace.metadata.labels ?? {}, native: native.map(readNativeQuota) };
+  });
+
   constructor(
     private readonly context: LiveContext,
-    private readonly limits = LIMITS,
+    private readonly maxWaiting = MAX_WAITING,
   ) {
-    this.live = new LiveCoverage(liveObjects(context.client));
+    this.objects = liveObjects(context.client);
+    this.controller = new QuotaController(context);
   }
 
   setActive(active: boolean): void {
@@ -49,52 +63,58 @@ export class LiveQuotas implements QuotaLedger, LivePart {
     this.cached = active ? (this.cached ?? new QuotaCaches(this.context)) : undefined;
   }
 
+  lookIn([namespace = KS_CONTROLLER_MANAGER.namespace]: readonly string[]): void {
+    this.controller.namespace = namespace;
+  }
+
   caches(): CacheStatus[] {
     return [...(this.cached?.informers ?? [])];
   }
 
-  charge(pod: PodDemand): Verdict | Promise<Verdict> {
-    return this.review(pod, false);
-  }
+  charge(pod: PodDemand, request: Abortable & { readonly dryRun: boolean }): Verdict | Promise<Verdict> {
+    const { cached } = this;
+    const coverage = cached?.covering(pod.namespace);
+    const assessment = coverage && assessUnder(pod, coverage);
+    if (assessment?.allowed && !isChargeable(assessment)) return ADMIT;
+    // Only a native quota can have denied the Pod, and the API server judges those from a cache too.
+    if (assessment && cached?.areCurrent && !cached.hasWorkspaceQuotas) return assessment;
 
-  preview(pod: PodDemand): Verdict | Promise<Verdict> {
-    return this.review(pod, true);
-  }
-
-  private review(pod: PodDemand, dryRun: boolean): Verdict | Promise<Verdict> {
-    const coverage = this.cached?.coverageOf(pod.namespace);
-    if (coverage) {
-      const assessment = assessUnder(pod, coverage);
-      if (isChargeable(assessment)) {
-        if (!dryRun) return this.later((ticket) => this.enqueue(pod, coverage, ticket));
-      } else if (assessment.allowed) return ADMIT;
-      // Only a native quota can be in the way, and the API server judges those from a cache too.
-      else if (this.cached?.surelyUnused) return assessment;
-    }
-    return this.later((ticket) => {
-      this.reviewLive(pod, dryRun, ticket).catch((error) => ticket.answer(deny(500, messageOf(error))));
-    });
-  }
-
-  private async reviewLive(pod: PodDemand, dryRun: boolean, ticket: Ticket): Promise<void> {
-    const coverage = await this.live.of(pod.namespace);
-    const assessment = assessUnder(pod, coverage);
-    if (isChargeable(assessment) && !dryRun) this.enqueue(pod, coverage, ticket);
-    else ticket.answer(assessment.allowed ? ADMIT : assessment);
-  }
-
-  private enqueue(pod: PodDemand, coverage: Coverage, ticket: Ticket): void {
-    const quotaNames = coverage.workspace.map(({ name }) => name);
-    this.batches.add(quotaNames, { pod, coverage, ticket });
-  }
-
-  private later(begin: (ticket: Ticket) => void): Verdict | Promise<Verdict> {
-    if (this.waiting >= this.limits.maxWaiting) {
+    if (this.waiting >= this.maxWaiting) {
       return deny(429, `${this.waiting} Pods are already waiting for their quota check, please retry`);
     }
-    const ticket = new Ticket(this.limits.answerWithinMs);
+    const { signal, dryRun } = request;
+    const answer = new PendingVerdict(signal);
     this.waiting++;
-    begin(ticket);
-    return ticket.verdict.finally(() => this.waiting--);
+    if (coverage && assessment?.allowed && !dryRun) this.enqueue({ pod, coverage, answer });
+    else this.judgeLive(pod, dryRun, answer).catch((error) => answer.give(deny(500, messageOf(error))));
+    return answer.verdict
+      .then((verdict) => this.controller.waiveIfDown(verdict, signal))
+      .finally(() => this.waiting--);
+  }
+
+  private async judgeLive(pod: PodDemand, dryRun: boolean, answer: PendingVerdict): Promise<void> {
+    const coverage = await this.readCovering(pod.namespace);
+    const assessment = assessUnder(pod, coverage);
+    if (isChargeable(assessment) && !dryRun) this.enqueue({ pod, coverage, answer });
+    else answer.give(assessment.allowed ? ADMIT : assessment);
+  }
+
+  /** Reads only the workspace quotas that the cache names, and lists them all only if the cache is behind. */
+  private async readCovering(namespace: string): Promise<CoveringQuotas> {
+    const cached = this.cached?.areCurrent && this.cached.covering(namespace) ? this.cached : undefined;
+    const { labels, native } = await this.namespaces.read(namespace);
+    const named =
+      cached && (await Promise.all(cached.selecting(labels).map(({ name }) => this.quotaByName.read(name))));
+    const quotas =
+      named?.flatMap((object) => (object ? readWorkspaceQuota(object) : [])) ??
+      (await this.allQuotas.read(''));
+    return { labels, native, workspace: quotas.filter((quota) => selects(quota, labels)) };
+  }
+
+  private enqueue(job: ChargeJob): void {
+    this.batches.add(
+      job.coverage.workspace.map(({ name }) => name),
+      job,
+    );
   }
 }

@@ -1,7 +1,11 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { LEASE } from '../../../k8s/builtin-resources.js';
-import { messageOf } from '../../../output/errors.js';
 import { Informer, type CacheStatus } from '../../../kube-client/informer.js';
-import { USER } from '../resources.js';
+import { messageOf } from '../../../output/errors.js';
+import { ThrottledLog } from '../../../output/throttled-log.js';
+import type { Abortable } from '../../cluster-view.js';
+import { limitConcurrency } from '../../live/concurrency.js';
+import type { LiveContext, LivePart } from '../../live/part.js';
 import {
   FREE,
   TAKEN,
@@ -10,46 +14,85 @@ import {
   type EmailMatch,
   type UserDirectory,
 } from '../directory.js';
-import type { LiveContext, LivePart } from '../../live/part.js';
-import { CLAIM_LABEL, type Lease } from './claim.js';
-import { MONOTONIC_CLOCK } from './clock.js';
-import { MAX_CLAIMS, MAX_WAITING_REVIEWS } from './limits.js';
+import { USER } from '../resources.js';
+import type { ElapsedClock } from './lease-store.js';
+import { EMAIL_LEASE_LABEL, MAX_INDEX_AGE_MS } from './lease.js';
 import { ReplicaState } from './replica-state.js';
-import { isCurrent, Reservation } from './reservation.js';
-import { Sweeper } from './sweeper.js';
+import { Reservation } from './reservation.js';
 
-const DEFAULTS = { clock: MONOTONIC_CLOCK, maxClaims: MAX_CLAIMS, maxWaiting: MAX_WAITING_REVIEWS };
+const clock: ElapsedClock = { now: () => performance.now(), sleep };
 
-interface Following {
+// Callers are not authenticated, so what they can make us store or wait for is bounded. An API server admits
+// 600 requests at once by default, so it cannot reach the bound on waiting reviews.
+const DEFAULTS = { clock, maxPending: 10_000, maxWaiting: 1024 };
+// Each call needs a connection, and a burst would otherwise spend its time on TLS handshakes.
+const MAX_CALLS = 32;
+
+const SWEEP_MS = 5000;
+// A short delay gathers a burst of deletions into one sweep.
+const SOON_MS = 100;
+
+/** The informers and the sweep, which run from construction until `stop`. */
+class UserWatch {
   readonly state: ReplicaState;
-  readonly users: Informer;
-  readonly leases: Informer<Lease>;
-  readonly sweeper: Sweeper;
-}
+  readonly informer: Informer;
+  private readonly leases: Informer;
+  private readonly log: ThrottledLog;
+  private timer: NodeJS.Timeout | undefined;
+  private hurried = false;
+  private stopped = false;
 
-function follow({ client, log, namespace }: LiveContext, { clock, maxClaims }: typeof DEFAULTS): Following {
-  const sweeper = new Sweeper(() => state.sweep(), log);
-  const state: ReplicaState = new ReplicaState({
-    client,
-    namespace,
-    clock,
-    maxClaims,
-    onUserDeleted: () => sweeper.hurry(),
-  });
-  const users = new Informer(client, { type: USER, store: state.users, log });
-  const claims = { name: 'e-mail claims', namespace, labelSelector: CLAIM_LABEL };
-  const leases = new Informer<Lease>(client, { ...claims, type: LEASE, store: state.book, log });
-  leases.start();
-  users.start();
-  return { state, users, leases, sweeper };
+  constructor({ client, log, namespace }: LiveContext, settings: typeof DEFAULTS) {
+    this.log = new ThrottledLog(log, Infinity);
+    this.state = new ReplicaState({ client, namespace, ...settings }, () => this.hurry());
+    this.informer = new Informer(client, { type: USER, store: this.state, log });
+    const leases = { type: LEASE, name: 'e-mail Leases', namespace, labelSelector: EMAIL_LEASE_LABEL };
+    this.leases = new Informer(client, { ...leases, store: this.state.leases, log });
+    this.leases.start();
+    this.informer.start();
+    this.scheduleSweep();
+  }
+
+  stop(): void {
+    this.stopped = true;
+    clearTimeout(this.timer);
+    this.informer.stop();
+    this.leases.stop();
+  }
+
+  private hurry(): void {
+    if (this.hurried) return;
+    this.hurried = true;
+    if (this.timer) this.scheduleSweep();
+  }
+
+  private scheduleSweep(): void {
+    clearTimeout(this.timer);
+    // The jitter keeps replicas out of step, so that they seldom delete the same Lease twice.
+    const delay = (this.hurried ? SOON_MS : SWEEP_MS) * (0.5 + Math.random() / 2);
+    if (!this.stopped) this.timer = setTimeout(() => void this.sweep(), delay).unref();
+  }
+
+  private async sweep(): Promise<void> {
+    this.timer = undefined;
+    this.hurried = false;
+    try {
+      if (await this.state.sweep()) this.hurried = true;
+      this.log.clear();
+    } catch (error) {
+      if (!this.stopped) this.log.warn('sweep', { cause: messageOf(error) }, 'cannot clean up e-mail Leases');
+    }
+    this.scheduleSweep();
+  }
 }
 
 const unknown = (cause: string): Availability => ({ is: 'unknown', cause });
 
-/** The users of a real cluster, whose addresses stay unique however many replicas review them. */
+/** The Users of a real cluster. Their e-mail addresses stay unique however many replicas review them. */
 export class LiveUsers implements UserDirectory, LivePart {
-  private following: Following | undefined;
+  private watch: UserWatch | undefined;
   private waiting = 0;
+  private readonly inTurn = limitConcurrency(MAX_CALLS);
 
   constructor(
     private readonly context: LiveContext,
@@ -58,35 +101,31 @@ export class LiveUsers implements UserDirectory, LivePart {
   ) {}
 
   setActive(active: boolean): void {
-    if (active) {
-      this.following ??= follow(this.context, this.settings);
-    } else if (this.following) {
-      const { users, leases, sweeper } = this.following;
-      for (const part of [users, leases, sweeper]) part.stop();
-      this.following = undefined;
-    }
+    if (!active) this.watch?.stop();
+    this.watch = active ? (this.watch ?? new UserWatch(this.context, this.settings)) : undefined;
   }
 
-  /** Not the claims: a replica that cannot list them must stay ready, since logins need none. */
+  /** Leaves out the Leases. A replica that cannot list them must stay ready, since logins need none. */
   caches(): CacheStatus[] {
-    return this.following ? [this.following.users] : [];
+    return this.watch ? [this.watch.informer] : [];
   }
 
   isShared(user: string, address: string, match: EmailMatch): boolean {
-    return this.following?.state.users.index.hasRival(user, address, match) ?? false;
+    return this.watch?.state.index.hasRival(user, address, match) ?? false;
   }
 
-  reserve(write: AddressWrite): Availability | Promise<Availability> {
-    if (!this.following) return unknown('this replica is not following users');
-    const { state, users } = this.following;
-    if (write.dryRun && isCurrent(users))
-      return this.isShared(write.user, write.address, this.match) ? TAKEN : FREE;
+  reserve(write: AddressWrite, request: Abortable): Availability | Promise<Availability> {
+    if (!this.watch) return unknown('this replica is not following users');
+    const { state, informer } = this.watch;
+    const { match, inTurn } = this;
+    if (write.dryRun && !informer.crdMissing && informer.ageMs <= MAX_INDEX_AGE_MS)
+      return this.isShared(write.user, write.address, match) ? TAKEN : FREE;
     if (this.waiting >= this.settings.maxWaiting) {
       return unknown(`${this.waiting} other reviews are waiting for the API server`);
     }
     this.waiting++;
-    return new Reservation(state, users, write, this.match)
-      .settle()
+    return new Reservation({ state, informer, match, inTurn }, write, request.signal)
+      .run()
       .catch((error: unknown) => unknown(messageOf(error)))
       .finally(() => this.waiting--);
   }

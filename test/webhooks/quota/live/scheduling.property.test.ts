@@ -2,7 +2,7 @@ import { setImmediate as tick } from 'node:timers/promises';
 import fc from 'fast-check';
 import t from 'tap';
 import { Batches } from '../../../../src/webhooks/quota/live/batches.js';
-import { SharedReads } from '../../../../src/webhooks/quota/live/shared-reads.js';
+import { SharedReads } from '../../../../src/webhooks/live/concurrency.js';
 import { check } from '../../../support/property.js';
 
 /** A step is a new call, or the end of the nth piece of work that is running. */

@@ -1,4 +1,4 @@
-// A cluster in virtual time, around the real claim protocol: it plays orders of events that no real one can be held to.
+// A cluster in virtual time, around the real Lease protocol. It plays orders of events that no real one can be held to.
 import { setImmediate as microtasksDone } from 'node:timers/promises';
 import { ApiError } from '../../../../src/kube-client/api-error.js';
 import { ReplicaState } from '../../../../src/webhooks/users/live/replica-state.js';
@@ -64,6 +64,7 @@ export class ModelCluster {
   readonly leases = new Table(this.time);
   trips: Trip[] = [];
   checksVersions = true;
+  maxPending = 100;
   calls = 0;
 
   readonly client: any = {
@@ -106,6 +107,7 @@ export class ModelCluster {
 export class ModelReplica {
   readonly state: ReplicaState;
   knowsItsAge = true;
+  timeoutMs = 28_000;
   private readonly delivered = { users: 0, leases: 0 };
   private currentAsOf = -Infinity;
 
@@ -116,13 +118,10 @@ export class ModelReplica {
   ) {
     const { client, time } = cluster;
     const clock = { now: () => time.now + clockOffsetMs, sleep: (ms: number) => time.sleep(ms) };
-    this.state = new ReplicaState({
-      client,
-      namespace: 'ns',
-      clock,
-      maxClaims: 100,
-      onUserDeleted: () => undefined,
-    });
+    this.state = new ReplicaState(
+      { client, namespace: 'ns', clock, maxPending: cluster.maxPending },
+      () => undefined,
+    );
     this.list();
   }
 
@@ -153,8 +152,18 @@ export class ModelReplica {
     const index = { ageMs: 0, crdMissing: false, failure: undefined, refresh: async () => false };
     if (this.knowsItsAge)
       Object.defineProperty(index, 'ageMs', { get: () => this.cluster.time.now - this.currentAsOf });
-    const reservation = new Reservation(this.state, index, { ...write, dryRun: false }, this.match);
-    return reservation.settle().then(
+    const { time } = this.cluster;
+    const deadline = time.now + this.timeoutMs;
+    const signal = {
+      get aborted() {
+        return time.now >= deadline;
+      },
+      throwIfAborted() {
+        if (this.aborted) throw new Error('the request timed out');
+      },
+    } as AbortSignal;
+    const context = { state: this.state, informer: index, match: this.match, inTurn: (call: any) => call() };
+    return new Reservation(context, { ...write, dryRun: false }, signal).run().then(
       ({ is }) => is,
       (error) => {
         if (error.constructor !== Error) throw error;
@@ -165,8 +174,8 @@ export class ModelReplica {
 
   private stores() {
     return [
-      ['leases', this.state.book],
-      ['users', this.state.users],
+      ['leases', this.state.leases],
+      ['users', this.state],
     ] as const;
   }
 }

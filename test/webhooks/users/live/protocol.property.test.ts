@@ -1,8 +1,12 @@
-import { equal } from 'node:assert';
+import { equal, ok } from 'node:assert';
 import fc from 'fast-check';
 import t from 'tap';
-import { claimNameOf } from '../../../../src/webhooks/users/live/claim.js';
-import { CLAIM_LIFETIME_MS, WRITE_WINDOW_MS } from '../../../../src/webhooks/users/live/limits.js';
+import {
+  HOLD_LIFETIME_MS,
+  holdsIn,
+  leaseNameOf,
+  WRITE_WINDOW_MS,
+} from '../../../../src/webhooks/users/live/lease.js';
 import { mailboxOf } from '../../../../src/webhooks/users/address.js';
 import { EMAIL_MATCHES } from '../../../../src/webhooks/users/directory.js';
 import { check } from '../../../support/property.js';
@@ -14,6 +18,7 @@ const step = fc.record({
   afterMs: fc.constantFrom(0, 0, 1, 5, 20, 300, 3000, 25_000, 61_000, 119_000),
   action: fc.constantFrom(
     ...Array(8).fill('write'),
+    'create',
     'create',
     'delete',
     'delete',
@@ -31,6 +36,8 @@ const step = fc.record({
 const delay = fc.constantFrom(1, 1, 1, 3, 10, 300, 3000);
 const trip = fc.record({ outMs: delay, backMs: delay, answered: fc.nat(9).map((n) => n !== 5) });
 const scenario = fc.record({
+  // With room for one, a replica soon depends on telling settled Leases from pending ones.
+  maxPending: fc.constantFrom(100, 100, 1),
   matches: fc.array(fc.constantFrom(...EMAIL_MATCHES), { minLength: 2, maxLength: 3 }),
   trips: fc.array(trip, { maxLength: 23, size: 'max' }),
   steps: fc.array(step, { maxLength: 50, size: 'max' }),
@@ -42,12 +49,16 @@ const FLAWS = [
   'a write is stored after its claim has expired',
   'an index answers whatever its age',
   'a write to a claim is no compare-and-swap',
+  'a create whose name is taken is admitted with no hold',
 ] as const;
 
-let stores = 0;
+let [stores, repeats, settled] = [0, 0, 0];
 
-async function play({ matches, trips, steps }: ValueOf<typeof scenario>, flaw?: (typeof FLAWS)[number]) {
-  const cluster = Object.assign(new ModelCluster(), { trips, checksVersions: flaw !== FLAWS[3] });
+async function play(
+  { maxPending, matches, trips, steps }: ValueOf<typeof scenario>,
+  flaw?: (typeof FLAWS)[number],
+) {
+  const cluster = Object.assign(new ModelCluster(), { maxPending, trips, checksVersions: flaw !== FLAWS[3] });
   const { time, users, leases } = cluster;
   const start = (index: number) =>
     Object.assign(new ModelReplica(cluster, matches[index], (index - 1) * 5 * HOUR), {
@@ -64,7 +75,7 @@ async function play({ matches, trips, steps }: ValueOf<typeof scenario>, flaw?: 
     }
     users.put(object);
     stores++;
-    if (flaw === FLAWS[0]) leases.remove(claimNameOf(object.spec.email));
+    if (flaw === FLAWS[0]) leases.remove(leaseNameOf(object.spec.email));
   }
 
   async function write(
@@ -76,17 +87,15 @@ async function play({ matches, trips, steps }: ValueOf<typeof scenario>, flaw?: 
     const uid = old?.metadata.uid ?? `user-${id}`;
     const deadline = time.now + WRITE_WINDOW_MS * (flaw === FLAWS[1] ? 5 : 1);
     const isLogin = old?.spec.email === address;
-    if (
-      !isLogin &&
-      (await replica.reserve({
-        user,
-        address,
-        uid,
-        creates: !old,
-        replaces: old?.metadata.resourceVersion,
-      })) !== 'free'
-    )
-      return;
+    const request = { user, address, uid, creates: !old, replaces: old?.metadata.resourceVersion };
+    const answer = isLogin ? 'free' : await replica.reserve(request);
+    if (answer === 'name-taken') {
+      const uids = leases.events.flatMap(({ object }) => holdsIn(object).map((hold) => hold.uid));
+      // A try whose answer was lost may have added its hold before the name was taken.
+      if (trips.every(({ answered }) => answered)) ok(!uids.includes(uid), 'a refused create has a hold');
+      repeats++;
+    }
+    if (answer !== 'free' && !(answer === 'name-taken' && flaw === FLAWS[4])) return;
     if (storedAfterMs === Infinity && flaw !== FLAWS[1]) return;
     await time.sleep(Math.min(storedAfterMs, deadline - time.now));
     if (users.objects.get(user) === old)
@@ -101,6 +110,13 @@ async function play({ matches, trips, steps }: ValueOf<typeof scenario>, flaw?: 
     const index = next.replica % replicas.length;
     const replica = replicas[index];
     replica.watch(next.lagMs);
+    settled += replica.state.leases.settled.size;
+    // A Lease is exempt from the bound only on account of a User that was really stored.
+    for (const name of replica.state.leases.settled.keys())
+      ok(
+        users.events.some(({ object }) => leaseNameOf(object.spec.email) === name),
+        'a Lease settled with no User',
+      );
     if (next.action === 'delete') users.remove(next.user);
     else if (next.action === 'sweep') await replica.state.sweep().catch(() => undefined);
     else if (next.action === 'list') replica.list();
@@ -116,7 +132,7 @@ async function play({ matches, trips, steps }: ValueOf<typeof scenario>, flaw?: 
   // Once all is quiet, any one replica clears up what is left.
   cluster.trips = [];
   replicas[0].watch();
-  await time.run(time.sleep(CLAIM_LIFETIME_MS).then(() => replicas[0].state.sweep()));
+  await time.run(time.sleep(HOLD_LIFETIME_MS).then(() => replicas[0].state.sweep()));
   equal(leases.objects.size, 0, 'claims are left over');
 }
 
@@ -128,6 +144,7 @@ t.test('replicas with lagging watches, and late or lost writes', async (t) => {
     1000,
   );
   t.ok(stores > 1000, 'and not by refusing everything');
+  t.ok(repeats > 100 && settled > 1000, 'with repeated creates and settled Leases among them');
 });
 
 t.test('the model finds a duplicate when', async (t) => {

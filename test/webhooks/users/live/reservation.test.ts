@@ -1,7 +1,11 @@
 // Single orders of events that the protocol must get right.
 import t from 'tap';
-import { CLAIM_LABEL, claimNameOf } from '../../../../src/webhooks/users/live/claim.js';
-import { CLAIM_LIFETIME_MS, MAX_HOLDS_PER_CLAIM } from '../../../../src/webhooks/users/live/limits.js';
+import {
+  EMAIL_LEASE_LABEL,
+  HOLD_LIFETIME_MS,
+  leaseNameOf,
+  MAX_HOLDS_PER_LEASE,
+} from '../../../../src/webhooks/users/live/lease.js';
 import { ModelCluster, ModelReplica } from './model.js';
 
 const address = 'kim@example.com';
@@ -31,9 +35,9 @@ function setUp() {
 t.test('a retry starts the lifetime again', async (t) => {
   const { a, b, reserve, pass } = setUp();
   await reserve(a, 'ann');
-  await pass(CLAIM_LIFETIME_MS - 10_000);
+  await pass(HOLD_LIFETIME_MS - 10_000);
   t.equal(await reserve(a, 'ann'), 'free');
-  await pass(CLAIM_LIFETIME_MS - 10_000);
+  await pass(HOLD_LIFETIME_MS - 10_000);
   t.equal(await reserve(b, 'bob'), 'claimed');
   await pass(10_000);
   t.equal(await reserve(b, 'bob'), 'free');
@@ -42,10 +46,10 @@ t.test('a retry starts the lifetime again', async (t) => {
 t.test('a replica that starts among leftover claims waits out their whole lifetime', async (t) => {
   const { cluster, a, reserve, pass } = setUp();
   await reserve(a, 'ann');
-  await pass(10 * CLAIM_LIFETIME_MS);
+  await pass(10 * HOLD_LIFETIME_MS);
   const fresh = new ModelReplica(cluster);
   t.equal(await reserve(fresh, 'bob'), 'claimed');
-  await pass(CLAIM_LIFETIME_MS);
+  await pass(HOLD_LIFETIME_MS);
   fresh.list();
   t.equal(await reserve(fresh, 'bob'), 'free', 'and a new list does not start the count again');
 });
@@ -76,12 +80,12 @@ t.test('a user that is stored just after it was read as absent is not taken for 
 
 t.test('a replica that stalls before its claim asks its index again', async (t) => {
   const { cluster, a, b, reserve, store } = setUp();
-  cluster.trips = [{ outMs: 2 * CLAIM_LIFETIME_MS, backMs: 1, answered: true }];
+  cluster.trips = [{ outMs: 2 * HOLD_LIFETIME_MS, backMs: 1, answered: true }];
   void cluster.time.sleep(10).then(async () => {
     cluster.trips = [];
     await a.reserve({ user: 'ann', address, uid: 'ann-1' });
     store('ann');
-    await cluster.time.sleep(CLAIM_LIFETIME_MS);
+    await cluster.time.sleep(HOLD_LIFETIME_MS);
     await a.state.sweep();
   });
   t.match(await reserve(b, 'bob'), /^unknown: the index of users is 240 s old/);
@@ -120,7 +124,7 @@ t.test('a slow answer does not hide a newer claim from the sweep', async (t) => 
     a.watch();
   });
   await reserve(a, 'ann');
-  await pass(CLAIM_LIFETIME_MS);
+  await pass(HOLD_LIFETIME_MS);
   await cluster.time.run(a.state.sweep());
   t.equal(cluster.leases.objects.size, 0);
 });
@@ -138,6 +142,51 @@ t.test('a create whose name is taken leaves its address free', async (t) => {
   t.equal(await reserve(a, 'ann', other), 'free', 'and a lagging index does not keep the name taken');
 });
 
+t.test('a repeated create holds no address once its User is deleted', async (t) => {
+  for (const [first, lags] of [
+    [address, false],
+    [address, true],
+    ['', false],
+  ] as const) {
+    const { cluster, a, b, reserve, store, pass } = setUp();
+    if (first) await reserve(a, 'ann', { creates: true });
+    store('ann', first);
+    if (!lags) await pass(0);
+    t.equal(await reserve(b, 'ann', { creates: true, uid: 'ann-2' }), 'name-taken');
+    cluster.users.remove('ann');
+    await pass(0);
+    t.equal(
+      await reserve(a, 'bob', { creates: true }),
+      'free',
+      `with "${first}", and ${lags ? 'a' : 'no'} lag`,
+    );
+  }
+});
+
+t.test('only Leases whose Users are not stored count towards the bound', async (t) => {
+  const { cluster, a, b, reserve, store, pass } = setUp();
+  const create = (replica: ModelReplica, name: string) => reserve(replica, name, { address: `${name}@x` });
+  const answers = new Set();
+  for (let turn = 0; turn < 5 * cluster.maxPending; turn++) {
+    answers.add(await create(turn % 2 ? a : b, `user-${turn}`));
+    store(`user-${turn}`, `user-${turn}@x`);
+    if (turn % 10 === 9) await pass(0);
+  }
+  t.same([[...answers], cluster.calls], [['free'], 500], 'an import passes, at one call for each User');
+
+  const fresh = new ModelReplica(cluster);
+  for (let turn = 0; turn < cluster.maxPending; turn++) answers.add(await create(fresh, `lost-${turn}`));
+  t.same([...answers], ['free'], 'a replica that starts afterwards has all its room');
+  t.match(await create(fresh, 'late'), /the limit of 100/);
+
+  await pass(HOLD_LIFETIME_MS - 10_000);
+  await cluster.time.run(a.state.sweep());
+  t.equal(cluster.leases.objects.size, 600, 'no Lease goes early, since a lagging replica relies on it');
+  await pass(10_000);
+  while (await cluster.time.run(a.state.sweep()));
+  t.equal(cluster.leases.objects.size, 0);
+});
+
 t.test('a claim stays small', async (t) => {
   const { cluster, a, reserve } = setUp();
   const answers = new Set();
@@ -146,7 +195,7 @@ t.test('a claim stays small', async (t) => {
 
   const huge = 'x'.repeat(100_000);
   let answer = '';
-  for (let turn = 0; turn < MAX_HOLDS_PER_CLAIM; turn++)
+  for (let turn = 0; turn < MAX_HOLDS_PER_LEASE; turn++)
     answer = await reserve(a, huge, { address: `${huge}${turn} <${address}>`, uid: huge, replaces: huge });
   t.match(answer, /too many recent writes/);
   t.ok(JSON.stringify([...cluster.leases.objects.values()]).length < 8000);
@@ -196,8 +245,8 @@ t.test('a claim that cannot be read is honoured for its own duration', async (t)
     const { cluster, a, reserve, pass } = setUp();
     cluster.leases.put({
       metadata: {
-        name: claimNameOf(address),
-        labels: { [CLAIM_LABEL]: format },
+        name: leaseNameOf(address),
+        labels: { [EMAIL_LEASE_LABEL]: format },
         annotations: { 'ks-admission/holds': holds },
       },
       spec: { leaseDurationSeconds: 600 },

@@ -1,2 +1,0 @@
-export const SCOPES: readonly string[] = ['Cluster', 'Namespaced'];
-export const SWITCH: readonly string[] = ['Enabled', 'Disabled'];

@@ -1,0 +1,70 @@
+// Helpers that keep a burst of reviews from becoming a burst of API calls.
+
+/**
+ * Runs one read at a time for each key. Callers that ask while it runs share the next one, so that no caller
+ * gets a result that is older than its call.
+ */
+export class SharedReads<T> {
+  private readonly running = new Map<string, Promise<unknown>>();
+  private readonly next = new Map<string, Promise<T>>();
+
+  constructor(private readonly load: (key: string) => Promise<T>) {}
+
+  read(key: string): Promise<T> {
+    const shared = this.next.get(key);
+    if (shared) return shared;
+    const running = this.running.get(key);
+    if (!running) return this.start(key);
+    const next = running.then(() => this.start(key));
+    this.next.set(key, next);
+    return next;
+  }
+
+  private start(key: string): Promise<T> {
+    const result = this.load(key);
+    const forget = (): boolean => this.running.delete(key);
+    this.next.delete(key);
+    this.running.set(key, result.then(forget, forget));
+    return result;
+  }
+}
+
+/** Runs at most `limit` API calls at once, and the others in the order in which they came. */
+export function limitConcurrency(
+  limit: number,
+): <T>(call: () => Promise<T>, signal: AbortSignal) => Promise<T> {
+  const queue = new Set<() => void>();
+  let running = 0;
+
+  const untilTurn = (signal: AbortSignal): Promise<void> =>
+    new Promise((resolve, reject) => {
+      signal.throwIfAborted();
+      queue.add(resolve);
+      signal.addEventListener('abort', () => {
+        if (!queue.delete(resolve)) return;
+        const cause = `it gave no answer within the webhook's timeout to the ${limit} calls ahead of this one`;
+        reject(new Error(`the API server may be throttling our requests: ${cause}`));
+      });
+    });
+
+  return async (call, signal) => {
+    if (running < limit) running++;
+    else await untilTurn(signal);
+    try {
+      return await call();
+    } finally {
+      const [next] = queue;
+      if (next && queue.delete(next)) next();
+      else running--;
+    }
+  };
+}
+
+/** Waits for a read that other reviews share, but no longer than this review may. `read` must not reject. */
+export function untilDoneOrAborted(read: () => Promise<void>, signal: AbortSignal): Promise<void> {
+  return new Promise((resolve) => {
+    if (signal.aborted) return resolve();
+    signal.addEventListener('abort', () => resolve());
+    void read().then(resolve);
+  });
+}
