@@ -37,18 +37,19 @@ const flags = new Command('npm run bench --')
   )
   .option(
     '--users <counts>',
-    'numbers of users for the email rows',
+    'numbers of users for the email row',
     parseCounts,
-    [100, 1000, 10_000, 100_000],
+    [10_000],
   )
-  .option('--seconds <count>', 'length of each run under load', parseCount, 2)
-  .option('--rounds <count>', 'runs of which the median is taken', parseCount, 11)
+  .option('--import <count>', 'number of Users for the import row', parseCount, 50_000)
+  .option('--seconds <count>', 'length of each run under load', parseCount, 1)
+  .option('--rounds <count>', 'runs of which the median is taken', parseCount, 7)
   .option('--url <url>', 'another server to compare, whose certificate is not checked; repeatable', collect)
   .addHelpText(
     'after',
     examples(
       'npm run bench -- --rows kubefed --url https://127.0.0.1:9443',
-      'npm run bench -- --users 100,1000 --seconds 2 --rounds 1',
+      'npm run bench -- --users 100 --import 1000 --rounds 1',
     ),
   )
   .parse()
@@ -65,7 +66,7 @@ try {
   for (const [name, measure] of Object.entries(ROWS)) {
     if (!flags.rows.includes(name)) continue;
     console.error(`Measuring ${name}`);
-    await measure({ stage, report, others, seconds, rounds, users });
+    await measure({ stage, report, others, seconds, rounds, users, imported: flags.import });
   }
 } catch (error) {
   console.error(`error: ${messageOf(error)}`);

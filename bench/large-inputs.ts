@@ -1,10 +1,12 @@
-// How time grows with the size of one input.
+// How time and memory grow with the size of the input.
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { MIB } from '../src/server/limits.js';
 import { tempDir } from '../test/support/cleanup.js';
 import {
   call,
+  gates,
+  list,
   nestedComment,
   nestedObjects,
   unknownGates,
@@ -14,7 +16,10 @@ import {
 import { request } from '../test/support/network.js';
 import { PROGRAM } from '../test/support/process.js';
 import { JSON_TYPE } from '../test/support/raw-http.js';
-import { median, timesOf } from './load.js';
+import { load, median, timesOf, WARM_UP_REVIEWS } from './load.js';
+import { memoryCgroup } from './machine.js';
+import { whole } from './report.js';
+import { reviewFor } from './reviews.js';
 import type { Run } from './rows.js';
 
 const LARGE_REVIEWS: Record<string, (share: number) => Call> = {
@@ -44,6 +49,30 @@ export async function growth({ stage, report, rounds }: Run) {
     report.add(`${name}: a quarter, half and all of it`, `${times.join(', ')} ms`, 'linear');
   }
   await server.stop();
+}
+
+/** The peak memory that a pod's cgroup would count, first under ordinary reviews and then under the largest. */
+export async function memory({ stage, report }: Run) {
+  const cgroup = memoryCgroup(256);
+  if (!cgroup) return report.add('Peak memory in a cgroup', 'not measured: it needs cgroup v1 and root');
+  const server = await stage.serveKubeFed(cgroup.prefix);
+  const add = (name: string, target?: string) =>
+    report.add(`Peak memory in a cgroup, KubeFed only, ${name}`, `${whole(cgroup.peakMiB())} MiB`, target);
+  const send = ({ path, body }: Call) =>
+    request(server.url + path, { rejectUnauthorized: false, headers: JSON_TYPE, body });
+  try {
+    await load(server, reviewFor('kubefed-config-defaults'), { amount: WARM_UP_REVIEWS });
+    add('under load');
+    const padded = call('kubefed-config', `{"spec":{},"pad":"€${'x'.repeat(7.9 * MIB)}"}`);
+    await Promise.all(Array.from({ length: 30 }, () => send(padded)));
+    for (const object of [unknownGates(100_000), gates(list(125_000, (index) => `{"k${index}":0.5}`))]) {
+      for (const id of ['kubefed-config', 'kubefed-config-defaults']) await timesOf(3, () => send(call(id, object)));
+    }
+    add('under the largest reviews', '256 MiB');
+  } finally {
+    await server.stop();
+    cgroup.remove();
+  }
 }
 
 const LOG_LINE =

@@ -4,7 +4,7 @@ import type { Review } from './reviews.js';
 
 export const CONNECTIONS = 32;
 // Enough for V8 to have compiled the hot path, however slow the machine.
-const WARM_UP_REVIEWS = 20_000;
+export const WARM_UP_REVIEWS = 20_000;
 
 export interface Target {
   name: string;
@@ -46,7 +46,7 @@ export async function timesOf(count: number, action: () => Promise<unknown>) {
   return times;
 }
 
-async function load(
+export async function load(
   target: Target,
   { path, body }: Review,
   length: { duration: number } | { amount: number },

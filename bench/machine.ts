@@ -1,6 +1,6 @@
 // What the benchmark asks of Linux: pinning, and a process's CPU time and memory.
 import { execFileSync } from 'node:child_process';
-import { readdirSync, readFileSync } from 'node:fs';
+import { mkdirSync, readdirSync, readFileSync, rmdirSync, writeFileSync } from 'node:fs';
 import { cpus } from 'node:os';
 
 function statusOf(pid: number, field: string) {
@@ -36,3 +36,22 @@ export function cpuSeconds(pid: number) {
 export const peakMemoryMiB = (pid: number) => Number(statusOf(pid, 'VmHWM')) / 1024;
 
 export const memoryMiB = (pid: number) => Number(statusOf(pid, 'VmRSS')) / 1024;
+
+/** Makes a child of this process's memory cgroup, as a pod has. It needs cgroup v1 and the right to write there. */
+export function memoryCgroup(limitMiB: number) {
+  const own = /^\d+:memory:(.*)$/m.exec(readFileSync('/proc/self/cgroup', 'utf8'))?.[1];
+  if (own === undefined) return undefined;
+  const dir = `/sys/fs/cgroup/memory${own}/ks-admission-bench-${process.pid}`;
+  try {
+    mkdirSync(dir);
+  } catch {
+    return undefined;
+  }
+  writeFileSync(`${dir}/memory.limit_in_bytes`, String(limitMiB * 2 ** 20));
+  return {
+    /** Put before a command, it runs the command in the cgroup. */
+    prefix: ['sh', '-c', 'echo $$ >"$0" && exec "$@"', `${dir}/cgroup.procs`],
+    peakMiB: () => parseInt(readFileSync(`${dir}/memory.max_usage_in_bytes`, 'utf8')) / 2 ** 20,
+    remove: () => rmdirSync(dir),
+  };
+}

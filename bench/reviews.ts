@@ -59,3 +59,14 @@ export const userNamed = (name: string, email = `${name}@example.com`) => ({
   spec: { email, lang: 'en', password: 'x'.repeat(60) },
   status: { state: 'Active', lastLoginTime: '2024-01-23T10:00:00Z' },
 });
+
+/** The update of a stored User that KubeSphere makes at each login. */
+export function loginReview(name: string): Review {
+  const { path, body } = reviewFor('user-email');
+  const review = JSON.parse(body);
+  const { metadata, ...rest } = userNamed(name);
+  const { object } = review.request;
+  const user = { ...object, ...rest, metadata: { ...object.metadata, ...metadata, resourceVersion: '1' } };
+  Object.assign(review.request, { name, operation: 'UPDATE', dryRun: false, object: user, oldObject: user });
+  return { path, body: JSON.stringify(review) };
+}

@@ -1,22 +1,22 @@
-import { USER } from '../src/webhooks/users/resources.js';
+import { request } from '../test/support/network.js';
 import { PROGRAM } from '../test/support/process.js';
-import { until } from '../test/support/wait.js';
-import { explain, growth } from './large-inputs.js';
+import { JSON_TYPE } from '../test/support/raw-http.js';
+import { explain, growth, memory } from './large-inputs.js';
 import { compare, median, timesOf, type Effort, type Target } from './load.js';
 import { peakMemoryMiB } from './machine.js';
 import { whole, type Report } from './report.js';
-import { reviewFor, userNamed } from './reviews.js';
+import { loginReview, reviewFor, type Review } from './reviews.js';
 import type { Stage } from './stage.js';
+import { createUsers, importUsers, writes } from './writes.js';
 
 const MEMORY_TARGETS: Record<number, string> = { 10_000: '100 MiB', 100_000: '160 MiB' };
-const CREATES_A_ROUND = 100;
-const WRITERS = 32;
 
 export interface Run extends Effort {
   stage: Stage;
   report: Report;
   others: Target[];
   users: number[];
+  imported: number;
 }
 
 async function help({ stage, report, rounds }: Run) {
@@ -26,15 +26,20 @@ async function help({ stage, report, rounds }: Run) {
   report.add('`--help`', `${(median(times) / 1000).toFixed(2)} s`, '0.15 s');
 }
 
+/** Loads our server in turn with a bare one that sends the same patch. */
+async function againstBare(run: Run, name: string, server: Target, review: Review) {
+  const call = { rejectUnauthorized: false, headers: JSON_TYPE, body: review.body };
+  const { patch } = JSON.parse((await request(server.url + review.path, call)).text).response;
+  const bare = await run.stage.bare(patch);
+  run.report.addLoad(name, await compare([bare, server, ...run.others], review, run));
+  await bare.stop();
+}
+
 async function kubefed(run: Run) {
   const server = await run.stage.serveKubeFed();
-  for (const [name, id] of [
-    ['FederatedTypeConfig', 'federated-type-config'],
-    ['Defaulting', 'kubefed-config-defaults'],
-  ]) {
-    run.report.addLoad(name, await compare([run.stage.bare, server, ...run.others], reviewFor(id), run));
-  }
-  run.report.add('Peak memory, KubeFed only', `${whole(peakMemoryMiB(server.pid))} MiB`, '256 MiB');
+  await againstBare(run, 'FederatedTypeConfig', server, reviewFor('federated-type-config'));
+  await againstBare(run, 'Defaulting', server, reviewFor('kubefed-config-defaults'));
+  run.report.add('Peak resident memory, KubeFed only', `${whole(peakMemoryMiB(server.pid))} MiB`, '256 MiB');
   await server.stop();
 }
 
@@ -49,62 +54,19 @@ async function start({ stage, report, rounds }: Run) {
   report.add('Start to ready, with an existing CA', `${median(times.slice(1)).toFixed(2)} s`, '0.7 s');
 }
 
-async function create({ stage, report, rounds }: Run) {
-  const { client } = await stage.cluster();
-  const isChecked = () =>
-    client.create(USER, userNamed('invalid', 'no address'), { query: { dryRun: 'All' } }).then(
-      () => false,
-      (error) => (/invalid email address/.test(error.message) ? true : Promise.reject(error)),
-    );
-  const created: ReturnType<typeof userNamed>[] = [];
-  const createMany = () =>
-    timesOf(CREATES_A_ROUND, async () =>
-      created.push(await client.create(USER, userNamed(`new-${created.length}`))),
-    );
-  const [without, withUs]: number[][] = [[], []];
-  for (let round = 0; round < rounds; round++) {
-    const server = await stage.serve();
-    await until('the webhook to be called', isChecked);
-    await createMany();
-    withUs.push(...(await createMany()));
-    await server.stop();
-    await until('the webhook to be gone', async () => !(await isChecked()));
-    without.push(...(await createMany()));
-  }
-  const [before, after] = [median(without), median(withUs)];
-  report.add(
-    'Time added to a User create, claim included',
-    `${(after - before).toFixed(1)} ms (${before.toFixed(1)} to ${after.toFixed(1)})`,
-    '5 ms',
-  );
-  for (const user of created) {
-    await client.delete(
-      USER,
-      await client.update(USER, { ...user, metadata: { ...user.metadata, finalizers: [] } }),
-    );
-  }
-}
-
 async function email(run: Run) {
   const { stage, report } = run;
-  const { client } = await stage.cluster();
   let stored = 0;
   for (const count of run.users) {
     console.error(`  ${whole(count)} users`);
-    await until('the webhook to be gone', () =>
-      client.create(USER, userNamed('any'), { query: { dryRun: 'All' } }),
-    );
-    const write = async () => {
-      while (stored < count) await client.create(USER, userNamed(`user-${stored++}`));
-    };
-    await Promise.all(Array.from({ length: WRITERS }, write));
+    await stage.untilUnregistered();
+    const { errors } = await createUsers(await stage.cluster(), 'user', stored, count);
+    if (errors.length) throw new Error(`the API server refused a User: ${errors[0]}`);
+    stored = count;
     const server = await stage.serve();
-    report.addLoad(
-      `E-mail, ${whole(count)} users`,
-      await compare([stage.bare, server, ...run.others], reviewFor('user-email'), run),
-    );
+    await againstBare(run, `Login, ${whole(count)} users`, server, loginReview('user-0'));
     report.add(
-      `Peak memory under load, ${whole(count)} users`,
+      `Peak resident memory under load, ${whole(count)} users`,
       `${whole(peakMemoryMiB(server.pid))} MiB`,
       MEMORY_TARGETS[count],
     );
@@ -112,5 +74,5 @@ async function email(run: Run) {
   }
 }
 
-/** In the order in which they run: `email` fills the cluster, so it comes last. */
-export const ROWS = { help, kubefed, growth, explain, start, create, email };
+/** They run in this order, because `email` and `import` leave their Users in the cluster. */
+export const ROWS = { help, kubefed, growth, memory, explain, start, writes, email, import: importUsers };

@@ -8,21 +8,23 @@ import { startCluster, type Cluster } from '../test/support/cluster.js';
 import { imageEnvironment } from '../test/support/dockerfile.js';
 import { freePort, request } from '../test/support/network.js';
 import { PROGRAM, start } from '../test/support/process.js';
+import { tryUser } from '../test/support/replicas.js';
 import { sleep, until } from '../test/support/wait.js';
-import type { Target } from './load.js';
 
 const METRICS = '--metrics-addr=127.0.0.1:0';
 const READY_WITHIN_MS = 300_000;
 
 /** Starts the servers that are measured, each pinned to the reserved core. */
 export async function setStage(scope: Scope, core: number) {
-  const certDir = mountSecret(scope, (await makeCertificates()).keyPair).dir;
-  const node = (...args: string[]) =>
-    start(scope, 'taskset', ['--cpu-list', String(core), process.execPath, ...args], {
+  const { keyPair, caBundle } = await makeCertificates();
+  const certDir = mountSecret(scope, keyPair).dir;
+  const launch = (prefix: string[], args: string[]) =>
+    start(scope, 'taskset', ['--cpu-list', String(core), ...prefix, process.execPath, ...args], {
       env: { ...imageEnvironment(), NODE_OPTIONS: process.env.NODE_OPTIONS },
     });
-  const target = async (name: string, ...args: string[]) => {
-    const server = node(...args);
+  const node = (...args: string[]) => launch([], args);
+  const target = async (name: string, args: string[], prefix: string[] = []) => {
+    const server = launch(prefix, args);
     return { name, pid: server.pid, url: (await listening(server)).url, stop: server.stop };
   };
   const port = await freePort();
@@ -35,7 +37,9 @@ export async function setStage(scope: Scope, core: number) {
   const stage = {
     scope,
     node,
-    bare: (await target('bare node:https', join(ROOT, 'bench', 'bare-server.js'), certDir)) as Target,
+    caBundle,
+    bare: (patch?: string) =>
+      target('bare node:https', [join(ROOT, 'bench', 'bare-server.js'), certDir, ...(patch ? [patch] : [])]),
     cluster: () => (cluster ??= startCluster(scope)),
     /** With no cluster, and every webhook. */
     async dev() {
@@ -48,16 +52,14 @@ export async function setStage(scope: Scope, core: number) {
       );
       return { url: await until('dev', () => /https:[^,]+/.exec(server.stdout)?.[0]), stop: server.stop };
     },
-    serveKubeFed: () =>
-      target(
-        'ks-admission',
-        PROGRAM,
-        'serve',
-        `--cert-dir=${certDir}`,
-        '--webhooks=kubefed',
-        METRICS,
-        ...ON_LOOPBACK,
-      ),
+    serveKubeFed: (prefix?: string[]) =>
+      target('ks-admission', [PROGRAM, 'serve', `--cert-dir=${certDir}`, '--webhooks=kubefed', METRICS, ...ON_LOOPBACK], prefix),
+
+    /** Waits until the API server has stopped calling a server that was stopped. */
+    async untilUnregistered() {
+      const running = await stage.cluster();
+      await until('the webhook to be gone', async () => (await tryUser(running, 'bad')) === 'admitted');
+    },
 
     /** The full `serve`, once it is ready. Stopping it removes its registrations, so that Users can be added. */
     async serve() {
