@@ -62,6 +62,40 @@ export function envelopeOf(review: unknown): Envelope {
   };
 }
 
+// It is a class because a getter in an object literal makes V8 keep each request until a full collection.
+class DecodedRequest implements AdmissionRequest {
+  readonly uid;
+  readonly operation;
+  readonly kind;
+  readonly resource;
+  readonly subResource;
+  readonly name;
+  readonly namespace;
+  readonly dryRun;
+  readonly object;
+  readonly oldObject;
+  readonly #call;
+
+  constructor(sent: z.output<typeof requestSchema>, call: Pick<AdmissionRequest, 'signal'>) {
+    const { kind, resource } = sent;
+    this.uid = sent.uid ?? '';
+    this.operation = sent.operation ?? '';
+    this.kind = { group: kind?.group ?? '', version: kind?.version ?? '', kind: kind?.kind ?? '' };
+    this.resource = { group: resource?.group ?? '', version: resource?.version ?? '', resource: resource?.resource ?? '' };
+    this.subResource = sent.subResource || (sent.requestSubResource ?? '');
+    this.name = sent.name ?? '';
+    this.namespace = sent.namespace ?? '';
+    this.dryRun = sent.dryRun ?? false;
+    this.object = sent.object;
+    this.oldObject = sent.oldObject;
+    this.#call = call;
+  }
+
+  get signal(): AbortSignal {
+    return this.#call.signal;
+  }
+}
+
 function envelopeFault({ apiVersion, kind, request }: Record<string, unknown>): string | undefined {
   if (apiVersion && !REVIEW_VERSIONS.some((known) => known === apiVersion))
     return `apiVersion: expected ${REVIEW_VERSIONS.join(' or ')}`;
@@ -71,7 +105,7 @@ function envelopeFault({ apiVersion, kind, request }: Record<string, unknown>): 
 
 export function decodeRequest(
   review: unknown,
-  call: { readonly signal: AbortSignal } = new AbortController(),
+  call: Pick<AdmissionRequest, 'signal'> = new AbortController(),
 ): AdmissionRequest {
   if (!isJsonObject(review)) {
     throw new DecodeError(`the body must be an AdmissionReview object, got ${describeType(review)}`);
@@ -83,25 +117,5 @@ export function decodeRequest(
     throw new DecodeError(isBareObject ? `${fault}. ${BARE_OBJECT_ADVICE}` : fault);
   }
 
-  const request = decode(requestSchema, review.request, 'request');
-  const { kind, resource } = request;
-  return {
-    uid: request.uid ?? '',
-    operation: request.operation ?? '',
-    kind: { group: kind?.group ?? '', version: kind?.version ?? '', kind: kind?.kind ?? '' },
-    resource: {
-      group: resource?.group ?? '',
-      version: resource?.version ?? '',
-      resource: resource?.resource ?? '',
-    },
-    subResource: request.subResource || (request.requestSubResource ?? ''),
-    name: request.name ?? '',
-    namespace: request.namespace ?? '',
-    dryRun: request.dryRun ?? false,
-    object: request.object,
-    oldObject: request.oldObject,
-    get signal() {
-      return call.signal;
-    },
-  };
+  return new DecodedRequest(decode(requestSchema, review.request, 'request'), call);
 }

@@ -147,7 +147,7 @@ export function createApp(options: AppOptions): App {
 
   const bodies = new ArrivingBodies();
   app.removeAllContentTypeParsers();
-  app.addContentTypeParser('*', (request, _payload, done) => bodies.read(request.raw, done));
+  app.addContentTypeParser(['application/json', '*'], (request, _payload, done) => bodies.read(request.raw, done));
 
   // Fastify's not-found handler would run only after the body had been read.
   app.addHook('onRequest', (request, _reply, done) => {

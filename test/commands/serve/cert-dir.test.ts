@@ -86,7 +86,7 @@ t.test('it follows the folder, and keeps the last good pair', async (t) => {
   }
 
   writeFileSync(join(dir, 'tls.crt'), `\ufeff${second.keyPair.cert.replaceAll('\n', '\r\n')}`);
-  writeFileSync(join(dir, 'tls.key'), second.keyPair.key, 'utf16le');
+  writeFileSync(join(dir, 'tls.key'), `\ufeff${second.keyPair.key}`, 'utf16le');
   t.ok(await serves(port, second.keyPair.cert), 'a plain rewrite, as Windows saves it');
   t.equal(await server.stop(), 0);
   t.notMatch(server.stdout, 'PRIVATE KEY');
