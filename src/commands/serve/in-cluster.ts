@@ -8,7 +8,7 @@ import { PROBE_PATH_PREFIX, probeHandler } from '../../bootstrap/probe.js';
 import { Replica } from '../../bootstrap/runtime/replica.js';
 import { GUARD_PATH, guardHandler } from '../../bootstrap/takeover/guard.js';
 import type { Original } from '../../registration/originals.js';
-import { serviceTarget } from '../../registration/webhook-address.js';
+import { serviceAddress } from '../../registration/webhook-address.js';
 import { mintAuthority } from '../../bootstrap/trust/authority.js';
 import { CannotRunError } from '../../output/errors.js';
 import type { KeyPair } from '../../pki/key-pair.js';
@@ -45,7 +45,7 @@ function settingsOf(flags: ServeFlags, namespace: string): Settings {
     name: `replica-${host}-${randomBytes(4).toString('hex')}`,
     namespace,
     release: manifest.version,
-    target: flags.url ?? serviceTarget(flags.service, flags.servicePort),
+    target: flags.url ?? serviceAddress(flags.service, flags.servicePort),
     paths: [...webhooksOf(flags.webhooks), ...conversionsOf(flags.webhooks)].map(({ path }) => path),
     settleMs: flags.settle * 1000,
     lifetimes: { caMs: flags.caLifetime * 1000, certificateMs: flags.certLifetime * 1000 },
@@ -130,6 +130,11 @@ function openReplica(flags: ServeFlags, { log, countRepair }: BackendContext): B
       caches: () => [...cluster.caches(), ...replica.caches],
       caExpiry: () => replica.caExpiry,
       probeSucceeded: () => replica.prober.succeeded,
+      families: () =>
+        (replica.summary?.families ?? [])
+          .filter(({ name, state }) => state !== 'absent' && flags.webhooks.includes(name))
+          .map(({ name, state }) => ({ name, takenOver: state === 'taken-over' })),
+      conflicts: () => replica.summary?.conflicts ?? [],
       repairKinds: REPAIR_KINDS,
     },
     async close() {

@@ -1,1 +1,0 @@
-export { parseBody } from '../k8s/json-body.js';
