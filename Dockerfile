@@ -23,7 +23,7 @@ COPY --from=build /src/app app
 RUN mkdir hyperfed \
   && ln -s ../app/dist/hyperfed-webhook.js hyperfed/webhook \
   && ln -s ../../../app/dist/ks-admission.js usr/local/bin/ks-admission
-# Else glibc keeps the memory of large buffers once they are freed.
+# Without this, glibc keeps the memory of large buffers once they are freed.
 ENV MALLOC_MMAP_THRESHOLD_=131072 MALLOC_ARENA_MAX=1
 # A number, so that the kubelet can check runAsNonRoot. Any other works too.
 USER 65532:65532

@@ -1,5 +1,4 @@
-# Runs no pod here: overlays/loopback completes it. kubectl apply deletes nothing, so every form has to
-# name both workloads in order to stop the one that it does not use.
+# Written by "npm run generate" from src/commands/install/. Change it with an overlay.
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:
@@ -7,12 +6,12 @@ metadata:
   namespace: ks-admission
   labels:
     app.kubernetes.io/name: ks-admission
-    ks-admission/guarded: 'true'
+    ks-admission/guarded: "true"
     app.kubernetes.io/component: loopback
 spec:
-  # An API server has only the pod on its own node, so replacing that pod is the operator's decision.
   updateStrategy:
     type: OnDelete
+  revisionHistoryLimit: 2
   selector:
     matchLabels:
       app.kubernetes.io/name: ks-admission
@@ -24,14 +23,15 @@ spec:
         app.kubernetes.io/component: loopback
     spec:
       serviceAccountName: ks-admission
-      # The shutdown delay, then 30 s for the longest call that the API server waits for.
       terminationGracePeriodSeconds: 45
       securityContext:
         runAsNonRoot: true
+        runAsUser: 65532
+        runAsGroup: 65532
         seccompProfile:
           type: RuntimeDefault
       nodeSelector:
-        ks-admission/no-such-node: 'true'
+        ks-admission/no-such-node: "true"
       containers:
         - name: ks-admission
           image: ks-admission
@@ -45,5 +45,6 @@ spec:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
             capabilities:
-              drop: [ALL]
+              drop:
+                - ALL
           terminationMessagePolicy: FallbackToLogsOnError

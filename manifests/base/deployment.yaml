@@ -1,3 +1,4 @@
+# Written by "npm run generate" from src/commands/install/. Change it with an overlay.
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -5,17 +6,17 @@ metadata:
   namespace: ks-admission
   labels:
     app.kubernetes.io/name: ks-admission
-    ks-admission/guarded: 'true'
+    ks-admission/guarded: "true"
     app.kubernetes.io/component: service
 spec:
   replicas: 2
-  # Time for every node's kube-proxy to learn of a new pod before an old one goes.
   minReadySeconds: 5
   strategy:
     type: RollingUpdate
     rollingUpdate:
       maxSurge: 1
       maxUnavailable: 0
+  revisionHistoryLimit: 2
   selector:
     matchLabels:
       app.kubernetes.io/name: ks-admission
@@ -27,16 +28,25 @@ spec:
         app.kubernetes.io/component: service
     spec:
       serviceAccountName: ks-admission
-      # The shutdown delay, then 30 s for the longest call that the API server waits for.
       terminationGracePeriodSeconds: 45
       securityContext:
         runAsNonRoot: true
+        runAsUser: 65532
+        runAsGroup: 65532
         seccompProfile:
           type: RuntimeDefault
       priorityClassName: ks-admission
       nodeSelector:
         kubernetes.io/os: linux
-      # A preference, so that a cluster of one node runs both replicas.
+      tolerations:
+        - key: node-role.kubernetes.io/control-plane
+          operator: Exists
+          effect: NoSchedule
+        - key: node-role.kubernetes.io/master
+          operator: Exists
+          effect: NoSchedule
+        - key: CriticalAddonsOnly
+          operator: Exists
       affinity:
         podAntiAffinity:
           preferredDuringSchedulingIgnoredDuringExecution:
@@ -52,16 +62,22 @@ spec:
           image: ks-admission
           args:
             - serve
-            - --shutdown-delay=10
+            - "--shutdown-delay=10"
           ports:
             - name: https
               containerPort: 8443
           readinessProbe:
-            httpGet: { scheme: HTTPS, port: https, path: /readyz }
-            periodSeconds: 2
+            httpGet:
+              scheme: HTTPS
+              port: https
+              path: /readyz
             timeoutSeconds: 5
+            periodSeconds: 2
           livenessProbe:
-            httpGet: { scheme: HTTPS, port: https, path: /healthz }
+            httpGet:
+              scheme: HTTPS
+              port: https
+              path: /healthz
             timeoutSeconds: 5
             failureThreshold: 6
           resources:
@@ -74,5 +90,6 @@ spec:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
             capabilities:
-              drop: [ALL]
+              drop:
+                - ALL
           terminationMessagePolicy: FallbackToLogsOnError

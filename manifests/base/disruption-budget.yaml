@@ -1,3 +1,4 @@
+# Written by "npm run generate" from src/commands/install/. Change it with an overlay.
 apiVersion: policy/v1
 kind: PodDisruptionBudget
 metadata:
@@ -5,7 +6,7 @@ metadata:
   namespace: ks-admission
   labels:
     app.kubernetes.io/name: ks-admission
-    ks-admission/guarded: 'true'
+    ks-admission/guarded: "true"
 spec:
   maxUnavailable: 1
   selector:

@@ -1,4 +1,4 @@
-# The Service form, for Kubernetes 1.21 and later. docs/deploy.md describes every form.
+# The Service mode, for Kubernetes 1.21 and later. "npm run generate" writes this folder.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
@@ -8,8 +8,8 @@ resources:
   - priority-class.yaml
   - service.yaml
   - deployment.yaml
-  - disruption-budget.yaml
   - daemonset.yaml
+  - disruption-budget.yaml
 images:
   # Set newName to where you pushed the image. Every overlay follows.
   - name: ks-admission

@@ -1,8 +1,9 @@
+# Written by "npm run generate" from src/commands/install/. Change it with an overlay.
 apiVersion: v1
 kind: Namespace
 metadata:
   name: ks-admission
   labels:
     app.kubernetes.io/name: ks-admission
-    ks-admission/guarded: 'true'
+    ks-admission/guarded: "true"
     pod-security.kubernetes.io/enforce: restricted

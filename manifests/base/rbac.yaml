@@ -1,4 +1,4 @@
-# What it takes to keep a CA, register and take over.
+# Written by "npm run generate" from src/commands/install/. Change it with an overlay.
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -6,7 +6,7 @@ metadata:
   namespace: ks-admission
   labels:
     app.kubernetes.io/name: ks-admission
-    ks-admission/guarded: 'true'
+    ks-admission/guarded: "true"
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -15,29 +15,65 @@ metadata:
   namespace: ks-admission
   labels:
     app.kubernetes.io/name: ks-admission
-    ks-admission/guarded: 'true'
+    ks-admission/guarded: "true"
 rules:
-  # Objects are created by server-side apply, which lets resourceNames limit create too.
-  - apiGroups: ['']
-    resources: [secrets]
-    resourceNames: [ks-admission-ca]
-    verbs: [get, list, watch, create, patch, update]
-  # The probe. It is always a dry run.
-  - apiGroups: ['']
-    resources: [configmaps]
-    resourceNames: [ks-admission-probe]
-    verbs: [create, patch]
-  - apiGroups: [apps]
-    resources: [daemonsets]
-    resourceNames: [ks-admission]
-    verbs: [get]
-  # One for each replica, so their names are not known here.
-  - apiGroups: [coordination.k8s.io]
-    resources: [leases]
-    verbs: [get, list, watch, create, update, delete]
-  - apiGroups: ['']
-    resources: [events]
-    verbs: [create]
+  - apiGroups:
+      - ""
+    resources:
+      - secrets
+    resourceNames:
+      - ks-admission-ca
+    verbs:
+      - get
+      - list
+      - watch
+      - create
+      - patch
+      - update
+  - apiGroups:
+      - ""
+    resources:
+      - configmaps
+    resourceNames:
+      - ks-admission-probe
+    verbs:
+      - create
+      - patch
+  - apiGroups:
+      - apps
+    resources:
+      - deployments
+    resourceNames:
+      - ks-admission
+      - ks-admission-standby
+    verbs:
+      - get
+  - apiGroups:
+      - apps
+    resources:
+      - daemonsets
+    resourceNames:
+      - ks-admission
+      - ks-admission-standby
+    verbs:
+      - get
+  - apiGroups:
+      - coordination.k8s.io
+    resources:
+      - leases
+    verbs:
+      - get
+      - list
+      - watch
+      - create
+      - update
+      - delete
+  - apiGroups:
+      - ""
+    resources:
+      - events
+    verbs:
+      - create
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
@@ -46,7 +82,7 @@ metadata:
   namespace: ks-admission
   labels:
     app.kubernetes.io/name: ks-admission
-    ks-admission/guarded: 'true'
+    ks-admission/guarded: "true"
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role
@@ -62,29 +98,88 @@ metadata:
   name: ks-admission
   labels:
     app.kubernetes.io/name: ks-admission
-    ks-admission/guarded: 'true'
+    ks-admission/guarded: "true"
 rules:
-  - apiGroups: [admissionregistration.k8s.io]
-    resources: [validatingwebhookconfigurations, mutatingwebhookconfigurations]
-    verbs: [list, watch]
-  - apiGroups: [admissionregistration.k8s.io]
-    resources: [validatingwebhookconfigurations, mutatingwebhookconfigurations]
-    resourceNames: [ks-admission]
-    verbs: [get, create, patch, update, delete]
-  # The originals, to mute them.
-  - apiGroups: [admissionregistration.k8s.io]
-    resources: [validatingwebhookconfigurations]
+  - apiGroups:
+      - admissionregistration.k8s.io
+    resources:
+      - validatingwebhookconfigurations
+    verbs:
+      - list
+      - watch
+  - apiGroups:
+      - admissionregistration.k8s.io
+    resources:
+      - validatingwebhookconfigurations
+    resourceNames:
+      - ks-admission
+    verbs:
+      - get
+      - create
+      - patch
+      - update
+      - delete
+  - apiGroups:
+      - admissionregistration.k8s.io
+    resources:
+      - validatingwebhookconfigurations
     resourceNames:
       - users.iam.kubesphere.io
       - validations.core.kubefed.io
       - network.kubesphere.io
       - storageclass-accessor.storage.kubesphere.io
       - resourcesquotas.quota.kubesphere.io
-    verbs: [get, update]
-  - apiGroups: [admissionregistration.k8s.io]
-    resources: [mutatingwebhookconfigurations]
-    resourceNames: [mutation.core.kubefed.io]
-    verbs: [get, update]
+      - cluster.kubesphere.io
+      - rulegroups.alerting.kubesphere.io
+    verbs:
+      - get
+      - update
+  - apiGroups:
+      - admissionregistration.k8s.io
+    resources:
+      - mutatingwebhookconfigurations
+    verbs:
+      - list
+      - watch
+  - apiGroups:
+      - admissionregistration.k8s.io
+    resources:
+      - mutatingwebhookconfigurations
+    resourceNames:
+      - ks-admission
+    verbs:
+      - get
+      - create
+      - patch
+      - update
+      - delete
+  - apiGroups:
+      - admissionregistration.k8s.io
+    resources:
+      - mutatingwebhookconfigurations
+    resourceNames:
+      - mutation.core.kubefed.io
+      - rulegroups.alerting.kubesphere.io
+    verbs:
+      - get
+      - update
+  - apiGroups:
+      - flowcontrol.apiserver.k8s.io
+    resources:
+      - flowschemas
+    resourceNames:
+      - ks-admission
+    verbs:
+      - create
+      - patch
+  - apiGroups:
+      - rbac.authorization.k8s.io
+    resources:
+      - clusterroles
+    resourceNames:
+      - ks-admission
+    verbs:
+      - get
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -92,7 +187,7 @@ metadata:
   name: ks-admission
   labels:
     app.kubernetes.io/name: ks-admission
-    ks-admission/guarded: 'true'
+    ks-admission/guarded: "true"
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole

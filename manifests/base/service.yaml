@@ -1,3 +1,4 @@
+# Written by "npm run generate" from src/commands/install/. Change it with an overlay.
 apiVersion: v1
 kind: Service
 metadata:
@@ -5,7 +6,7 @@ metadata:
   namespace: ks-admission
   labels:
     app.kubernetes.io/name: ks-admission
-    ks-admission/guarded: 'true'
+    ks-admission/guarded: "true"
 spec:
   selector:
     app.kubernetes.io/name: ks-admission
@@ -13,5 +14,4 @@ spec:
   ports:
     - name: https
       port: 443
-      # By name, so that pods on different ports can serve side by side during a rollout.
       targetPort: https

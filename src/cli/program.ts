@@ -4,12 +4,15 @@ import { conformanceCommand } from './commands/conformance.js';
 import { devCommand } from './commands/dev.js';
 import { doctorCommand } from './commands/doctor.js';
 import { handBackCommand, takeOverCommand } from './commands/hand-back.js';
+import { installCommand } from './commands/install.js';
 import { reviewCommand } from './commands/review.js';
 import { rotateCommand } from './commands/rotate.js';
 import { serveCommand } from './commands/serve.js';
+import { statusCommand } from './commands/status.js';
+import { uninstallCommand } from './commands/uninstall.js';
 import { examples } from './options.js';
 
-/** Files in commands/ only declare flags. Each loads its twin in run/ when called, so `--help` stays quick. */
+/** The files in cli/commands/ only declare flags. Each imports its command when it runs, so `--help` stays quick. */
 export function createProgram(): Command {
   const program = new Command('ks-admission')
     .description('Admission webhook server for KubeSphere 3.x and KubeFed')
@@ -17,15 +20,21 @@ export function createProgram(): Command {
     .showHelpAfterError('Add --help for the usage.')
     .exitOverride();
   const commands = [
-    devCommand(),
-    serveCommand(),
+    doctorCommand(),
+    installCommand(),
+    statusCommand(),
+    uninstallCommand(),
     rotateCommand(),
     handBackCommand(),
     takeOverCommand(),
-    doctorCommand(),
+    serveCommand(),
+    devCommand(),
     reviewCommand(),
     conformanceCommand(),
   ];
   for (const command of commands) program.addCommand(command.copyInheritedSettings(program));
-  return program.addHelpText('after', examples('ks-admission doctor', 'ks-admission review -f manifests/'));
+  return program.addHelpText(
+    'after',
+    examples('ks-admission doctor', 'ks-admission install', 'ks-admission review -f manifests/'),
+  );
 }

@@ -7,12 +7,12 @@ import type { Cluster } from './cluster.js';
 export const OVERLAYS = readdirSync(join(ROOT, 'manifests', 'overlays'));
 
 /** The folder of `base` or of an overlay. */
-export const folderOf = (form: string) => join(ROOT, 'manifests', form === 'base' ? '' : 'overlays', form);
+export const folderOf = (mode: string) => join(ROOT, 'manifests', mode === 'base' ? '' : 'overlays', mode);
 
 const parseObjects = (text: string): any[] => parseAllDocuments(text).map((each) => each.toJS());
 
-export const render = async (cluster: Cluster, form: string) =>
-  parseObjects(await cluster.kubectl(['kustomize', folderOf(form)]));
+export const render = async (cluster: Cluster, mode: string) =>
+  parseObjects(await cluster.kubectl(['kustomize', folderOf(mode)]));
 
 /** The first code block under a heading of docs/deploy.md, so that tests run what readers copy. */
 export function documentedCode(heading: string) {

@@ -1,7 +1,7 @@
 // Plays the controllers, the kubelet and kube-proxy for the applied manifests: each pod is a process.
 import { DAEMON_SET, DEPLOYMENT } from '../../src/k8s/builtin-resources.js';
 import { CONFIGURATION_RESOURCE } from '../../src/k8s/webhook-configuration.js';
-import { WEBHOOKS } from '../../src/webhooks/index.js';
+import { FIRST_RELEASE_FAMILIES, webhooksOf } from '../../src/webhooks/index.js';
 import type { Scope } from './cleanup.js';
 import type { Cluster } from './cluster.js';
 import { folderOf } from './manifests.js';
@@ -41,12 +41,12 @@ async function startPod(scope: Scope, workload: any, kubeconfig: string, port: n
   return { process, port };
 }
 
-/** Applies a form of the manifests. No pod runs before `sync`. */
-export async function deploy(scope: Scope, cluster: Cluster, form: string) {
+/** Applies a mode of the manifests. No pod runs before `sync`. */
+export async function deploy(scope: Scope, cluster: Cluster, mode: string) {
   const { client } = cluster;
   const apply = (next: string, ...flags: string[]) =>
     cluster.kubectl(['apply', '-k', folderOf(next), ...flags]);
-  await apply(form);
+  await apply(mode);
   const kubeconfig = cluster.kubeconfigFor({ token: await cluster.tokenOf(NAME, NAME) });
   const kubeProxy = await startKubeProxy(scope, cluster);
   const loopbackPort = await freePort();
@@ -95,7 +95,7 @@ export async function deploy(scope: Scope, cluster: Cluster, form: string) {
     }
   }
 
-  /** Our entries for the webhooks, without the probe and the guard. */
+  /** Our webhooks, without the probe and the guard. */
   async function entries() {
     const types = Object.values(CONFIGURATION_RESOURCE);
     const configurations = await Promise.all(types.map((type) => client.get<any>(type, NAME)));
@@ -130,10 +130,11 @@ export async function deploy(scope: Scope, cluster: Cluster, form: string) {
     killReplicas: () => Promise.all([...replicas].map(() => removeReplica('SIGKILL'))),
 
     untilRegistered: (target: 'service' | 'loopback') =>
-      until(`our entries to call the ${target} form`, async () => {
+      until(`our webhooks to call the ${target} mode`, async () => {
         const calls = ({ clientConfig: { service, url } }) =>
           target === 'service' ? service?.name === NAME : url?.startsWith(loopbackUrl);
-        return (await entries()).filter(calls).length === WEBHOOKS.length;
+        const ours = await entries();
+        return ours.length >= webhooksOf(FIRST_RELEASE_FAMILIES).length && ours.every(calls);
       }),
   };
 }

@@ -1,4 +1,4 @@
-# The Service form on the nodes' own addresses, for a control plane outside the pod network.
+# The Service mode on the nodes' own addresses, for a control plane outside the pod network.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 bases:

@@ -2,7 +2,7 @@
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 bases:
-  # Or the overlay of your form.
+  # Or the overlay of your mode.
   - ../../base
 resources:
   - rbac.yaml

@@ -1,4 +1,4 @@
-# The Service form for Kubernetes 1.20, which has no policy/v1.
+# The Service mode for Kubernetes 1.20, which has no policy/v1.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 bases:

@@ -1,4 +1,4 @@
-# The systemd form for Kubernetes 1.20, which has no policy/v1.
+# The systemd mode for Kubernetes 1.20, which has no policy/v1.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 bases:

@@ -1,9 +1,9 @@
-// The two forms that live on control-plane nodes, with the real controllers that they depend on.
+// The two modes that live on control-plane nodes, with the real controllers that they depend on.
 import { readFileSync, statSync, writeFileSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
 import t from 'tap';
 import { POD } from '../../../src/k8s/builtin-resources.js';
-import { clusterScoped } from '../../../src/k8s/resource.js';
+import { NODE } from '../../../src/commands/install/resources.js';
 import { ROOT, tempDir } from '../../support/cleanup.js';
 import { startCluster } from '../../support/cluster.js';
 import { documentedCode, folderOf } from '../../support/manifests.js';
@@ -13,7 +13,6 @@ import { assertFlawless, sampleWrites } from '../../support/steady-writes.js';
 import { kubernetes, locate, needs } from '../../support/tools.js';
 import { until } from '../../support/wait.js';
 
-const NODE = clusterScoped('v1', 'Node', 'nodes');
 const VERSION = '1.34.3';
 const CONTROLLERS = { ...kubernetes(VERSION), programs: ['kube-controller-manager'] };
 
@@ -45,7 +44,7 @@ t.test('control-plane nodes', needs(kubernetes(VERSION), CONTROLLERS), async (t)
     '--secure-port=0',
   ]);
 
-  await t.test('get a loopback pod under either label, until another form is applied', async (t) => {
+  await t.test('get a loopback pod under either label, until another mode is applied', async (t) => {
     for (const role of ['master', 'control-plane', 'worker']) await client.create(NODE, node(role));
     await cluster.kubectl(['apply', '-k', folderOf('loopback')]);
     const desired = ['-n', 'ks-admission', 'get', 'daemonset', '-o', 'jsonpath={..desiredNumberScheduled}'];
@@ -75,8 +74,8 @@ t.test('control-plane nodes', needs(kubernetes(VERSION), CONTROLLERS), async (t)
       const port = await freePort();
       const overrides = [`--kubeconfig=${kubeconfig}`, '--namespace=ks-admission', '--settle=1'];
       const instance = startCli(t, [...argumentsOfUnit(port), ...overrides]);
-      await until(`the entries to move to ${port}`, async () => {
-        const lines = (await documented('Where the entries point')).trim().split('\n');
+      await until(`the webhooks to move to ${port}`, async () => {
+        const lines = (await documented('Where the webhooks point')).trim().split('\n');
         return lines.length > 2 && lines.every((line) => line.includes(` https://127.0.0.1:${port}/`));
       });
       return instance;

@@ -16,7 +16,7 @@ import { mustRun, run, start } from '../../support/process.js';
 import { kubernetes, locate, needs, node24 } from '../../support/tools.js';
 import { until } from '../../support/wait.js';
 
-const NOT_IN_A_CLONE = ['.git', '.tap', '.tools', 'dist', 'node_modules'];
+const NOT_IN_A_CLONE = ['.git', '.tap', '.tools', 'dist', 'node_modules', 'release'];
 const NPM_ENV = { npm_config_prefer_offline: 'true', npm_config_audit: 'false', npm_config_fund: 'false' };
 const USER = { apiVersion: 'iam.kubesphere.io/v1alpha2', kind: 'User', metadata: { name: 'ann' } };
 
@@ -68,6 +68,9 @@ async function runEveryCommand(t, cluster: Cluster, program: string, env = {}) {
   await until('the registration', registered);
   await succeeds(['rotate']);
   await succeeds(['doctor']);
+  await succeeds(['status']);
+  await succeeds(['install', '--dry-run']);
+  await succeeds(['uninstall', '--dry-run']);
   await succeeds(['hand-back']);
   t.equal(await serve.stop(), 0, 'serve');
   t.same(
@@ -82,11 +85,20 @@ async function runEveryCommand(t, cluster: Cluster, program: string, env = {}) {
 t.test('installs', needs(kubernetes(), node24), async (t) => {
   const cluster = await startCluster(t);
 
-  await t.test('from npm pack', async (t) => {
+  await t.test('from the tarball of npm run release', async (t) => {
     const [checkout, prefix] = [copyCheckout(t), tempDir(t)];
     symlinkSync(join(ROOT, 'node_modules'), join(checkout, 'node_modules'));
-    await mustRun('npm', ['pack'], { cwd: checkout, env: NPM_ENV });
-    const tarball = join(checkout, `ks-admission-${manifest.version}.tgz`);
+    await mustRun('npm', ['run', 'release'], { cwd: checkout, env: NPM_ENV });
+    const release = join(checkout, 'release');
+    const checked = await mustRun('sha256sum', ['--check', 'SHA256SUMS'], { cwd: release });
+    t.same(checked.trim().replaceAll(': OK', '').split('\n'), [
+      `ks-admission-${manifest.version}.tgz`,
+      `ks-admission-chart-${manifest.version}.tgz`,
+      'ks-admission-host-network.yaml',
+      'ks-admission-loopback.yaml',
+      'ks-admission.yaml',
+    ]);
+    const tarball = join(release, `ks-admission-${manifest.version}.tgz`);
     await mustRun('npm', ['install', '--global', `--prefix=${prefix}`, tarball], {
       cwd: prefix,
       env: NPM_ENV,

@@ -1,24 +1,11 @@
-import { once } from 'node:events';
-import { createServer } from 'node:http';
 import t from 'tap';
 import { startCluster } from '../../support/cluster.js';
 import { installOriginals } from '../../support/originals-chart.js';
 import { deploy } from '../../support/pods.js';
+import { startRefusingProxy } from '../../support/refusing-proxy.js';
 import { sampleWrites } from '../../support/steady-writes.js';
 import { helm, kubernetes, needs } from '../../support/tools.js';
 import { until } from '../../support/wait.js';
-
-/** Forwards nothing, as a proxy that cannot resolve the cluster's names. */
-async function startRefusingProxy(scope) {
-  const asked: string[] = [];
-  const server = createServer().on('connect', (request, socket) => {
-    asked.push(request.url!);
-    socket.on('error', () => undefined).end('HTTP/1.1 503 Service Unavailable\r\n\r\n');
-  });
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  scope.teardown(() => server.close());
-  return { url: `http://127.0.0.1:${(server.address() as any).port}`, asked };
-}
 
 t.test('an API server with HTTPS_PROXY', needs(kubernetes('1.23.6'), helm('3.9.0')), async (t) => {
   const proxy = await startRefusingProxy(t);
@@ -33,7 +20,7 @@ t.test('an API server with HTTPS_PROXY', needs(kubernetes('1.23.6'), helm('3.9.0
       t.match(outcome, /failed calling webhook.*Service Unavailable/);
   });
 
-  await t.test('cannot call the Service form, which mutes nothing and says why', async (t) => {
+  await t.test('cannot call the Service mode, which mutes nothing and says why', async (t) => {
     await pods.sync();
     const complaint = await until('a complaint', () =>
       pods.logs().find(({ error }) => error?.includes('Service Unavailable')),
@@ -47,7 +34,7 @@ t.test('an API server with HTTPS_PROXY', needs(kubernetes('1.23.6'), helm('3.9.0
     t.same(await pods.entries(), []);
   });
 
-  await t.test('is cured by the loopback form', async (t) => {
+  await t.test('is fixed by the loopback mode', async (t) => {
     await pods.apply('loopback');
     await pods.sync();
     await pods.untilRegistered('loopback');

@@ -50,6 +50,14 @@ t.test("the ServiceAccount's rights", needs(kubernetes('1.34.3')), async (t) => 
     );
     const onOthers = grantsOf(NAME).filter((line) => !/^(list|watch) | ks-admission$/.test(line));
     t.same(onOthers, grants(toMute));
+    t.same(
+      grantsOf(NAME).filter((line) => /flowschemas|clusterroles/.test(line)),
+      [
+        'create flowcontrol.apiserver.k8s.io flowschemas ks-admission',
+        'get rbac.authorization.k8s.io clusterroles ks-admission',
+        'patch flowcontrol.apiserver.k8s.io flowschemas ks-admission',
+      ],
+    );
   });
 
   await t.test('reach one Secret', async (t) => {

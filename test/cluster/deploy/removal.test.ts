@@ -1,10 +1,11 @@
 import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
-import { NAMESPACE, VALIDATING_CONFIGURATION } from '../../../src/k8s/builtin-resources.js';
+import { CRD, NAMESPACE, VALIDATING_CONFIGURATION } from '../../../src/k8s/builtin-resources.js';
 import { CONFIGURATION_RESOURCE } from '../../../src/k8s/webhook-configuration.js';
 import { tempDir } from '../../support/cleanup.js';
 import { startCluster } from '../../support/cluster.js';
+import { convertedCrdFor, resourcesOf } from '../../support/crds.js';
 import { documentedCode, folderOf, render } from '../../support/manifests.js';
 import { installOriginals } from '../../support/originals-chart.js';
 import { deploy } from '../../support/pods.js';
@@ -13,7 +14,7 @@ import { assertFlawless, sampleWrites } from '../../support/steady-writes.js';
 import { helm, kubernetes, needs } from '../../support/tools.js';
 import { until } from '../../support/wait.js';
 
-async function removal(t, version: string, form: string) {
+async function removal(t, version: string, mode: string) {
   const cluster = await startCluster(t, { version });
   const { client } = cluster;
   const writes = await sampleWrites(cluster);
@@ -24,7 +25,16 @@ async function removal(t, version: string, form: string) {
   ];
   await client.update(VALIDATING_CONFIGURATION, kubefed);
   const asInstalled = await originals.entries();
-  const pods = await deploy(t, cluster, form);
+  const crds = resourcesOf('conversion').map((type) => convertedCrdFor(type));
+  for (const crd of crds) await client.create(CRD, crd);
+  const storedCrds = () => Promise.all(crds.map(({ metadata }) => client.get<any>(CRD, metadata.name)));
+  const conversions = async () =>
+    (await storedCrds()).map(({ spec }) => spec.conversion.webhook.clientConfig);
+  const untilRepointed = () =>
+    until('the CRDs to call us', async () =>
+      (await conversions()).every(({ service }) => service.name === 'ks-admission'),
+    );
+  const pods = await deploy(t, cluster, mode);
 
   // With the pod's own rights, as under kubectl exec.
   const command = (name: string) =>
@@ -33,10 +43,23 @@ async function removal(t, version: string, form: string) {
     await pods.sync();
     t.match(await command('take-over'), { code: 0 });
     await until('the mutes', originals.allMuted);
+    await untilRepointed();
     await writes.untilJudged();
   }
   async function assertHandedBack(t) {
     t.same(await originals.entries(), asInstalled, 'the originals are as they were');
+    t.match(
+      await conversions(),
+      crds.map(() => ({
+        service: { name: 'ks-controller-manager' },
+        caBundle: asInstalled[0].clientConfig.caBundle,
+      })),
+      "the CRDs call the original, with its webhooks' caBundle",
+    );
+    t.notMatch(
+      JSON.stringify((await storedCrds()).map(({ metadata }) => metadata.annotations)),
+      'ks-admission',
+    );
     for (const type of Object.values(CONFIGURATION_RESOURCE)) {
       t.equal(await client.get(type, 'ks-admission'), undefined, `our ${type.kind} is gone`);
     }
@@ -48,19 +71,20 @@ async function removal(t, version: string, form: string) {
     const script = `PATH=${home}\n${documentedCode('With kubectl alone')}`;
     return run('sh', ['-c', script], { env: { HOME: home, KUBECONFIG: cluster.kubeconfig } });
   }
-  const remove = () => cluster.tryKubectl(['delete', '-k', folderOf(form), '--wait=false']);
+  const remove = () => cluster.tryKubectl(['delete', '-k', folderOf(mode), '--wait=false']);
 
   await pods.sync();
   await until('the mutes', originals.allMuted);
+  await untilRepointed();
   await writes.untilJudged();
 
   await t.test('kubectl delete -k is refused and harms nothing', async (t) => {
-    const live = () => cluster.kubectl(['get', '-k', folderOf(form), '-o', 'json']);
+    const live = () => cluster.kubectl(['get', '-k', folderOf(mode), '-o', 'json']);
     const before = await live();
     const stop = writes.keepWriting(t);
     const { code, stderr } = await remove();
     t.equal(code, 1);
-    t.equal(stderr.match(/denied the request.*hand-back/g)?.length, (await render(cluster, form)).length);
+    t.equal(stderr.match(/denied the request.*hand-back/g)?.length, (await render(cluster, mode)).length);
     t.equal(await live(), before);
     assertFlawless(t, await stop());
   });
@@ -93,7 +117,7 @@ async function removal(t, version: string, form: string) {
     await assertHandedBack(t);
     t.match(await remove(), { code: 0 });
     // No controller runs here to finish deleting the namespace.
-    const left = await cluster.kubectl(['get', '-k', folderOf(form), '--ignore-not-found', '-o', 'name']);
+    const left = await cluster.kubectl(['get', '-k', folderOf(mode), '--ignore-not-found', '-o', 'name']);
     t.equal(left, 'namespace/ks-admission\n');
     t.match(await client.get(NAMESPACE, 'ks-admission'), { status: { phase: 'Terminating' } });
     await assertHandedBack(t);
@@ -101,11 +125,11 @@ async function removal(t, version: string, form: string) {
   });
 }
 
-for (const [version, form] of [
+for (const [version, mode] of [
   ['1.20.3', 'service-1.20'],
   ['1.34.3', 'base'],
 ]) {
   t.test(`removal from Kubernetes ${version}`, needs(kubernetes(version), helm('3.9.0')), (t) =>
-    removal(t, version, form),
+    removal(t, version, mode),
   );
 }

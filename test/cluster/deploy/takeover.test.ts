@@ -1,9 +1,10 @@
 import t from 'tap';
+import { NAMESPACE } from '../../../src/k8s/builtin-resources.js';
 import { isMuted } from '../../../src/registration/mute.js';
 import { CONFIGURATION_RESOURCE } from '../../../src/k8s/webhook-configuration.js';
 import { resourcePath } from '../../../src/kube-client/paths.js';
 import { watch } from '../../../src/kube-client/watch.js';
-import { WEBHOOKS } from '../../../src/webhooks/index.js';
+import { FIRST_RELEASE_FAMILIES, webhooksOf } from '../../../src/webhooks/index.js';
 import { startCluster, type Cluster } from '../../support/cluster.js';
 import { installOriginals } from '../../support/originals-chart.js';
 import { deploy } from '../../support/pods.js';
@@ -11,7 +12,7 @@ import { assertFlawless, sampleWrites } from '../../support/steady-writes.js';
 import { helm, kubernetes, needs } from '../../support/tools.js';
 import { until } from '../../support/wait.js';
 
-const ORIGINALS = new Set(WEBHOOKS.map(({ shipped }) => shipped.configuration));
+const ORIGINALS = new Set(webhooksOf(FIRST_RELEASE_FAMILIES).map(({ shipped }) => shipped.configuration));
 
 /** Fills a map with the milliseconds from the event in which an original lost its mute to the one that has it back. */
 async function timeMutes(scope, { client }: Cluster) {
@@ -40,7 +41,7 @@ t.test('a cluster whose installer reruns', needs(kubernetes('1.23.6'), helm('3.9
   const originals = await installOriginals(t, cluster, '3.9.0');
   const pods = await deploy(t, cluster, 'base');
 
-  await t.test('fails after an upgrade, and the takeover cures it', async (t) => {
+  await t.test('fails after an upgrade, and the takeover fixes it', async (t) => {
     await originals.upgrade();
     await until('the failure', async () => (await writes.valid()).every((outcome) => outcome !== 'admitted'));
     for (const outcome of await writes.valid()) t.match(outcome, 'certificate signed by unknown authority');
@@ -76,19 +77,24 @@ t.test('a cluster whose installer reruns', needs(kubernetes('1.23.6'), helm('3.9
     assertFlawless(t, await stop());
   });
 
-  await t.test('a move to the loopback form and back, in two steps each, disturbs no write', async (t) => {
+  await t.test('a move to the loopback mode and back, in two steps each, disturbs no write', async (t) => {
     const stop = writes.keepWriting(t);
-    for (const [form, from, to, running] of [
-      ['loopback', 'service', 'loopback', { replicas: 0, daemons: 1 }],
-      ['base', 'loopback', 'service', { replicas: 2, daemons: 0 }],
+    for (const [mode, selector, to, running] of [
+      ['loopback', 'component!=service', 'loopback', { replicas: 0, daemons: 1 }],
+      ['base', 'component=service', 'service', { replicas: 2, daemons: 0 }],
     ] as const) {
-      await pods.apply(form, '-l', `app.kubernetes.io/component!=${from}`);
+      await pods.apply(mode, '-l', `app.kubernetes.io/${selector}`);
+      t.match(
+        (await cluster.client.get<any>(NAMESPACE, 'ks-admission')).metadata.labels,
+        { 'pod-security.kubernetes.io/enforce': 'privileged' },
+        'a loopback pod could be replaced meanwhile',
+      );
       await pods.sync();
-      t.same(pods.running(), { replicas: 2, daemons: 1 }, 'both forms run');
+      t.same(pods.running(), { replicas: 2, daemons: 1 }, 'both modes run');
       await pods.untilRegistered(to);
-      await pods.apply(form);
+      await pods.apply(mode);
       await pods.sync();
-      t.same(pods.running(), running, `only the ${to} form runs`);
+      t.same(pods.running(), running, `only the ${to} mode runs`);
       t.same(await writes.invalid(), ['denied', 'denied']);
     }
     assertFlawless(t, await stop());

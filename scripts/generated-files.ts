@@ -1,0 +1,47 @@
+// The tracked files that follow from the code, by path. A test fails when one of them is out of date.
+import manifest from '../package.json' with { type: 'json' };
+import { toYaml, type Manifest } from '../src/commands/install/manifest.js';
+import { monitoringManifests, objectsFor } from '../src/commands/install/objects.js';
+import { DEFAULT_OPTIONS } from '../src/commands/install/options.js';
+
+const HEADER = '# Written by "npm run generate" from src/commands/install/. Change it with an overlay.\n';
+
+const BASE_FILES: Record<string, string> = {
+  Namespace: 'namespace',
+  PriorityClass: 'priority-class',
+  Service: 'service',
+  Deployment: 'deployment',
+  DaemonSet: 'daemonset',
+  PodDisruptionBudget: 'disruption-budget',
+};
+
+function baseFileOf({ kind, metadata }: Manifest): string {
+  return `${BASE_FILES[kind] ?? (metadata.name.endsWith('-webhooks') ? 'rbac-webhooks' : 'rbac')}.yaml`;
+}
+
+function kustomizeFiles(): Record<string, string> {
+  // The kustomization gives the image its tag.
+  const objects = objectsFor({ ...DEFAULT_OPTIONS, image: 'ks-admission' });
+  const names = [...new Set(objects.map(baseFileOf))];
+  const kustomization = `# The Service mode, for Kubernetes 1.21 and later. "npm run generate" writes this folder.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+${names.map((name) => `  - ${name}\n`).join('')}images:
+  # Set newName to where you pushed the image. Every overlay follows.
+  - name: ks-admission
+    newName: ks-admission
+    newTag: ${manifest.version}
+`;
+  const textOf = (name: string): string =>
+    HEADER + toYaml(objects.filter((each) => baseFileOf(each) === name));
+  return {
+    ...Object.fromEntries(names.map((name) => [`manifests/base/${name}`, textOf(name)])),
+    'manifests/base/kustomization.yaml': kustomization,
+    'manifests/overlays/monitoring/monitoring.yaml': HEADER + toYaml(monitoringManifests(DEFAULT_OPTIONS)),
+  };
+}
+
+export async function generatedFiles(): Promise<Record<string, string>> {
+  return { ...kustomizeFiles() };
+}

@@ -1,0 +1,114 @@
+import { CommanderError, InvalidArgumentError, Option, type Command } from 'commander';
+import {
+  flagName,
+  joinFlags,
+  MANAGED_FLAGS,
+  NODE_IMAGE,
+  type PodMode,
+} from '../../commands/install/options.js';
+import { CannotRunError } from '../../output/errors.js';
+import { collect, examples, type ClusterFlags } from '../options.js';
+import { operationCommand, timeoutOption } from './operation.js';
+import { serveCommand } from './serve.js';
+
+export interface InstallFlags extends ClusterFlags {
+  readonly mode: PodMode | 'auto';
+  readonly nodeImage?: string;
+  readonly image?: string;
+  readonly imagePullSecret?: readonly string[];
+  readonly monitoring?: boolean;
+  readonly yes?: boolean;
+  readonly wait: boolean;
+  readonly dryRun?: boolean;
+  readonly output?: 'yaml';
+  readonly timeout: number;
+  /** What follows `--`. Undefined when there is no `--`. */
+  readonly serveArgs?: readonly string[];
+}
+
+function parseImage(text: string): string {
+  if (!/^[a-z0-9][\w./:@-]{0,499}$/i.test(text) || text.includes('://'))
+    throw new InvalidArgumentError(`Expected an image, such as mirror.example.com/library/${NODE_IMAGE}.`);
+  return text;
+}
+
+function parseSecretName(text: string, earlier?: string[]): string[] {
+  if (!/^[a-z0-9]([-.a-z0-9]{0,251}[a-z0-9])?$/.test(text))
+    throw new InvalidArgumentError("Expected a Secret's name.");
+  return collect(text, earlier);
+}
+
+/** Lets `serve` judge its flags now, which is sooner than a pod would. */
+function checkServeArgs(args: readonly string[]): string[] {
+  const flags = joinFlags(args);
+  const refuse = (reason: string): never => {
+    throw new CannotRunError(`after "--" come flags for serve, but ${reason}`);
+  };
+  const managed = flags.find((flag) => flag.startsWith('-') && MANAGED_FLAGS.includes(flagName(flag)));
+  if (managed) refuse(`${managed.split('=')[0]} is not one that the installed pods can take.`);
+  const badPort = flags.find((flag) => /^--(secure|service)-port=0+$/.test(flag));
+  if (badPort) refuse(`${badPort} names no fixed port.`);
+  try {
+    const serve = serveCommand()
+      .exitOverride()
+      .configureOutput({ writeErr: () => undefined });
+    const { operands, unknown } = serve.parseOptions(flags);
+    const [stray] = [...operands, ...unknown];
+    if (stray !== undefined) refuse(`serve does not know ${stray}.`);
+  } catch (error) {
+    if (!(error instanceof CommanderError)) throw error;
+    refuse(error.message.replace(/^error: /, ''));
+  }
+  return flags;
+}
+
+export function installCommand(): Command {
+  return operationCommand(
+    'install',
+    'Install ks-admission and wait for the takeover. Run it again to upgrade or to change the mode',
+  )
+    .usage('[options] [-- flags for serve]')
+    .argument('[flags...]', 'flags for serve, after -- (default: those of the running pods)')
+    .addOption(
+      new Option(
+        '--mode <mode>',
+        'how the API server reaches the pods; auto keeps a mode that works, or finds one',
+      )
+        .choices(['auto', 'service', 'host-network', 'loopback'])
+        .default('auto'),
+    )
+    .option(
+      '--node-image <image>',
+      `a mirror of ${NODE_IMAGE} (default: that of the running pods)`,
+      parseImage,
+    )
+    .addOption(
+      new Option('--image <image>', 'an image built from the Dockerfile, in place of Node and ConfigMaps')
+        .argParser(parseImage)
+        .conflicts('nodeImage'),
+    )
+    .option(
+      '--image-pull-secret <name>',
+      "a Secret in ks-admission's namespace; may be repeated",
+      parseSecretName,
+    )
+    .option('--monitoring', 'add the metrics port, a ServiceMonitor and a PrometheusRule')
+    .option('--no-monitoring', 'remove them')
+    .option('-y, --yes', 'do not ask')
+    .option('--no-wait', 'apply the objects and return')
+    .option('--dry-run', 'show the plan, and change nothing')
+    .addOption(new Option('-o, --output <format>', 'print the objects, and change nothing').choices(['yaml']))
+    .addOption(timeoutOption())
+    .addHelpText(
+      'after',
+      examples(
+        'ks-admission install',
+        'ks-admission install --yes --mode loopback --node-image mirror.example.com/library/node:24-slim',
+        'ks-admission install --yes -- --webhooks users,kubefed',
+      ),
+    )
+    .action(async (args: string[], flags: InstallFlags, command: Command) => {
+      const serveArgs = args.length || command.parent?.args.includes('--') ? checkServeArgs(args) : undefined;
+      await (await import('../../commands/install/install.js')).runInstall({ ...flags, serveArgs });
+    });
+}

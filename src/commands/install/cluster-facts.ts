@@ -1,0 +1,156 @@
+// What `install` finds out about a cluster before it changes anything.
+import { ENDPOINTS } from '../../k8s/builtin-resources.js';
+import { apiVersionOf, type KubeObject } from '../../k8s/resource.js';
+import { hasStatus } from '../../kube-client/api-error.js';
+import type { KubeClient } from '../../kube-client/client.js';
+import { CannotRunError } from '../../output/errors.js';
+import { shellWord } from '../../output/terminal.js';
+import { checkProxy, proxyUse } from '../doctor/checks/proxy.js';
+import { NAME } from './manifest.js';
+import { DEFAULT_OPTIONS, type InstallOptions } from './options.js';
+import { isReady, MONITORING_TYPES, NODE, type Condition } from './resources.js';
+import { CONTROL_PLANE_LABELS, TOLERATIONS } from './workloads.js';
+
+const OLDEST_KUBERNETES = [1, 18];
+
+export interface ClusterNode extends KubeObject {
+  spec?: { unschedulable?: boolean; taints?: { key: string; effect: string }[] };
+  status?: {
+    conditions?: Condition[];
+    addresses?: { address: string }[];
+    nodeInfo?: { containerRuntimeVersion?: string };
+  };
+}
+
+interface ApiServerEndpoints extends KubeObject {
+  subsets?: { addresses?: { ip: string }[]; ports?: { port: number }[] }[];
+}
+
+export interface ClusterFacts {
+  readonly version: string;
+  /** The options that the cluster decides. */
+  readonly options: Pick<
+    InstallOptions,
+    'seccomp' | 'disruptionBudgetVersion' | 'hostNetworkReplicas' | 'apiServerPort'
+  >;
+  readonly whyNoSeccomp?: string;
+  readonly whyNoLoopback?: string;
+  /** One line for each API server that would send its calls to our Service through a proxy. */
+  readonly proxyEvidence: readonly string[];
+}
+
+function isBefore(version: string, limit: readonly number[]): boolean {
+  const numbers = /\d+(\.\d+)+/.exec(version)?.[0].split('.').map(Number) ?? [];
+  const index = limit.findIndex((number, place) => numbers[place] !== number);
+  return index >= 0 && (numbers[index] ?? Infinity) < (limit[index] ?? 0);
+}
+
+/** The default seccomp profile of these runtimes refuses clone3 in a way that makes Node abort at its start. */
+export function refusesClone3(runtime: string): boolean {
+  if (runtime.startsWith('docker://')) return isBefore(runtime, [20, 10, 10]);
+  if (!runtime.startsWith('containerd://')) return false;
+  return isBefore(runtime, isBefore(runtime, [1, 5]) ? [1, 4, 10] : [1, 5, 6]);
+}
+
+function whyNoSeccomp(version: string, nodes: readonly ClusterNode[]): string | undefined {
+  if (isBefore(version, [1, 19])) return 'Kubernetes 1.18 has no field for one';
+  for (const { metadata, status } of nodes) {
+    const runtime = status?.nodeInfo?.containerRuntimeVersion ?? '';
+    if (refusesClone3(runtime))
+      return `Node.js cannot start under that of ${runtime} on node ${metadata.name}`;
+  }
+  return undefined;
+}
+
+function takesOurPods(node: ClusterNode): boolean {
+  const { unschedulable, taints = [] } = node.spec ?? {};
+  const tolerated = taints.every(
+    ({ key, effect }) =>
+      effect === 'PreferNoSchedule' ||
+      TOLERATIONS.some((each) => each.key === key && (each.effect ?? effect) === effect),
+  );
+  return (
+    isReady(node) && !unschedulable && tolerated && node.metadata.labels?.['kubernetes.io/os'] === 'linux'
+  );
+}
+
+export function labelNodesCommand(names: readonly string[] = ['NODE']): string {
+  return `kubectl label node ${names.map(shellWord).join(' ')} ${CONTROL_PLANE_LABELS[0]}=`;
+}
+
+/** An API server with no pod beside it would fail every write that it checks. */
+export function whyNoLoopback(
+  nodes: readonly ClusterNode[],
+  apiServers: readonly string[],
+): string | undefined {
+  const labelled = nodes.filter(({ metadata }) =>
+    CONTROL_PLANE_LABELS.some((key) => key in (metadata.labels ?? {})),
+  );
+  const unlabelled = nodes
+    .filter((node) => !labelled.includes(node))
+    .filter(({ status }) => status?.addresses?.some(({ address }) => apiServers.includes(address)))
+    .map(({ metadata }) => metadata.name);
+  const labels = CONTROL_PLANE_LABELS.join(' or ');
+  if (unlabelled.length) {
+    return `an API server runs on ${unlabelled.join(', ')}, which lacks the label ${labels}. Run: ${labelNodesCommand(unlabelled)}`;
+  }
+  if (labelled.length >= Math.max(apiServers.length, 1)) return undefined;
+  const shortage = labelled.length
+    ? `there are ${apiServers.length} API servers, and fewer nodes with the label ${labels}`
+    : `no node has the label ${labels}`;
+  return `${shortage}. Label each node that runs an API server: ${labelNodesCommand()}`;
+}
+
+export async function requireMonitoringTypes(client: KubeClient): Promise<void> {
+  for (const type of MONITORING_TYPES) {
+    const served = await client
+      .request<{ resources: { name: string }[] }>('GET', `/apis/${apiVersionOf(type)}`)
+      .catch((error: unknown) => {
+        if (!hasStatus(error, 404)) throw error;
+      });
+    if (!served?.resources.some(({ name }) => name === type.plural)) {
+      throw new CannotRunError(
+        `this cluster has no ${type.kind} CRD. Install the Prometheus Operator, or run again with --no-monitoring.`,
+      );
+    }
+  }
+}
+
+/** Throws when the cluster is older than we support. */
+export async function readVersion(client: KubeClient): Promise<string> {
+  const { gitVersion } = await client.request<{ gitVersion: string }>('GET', '/version');
+  if (!isBefore(gitVersion, OLDEST_KUBERNETES)) return gitVersion;
+  throw new CannotRunError(
+    `this cluster runs Kubernetes ${gitVersion}, and ks-admission needs ${OLDEST_KUBERNETES.join('.')} or later.`,
+  );
+}
+
+export async function readClusterFacts(
+  client: KubeClient,
+  version: string,
+  namespace: string,
+): Promise<ClusterFacts> {
+  const [nodes, endpoints, proxy] = await Promise.all([
+    client.list<ClusterNode>(NODE),
+    client.get<ApiServerEndpoints>(ENDPOINTS, 'kubernetes', 'default'),
+    checkProxy(client),
+  ]);
+  const subsets = endpoints?.subsets ?? [];
+  const noSeccomp = whyNoSeccomp(version, nodes);
+  const ourWebhook = { name: NAME, clientConfig: { service: { name: NAME, namespace } } };
+  return {
+    version,
+    options: {
+      seccomp: noSeccomp === undefined,
+      disruptionBudgetVersion: isBefore(version, [1, 21]) ? 'v1beta1' : 'v1',
+      hostNetworkReplicas: nodes.filter(takesOurPods).length === 1 ? 1 : 2,
+      apiServerPort: subsets[0]?.ports?.[0]?.port ?? DEFAULT_OPTIONS.apiServerPort,
+    },
+    whyNoSeccomp: noSeccomp,
+    whyNoLoopback: whyNoLoopback(
+      nodes,
+      subsets.flatMap(({ addresses = [] }) => addresses.map(({ ip }) => ip)),
+    ),
+    proxyEvidence: proxyUse(proxy, ourWebhook).evidence,
+  };
+}

@@ -1,0 +1,121 @@
+// The install that is in the cluster now, whether `install`, a release file or kustomize made it.
+import { takeSnapshot } from '../../bootstrap/gateway.js';
+import type { Snapshot } from '../../bootstrap/observation.js';
+import { sendProbe } from '../../bootstrap/probe.js';
+import { summarize, type Summary } from '../../bootstrap/summary.js';
+import { NAMESPACE, POD } from '../../k8s/builtin-resources.js';
+import { apiVersionOf, type KubeObject, type ResourceType } from '../../k8s/resource.js';
+import { CannotRunError } from '../../output/errors.js';
+import { ourWebhooks } from '../../registration/configurations.js';
+import { PROBE_WEBHOOK } from '../../registration/names.js';
+import { addressOf, type WebhookAddress } from '../../registration/webhook-address.js';
+import type { Operation } from '../operations/operation.js';
+import { COMPONENT_LABEL, NAME, NAME_LABEL, OUR_SELECTOR } from './manifest.js';
+import { flagName, joinFlags, MANAGED_FLAGS, type PodMode } from './options.js';
+import { isReady, WORKLOAD_TYPES, type Pod, type Workload } from './resources.js';
+import { DEFAULT_PORTS, isStandby, modeOf, podAddress, SHUTDOWN_DELAY_FLAG } from './workloads.js';
+
+export interface CurrentInstall {
+  readonly namespace: KubeObject | undefined;
+  readonly workloads: readonly Workload[];
+  readonly pods: readonly Pod[];
+  readonly snapshot: Snapshot;
+  readonly summary: Summary;
+  /** Set while writes depend on a replica that answers them. A replica under systemd has no pod. */
+  readonly serving?: { readonly address: WebhookAddress; readonly pod?: Pod };
+}
+
+/** The settings that a new run of `install` keeps unless it is told otherwise. */
+export interface KeptSettings {
+  readonly nodeImage?: string;
+  readonly pullSecrets: readonly string[];
+  readonly serveArgs: readonly string[];
+  readonly monitoring: boolean;
+}
+
+export async function listOurs<T extends KubeObject>(
+  { client, namespace }: Operation,
+  type: ResourceType,
+): Promise<T[]> {
+  const items = await client.list<T>(type, { namespace, labelSelector: OUR_SELECTOR });
+  return items.map((item) => ({ ...item, apiVersion: apiVersionOf(type), kind: type.kind }));
+}
+
+export async function listWorkloads(operation: Operation): Promise<Workload[]> {
+  return (await Promise.all(WORKLOAD_TYPES.map((type) => listOurs<Workload>(operation, type)))).flat();
+}
+
+export function belongsTo({ metadata }: Pod, { spec }: Workload): boolean {
+  return metadata.labels?.[COMPONENT_LABEL] === spec.selector.matchLabels[COMPONENT_LABEL];
+}
+
+/** A namespace that someone else made keeps its pod security level, and outlives `uninstall`. */
+export function isOurNamespace(namespace: KubeObject | undefined): boolean {
+  return !namespace || namespace.metadata.labels?.[NAME_LABEL] === NAME;
+}
+
+export function probedAddress({ configurations }: Snapshot): WebhookAddress | undefined {
+  const probe = ourWebhooks(configurations).find(({ name }) => name === PROBE_WEBHOOK);
+  return probe && addressOf(probe.clientConfig);
+}
+
+export function refuseHelmRelease(workloads: readonly Workload[], helmCommand: string): void {
+  const [release] = workloads.flatMap(
+    ({ metadata }) => metadata.annotations?.['meta.helm.sh/release-name'] ?? [],
+  );
+  if (release !== undefined)
+    throw new CannotRunError(`the Helm release ${release} owns this install. Use "helm ${helmCommand}".`);
+}
+
+const isServing = (pod: Pod): boolean => isReady(pod) && !pod.metadata.deletionTimestamp;
+
+/** One failure may be chance, and an install that is taken for broken is replaced with no standby. */
+async function keepsFailingTheProbe({ client, namespace }: Operation): Promise<boolean> {
+  for (let attempt = 0; attempt < 2; attempt++) {
+    if ((await sendProbe(client, namespace)).outcome !== 'failed') return false;
+  }
+  return true;
+}
+
+export async function readCurrentInstall(operation: Operation): Promise<CurrentInstall> {
+  const { client, gateway } = operation;
+  const [namespace, workloads, pods, snapshot] = await Promise.all([
+    client.get(NAMESPACE, operation.namespace),
+    listWorkloads(operation),
+    listOurs<Pod>(operation, POD),
+    takeSnapshot(gateway),
+  ]);
+  const summary = summarize(snapshot, client.now());
+  const current = { namespace, workloads, pods, snapshot, summary };
+  const { address } = summary;
+  const pod = pods.find((each) => isServing(each) && podAddress(each.spec) === address);
+  const hasReplica = summary.replicas.some(
+    (each) => each.running && !each.leaving && each.address === address,
+  );
+  if (address === undefined || !(pod ?? hasReplica)) return current;
+  if (probedAddress(snapshot) === address && (await keepsFailingTheProbe(operation))) return current;
+  return { ...current, serving: { address, pod } };
+}
+
+/** They come from a ready pod, so that a setting which stopped the pods from starting is never kept. */
+export function keptSettings({ serving, pods }: CurrentInstall, mode: PodMode): KeptSettings {
+  const pod = serving?.pod ?? pods.find(isServing);
+  const container = pod?.spec.containers.find(({ name }) => name === NAME);
+  if (!pod || !container) return { pullSecrets: [], serveArgs: [], monitoring: false };
+  const monitoring = container.ports?.some(({ name }) => name === 'metrics') ?? false;
+  const keepsPort = modeOf(pod.spec) === mode && !isStandby(pod);
+  const dropped = [
+    ...MANAGED_FLAGS,
+    ...(monitoring ? ['metrics-addr'] : []),
+    ...(keepsPort ? [] : ['secure-port']),
+  ];
+  const defaults = [SHUTDOWN_DELAY_FLAG, `--secure-port=${DEFAULT_PORTS[mode]}`];
+  return {
+    nodeImage: pod.spec.initContainers?.some(({ name }) => name === 'unpack') ? container.image : undefined,
+    pullSecrets: pod.spec.imagePullSecrets?.map(({ name }) => name) ?? [],
+    serveArgs: joinFlags(container.args?.slice(1) ?? []).filter(
+      (flag) => !dropped.includes(flagName(flag)) && !defaults.includes(flag),
+    ),
+    monitoring,
+  };
+}

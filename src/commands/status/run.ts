@@ -1,0 +1,54 @@
+import type { StatusFlags } from '../../cli/commands/status.js';
+import { formatJson } from '../../output/terminal.js';
+import { EXIT } from '../exit-codes.js';
+import { operate } from '../operations/run.js';
+import { examineInstall, type StatusReport } from './examine.js';
+
+const PROBE_OUTCOMES = { answered: 'answered', failed: 'fails', 'not-called': 'not called' };
+
+function linesOf(report: StatusReport): string[] {
+  const { mode, address, replicas, families, caExpiry, stillCallingOriginals } = report;
+  const rows: [string, readonly string[]][] = [
+    ['Taken over', [report.takenOver ? 'yes' : report.standDown ? 'no, handed back' : 'no']],
+    ['Namespace', [report.namespace]],
+    ['Mode', mode ? [address ? `${mode}, called at ${address}` : mode] : []],
+    [
+      'Families',
+      [families.flatMap(({ name, state }) => (state === 'taken-over' ? name : [])).join(', ')].filter(
+        Boolean,
+      ),
+    ],
+    [
+      'Replicas',
+      replicas.map(
+        ({ name, release, running, leaving }) =>
+          `${name}  ${release}${leaving ? '  stopping' : running ? '' : '  silent'}`,
+      ),
+    ],
+    ['CA expires', caExpiry ? [caExpiry.toISOString()] : []],
+    ['Probe', [PROBE_OUTCOMES[report.probe.outcome]]],
+    [
+      'Not replaced',
+      stillCallingOriginals.map(
+        ({ object, webhook, service }) => `${webhook ? `${webhook} in ` : ''}${object} calls ${service}`,
+      ),
+    ],
+  ];
+  return [
+    ...rows.flatMap(([name, values]) =>
+      (values.length ? values : ['none']).map((value, index) => `${(index ? '' : name).padEnd(14)}${value}`),
+    ),
+    ...report.notices.flatMap((notice) => ['', `Note: ${notice}`]),
+    ...report.problems.flatMap(({ cause, nextStep }) => ['', `Problem: ${cause}`, `  ${nextStep}`]),
+    ...(report.healthy ? ['', 'ks-admission is healthy.'] : []),
+  ];
+}
+
+export function runStatus(flags: StatusFlags): Promise<void> {
+  return operate(flags, async (operation) => {
+    const report = await examineInstall(operation);
+    if (flags.output === 'json') process.stdout.write(formatJson(report));
+    else linesOf(report).forEach((line) => operation.say(line));
+    process.exitCode = report.healthy ? EXIT.fine : EXIT.finding;
+  });
+}

@@ -1,0 +1,295 @@
+import { readFileSync } from 'node:fs';
+import { delimiter, dirname, join } from 'node:path';
+import t from 'tap';
+import manifest from '../../../package.json' with { type: 'json' };
+import { OUR_SELECTOR } from '../../../src/commands/install/manifest.js';
+import {
+  CONFIG_MAP,
+  CRD,
+  DAEMON_SET,
+  NAMESPACE,
+  SECRET,
+  SERVICE,
+} from '../../../src/k8s/builtin-resources.js';
+import { ROOT } from '../../support/cleanup.js';
+import { startCluster } from '../../support/cluster.js';
+import { startRefusingProxy } from '../../support/refusing-proxy.js';
+import { convertedCrdFor, resourcesOf } from '../../support/crds.js';
+import { freePort } from '../../support/network.js';
+import { installOriginals } from '../../support/originals-chart.js';
+import { cli, run, startCli } from '../../support/process.js';
+import { assertFlawless, sampleWrites } from '../../support/steady-writes.js';
+import { helm, kubernetes, needs } from '../../support/tools.js';
+import { until } from '../../support/wait.js';
+import { controllers, NODE_NAME, startProcessNode } from './process-node.js';
+
+const NAME = 'ks-admission';
+const VERSION = '1.23.6';
+const TOOLS = needs(kubernetes(VERSION), controllers(VERSION), helm('3.9.0'));
+
+async function setUp(t, apiServerEnv?: Record<string, string>) {
+  const namespaces = ['kubesphere-system', 'kube-federation-system'];
+  const cluster = await startCluster(t, { version: VERSION, namespaces, apiServerEnv });
+  const node = await startProcessNode(t, cluster, VERSION);
+  const writes = await sampleWrites(cluster);
+  const originals = await installOriginals(t, cluster, '3.9.0');
+  const env = { KUBECONFIG: cluster.kubeconfig };
+  const servicePort = await freePort();
+  const quick = ['--', '--settle=1', '--shutdown-delay=2', `--service-port=${servicePort}`];
+  const command = async (...args: string[]) => {
+    const result = await cli(args, { env });
+    t.comment(`${args.join(' ')}\n${result.stdout.slice(0, 3000)}${result.stderr}`);
+    return result;
+  };
+  return {
+    cluster,
+    node,
+    writes,
+    originals,
+    env,
+    servicePort,
+    quick,
+    command,
+    install: (...args: string[]) => command('install', '--yes', ...args),
+    status: async () => JSON.parse((await cli(['status', '-o', 'json'], { env })).stdout),
+    podSecurity: async () =>
+      (await cluster.client.get<any>(NAMESPACE, NAME)).metadata.labels['pod-security.kubernetes.io/enforce'],
+    labelNode: () => cluster.kubectl(['label', 'node', NODE_NAME, 'node-role.kubernetes.io/master=']),
+    clusterWideLeftovers: () =>
+      cluster
+        .kubectl([
+          'get',
+          'clusterroles,clusterrolebindings,priorityclasses,flowschemas,namespaces,validatingwebhookconfigurations,mutatingwebhookconfigurations',
+          '-o',
+          'name',
+        ])
+        .then((names) => names.split('\n').filter((name) => name.includes(NAME))),
+  };
+}
+
+t.test('a cluster with a broken User webhook', TOOLS, async (t) => {
+  const { cluster, node, writes, originals, env, quick, command, install, status, ...stage } = await setUp(t);
+  const { client } = cluster;
+  await originals.upgrade();
+  await until('the failure', async () => (await writes.valid()).every((outcome) => outcome !== 'admitted'));
+  const asInstalled = await originals.entries();
+  const [crd] = resourcesOf('conversion').map((type) => convertedCrdFor(type));
+  await client.create(CRD, crd);
+  const converter = async () =>
+    (await client.get<any>(CRD, crd.metadata.name)).spec.conversion.webhook.clientConfig.service.name;
+  const podNames = async () => (await node.pods()).map(({ metadata }) => metadata.name);
+  const loopbackPort = await freePort();
+
+  await t.test('nothing changes without consent, or with a mode that cannot run', async (t) => {
+    t.match(await command('status'), { code: 1, stdout: /not installed/ });
+    t.match(await command('install'), { code: 2, stdout: /^Plan: /, stderr: /Add --yes/ });
+    t.match(await command('install', '--dry-run'), { code: 0, stdout: /relaxes pod security/ });
+    t.match(await command('install', '-o', 'yaml'), { code: 0, stdout: /^apiVersion: v1\nkind: Namespace/ });
+    t.match(await install('--mode=loopback'), {
+      code: 2,
+      stderr: /no node has the label.*kubectl label node/,
+    });
+    t.match(await install('--monitoring'), { code: 2, stderr: /no ServiceMonitor CRD/ });
+    t.match(await command('uninstall'), { code: 0, stdout: /Nothing to uninstall/ });
+    t.same(await stage.clusterWideLeftovers(), []);
+  });
+
+  await t.test('an image that cannot be pulled is named, and the originals stay as they are', async (t) => {
+    node.missingImages.push('mirror.invalid/node:24');
+    const result = await install('--node-image=mirror.invalid/node:24', ...quick);
+    t.match(result, {
+      code: 2,
+      stderr: /cannot pull mirror.invalid\/node:24: pull access denied\n.*--node-image/,
+    });
+    t.same(await originals.entries(), asInstalled);
+    t.match((await status()).problems.at(-1), { cause: /cannot pull/ });
+  });
+
+  await t.test('install fixes the writes, and repeating it restarts nothing', async (t) => {
+    const result = await install(...quick);
+    t.match(result, {
+      code: 0,
+      stdout: /started .*\nreached .*took over +users.*checked .*User.*service mode/s,
+    });
+    t.same(
+      [await writes.valid(), await writes.invalid()],
+      [
+        ['admitted', 'admitted'],
+        ['denied', 'denied'],
+      ],
+    );
+    t.equal(await stage.podSecurity(), 'restricted');
+    const before = await podNames();
+    t.match(await install(), { code: 0, stdout: /serve flags +--settle=1/ });
+    t.same(await podNames(), before);
+  });
+
+  await t.test("the unpacked program runs status with the pod's own rights", async (t) => {
+    const PATH = [join(node.programDir, 'bin'), dirname(process.execPath)].join(delimiter);
+    const inPod = { env: { PATH: `${PATH}:/usr/bin:/bin`, KUBECONFIG: await node.podKubeconfig() } };
+    t.match(await run(NAME, ['status'], inPod), {
+      code: 0,
+      stdout: /Taken over +yes\n.*Mode +service.*is healthy/s,
+    });
+    t.match(JSON.parse((await run(NAME, ['status', '-o', 'json'], inPod)).stdout), {
+      healthy: true,
+      probe: { outcome: 'answered' },
+      replicas: [{ release: manifest.version }, { release: manifest.version }],
+      caExpiry: /^\d{4}-/,
+    });
+  });
+
+  await t.test('no write fails through', async (t) => {
+    const stop = writes.keepWriting(t);
+    await stage.labelNode();
+
+    await t.test('a move to the host network', async (t) => {
+      t.match(await install('--mode=host-network', '--no-wait'), { code: 2, stderr: /Leave out --no-wait/ });
+      t.match(await install('--mode=host-network'), { code: 0, stdout: /standby/ });
+      t.match(await status(), { healthy: true, mode: 'host-network' });
+      t.equal((await podNames()).length, 1, 'one node has room for one pod');
+    });
+
+    await t.test('a move to a mode that the API server cannot reach, which is undone', async (t) => {
+      node.podNetworkWorks = false;
+      const before = await podNames();
+      t.match(await install('--mode=service'), { code: 2, stderr: /the API server cannot call the pods/ });
+      await until('the standby to go', async () => (await podNames()).length === 1);
+      t.same(await podNames(), before);
+      t.equal(await stage.podSecurity(), 'privileged');
+      node.podNetworkWorks = true;
+    });
+
+    await t.test('a move to loopback', async (t) => {
+      t.match(await install('--mode=loopback', ...quick, `--secure-port=${loopbackPort}`), { code: 0 });
+      t.match(await status(), {
+        healthy: true,
+        mode: 'loopback',
+        address: `https://127.0.0.1:${loopbackPort}`,
+      });
+    });
+
+    await t.test('an upgrade of the only loopback pod, killed halfway and repeated', async (t) => {
+      const upgrade = ['install', '--yes', ...quick, `--secure-port=${loopbackPort}`, '--log-level=warn'];
+      const interrupted = startCli(t, upgrade, { env });
+      await until('the standby to answer', () => interrupted.stdout.includes('reached'), 120_000);
+      await interrupted.stop('SIGKILL');
+      t.match(await command(...upgrade), { code: 0 });
+      t.match(await node.pods(), { length: 1, 0: { spec: { containers: [{ args: /--log-level=warn/ }] } } });
+      t.equal((await client.list(DAEMON_SET, { namespace: NAME })).length, 1, 'the standby is gone');
+      t.match(await status(), { healthy: true, address: `https://127.0.0.1:${loopbackPort}` });
+    });
+
+    await t.test('a move back to the Service, which also removes a program that nothing runs', async (t) => {
+      const shards = () => client.list<any>(CONFIG_MAP, { namespace: NAME, labelSelector: OUR_SELECTOR });
+      const inUse = await shards();
+      const { labels } = inUse[0].metadata;
+      await client.create(CONFIG_MAP, {
+        metadata: { name: `${NAME}-program-old-00`, namespace: NAME, labels },
+      });
+      await t.rejects(client.delete(CONFIG_MAP, inUse[0]), /hand-back/, 'the guard covers the program');
+      t.match(await install('--mode=service', ...quick), { code: 0 });
+      t.same(await shards(), inUse);
+      t.equal(await stage.podSecurity(), 'restricted');
+      t.equal((await client.list(SERVICE, { namespace: NAME })).length, 1);
+    });
+    assertFlawless(t, await stop());
+  });
+
+  await t.test('install ends a hand-back', async (t) => {
+    await command('hand-back');
+    t.match(await command('status'), { code: 1, stdout: /handed back/ });
+    t.match(await install(), { code: 0, stdout: /ends the earlier hand-back/ });
+    t.ok(await originals.allMuted());
+  });
+
+  await t.test('uninstall leaves nothing of ours, and the originals as they were', async (t) => {
+    t.match(await command('uninstall'), { code: 2, stderr: /Add --yes/ });
+    t.ok(await originals.allMuted());
+    t.equal(await converter(), NAME);
+    t.match(await command('uninstall', '--yes'), { code: 0 });
+    t.equal(await converter(), 'ks-controller-manager');
+    await until('the namespace to go', async () => !(await client.get(NAMESPACE, NAME)), 120_000);
+    t.same(await stage.clusterWideLeftovers(), []);
+    t.same(await originals.entries(), asInstalled);
+    t.same(
+      node.started.filter(({ code }) => code === undefined),
+      [],
+      'no replica runs',
+    );
+  });
+
+  await t.test(
+    "an install from the first release's kustomize base is adopted with no failed write",
+    async (t) => {
+      const released = readFileSync(join(ROOT, 'test', 'fixtures', 'install', 'kustomize-0.1.0.yaml'), 'utf8')
+        .replace('port: 443', `port: ${stage.servicePort}`)
+        .replace(/( +- )--shutdown-delay=10\n/, (_, item) =>
+          quick
+            .slice(1)
+            .map((flag) => `${item}${flag}\n`)
+            .join(''),
+        );
+      await cluster.kubectl(['apply', '-f', '-'], released);
+      await until('the mutes', originals.allMuted, 120_000);
+      await writes.untilJudged();
+      const { uid } = (await client.get<any>(SECRET, 'ks-admission-ca', NAME)).metadata;
+      const stop = writes.keepWriting(t);
+      t.match(await install(), { code: 0 });
+      assertFlawless(t, await stop());
+      t.same(
+        (await node.pods()).map(({ spec }) => spec.containers[0].image),
+        ['node:24-slim', 'node:24-slim'],
+      );
+      t.equal((await client.get<any>(SECRET, 'ks-admission-ca', NAME)).metadata.uid, uid, 'the CA stays');
+    },
+  );
+});
+
+t.test('an API server behind a dead proxy', TOOLS, async (t) => {
+  const proxy = await startRefusingProxy(t);
+  const { cluster, writes, quick, command, install, status, ...stage } = await setUp(t, {
+    HTTPS_PROXY: proxy.url,
+  });
+  const { client } = cluster;
+  await cluster.createNamespace(NAME);
+  await client.create(SECRET, { metadata: { name: 'mirror', namespace: NAME } });
+  const flags = ['--image-pull-secret=mirror', ...quick, `--secure-port=${await freePort()}`];
+
+  await t.test('with no control-plane label, auto names the proxy and the label', async (t) => {
+    t.match(await install(...flags), { code: 2, stderr: /HTTPS_PROXY.*kubectl label node/s });
+  });
+
+  await t.test('with one, auto ends in the loopback mode', async (t) => {
+    await stage.labelNode();
+    t.match(await install(...flags), { code: 0, stdout: /failed .*trying +the loopback mode/s });
+    t.same(await writes.valid(), ['admitted', 'admitted']);
+    t.match(await status(), { healthy: true, mode: 'loopback' });
+  });
+
+  await t.test('status names a label that has been taken off', async (t) => {
+    await cluster.kubectl(['label', 'node', NODE_NAME, 'node-role.kubernetes.io/master-']);
+    await t.resolves(
+      until('the cause', async () =>
+        (await command('status')).stdout.includes('no node has a control-plane label'),
+      ),
+    );
+  });
+
+  await t.test("uninstall needs no replica, and keeps a namespace that was someone else's", async (t) => {
+    t.match(await command('uninstall', '--yes'), { code: 0, stdout: /keep namespace/ });
+    const left = await cluster.kubectl([
+      '-n',
+      NAME,
+      'get',
+      'all,secrets,configmaps,leases,roles,pdb',
+      '-o',
+      'name',
+    ]);
+    t.equal(left, 'secret/mirror\n');
+    t.same(await stage.clusterWideLeftovers(), [`namespace/${NAME}`]);
+    t.same(Object.keys((await client.get<any>(NAMESPACE, NAME)).metadata.labels), [
+      'kubernetes.io/metadata.name',
+    ]);
+  });
+});
