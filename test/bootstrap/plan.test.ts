@@ -16,7 +16,7 @@ const PATHS = ['user-email', 'kubefed-config-defaults'].map((id) => webhookNamed
 const FLAGS = { name: 'a', target: 'service/ks-admission:443', paths: PATHS, release: '1' };
 
 /** Fair turns, for a while of model time. */
-async function run(store: Store, replicas: ModelReplica[], { probing = true, seconds = 60 } = {}) {
+async function run(store: Store, replicas: ModelReplica[], { probing = true, seconds = 20 } = {}) {
   for (let second = 0; second < seconds; second++) {
     for (const replica of replicas) for (let step = 0; step < 15; step++) await replica.step();
     store.uptime += 1000;

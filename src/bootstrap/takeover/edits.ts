@@ -1,7 +1,7 @@
 // Tells three kinds of difference in our configurations apart: an edit by someone else, which is undone; another
 // release's specs; and an edit that the control plane makes during our own write, which cannot be undone.
 import { isDeepStrictEqual } from 'node:util';
-import { isJsonObject } from '../../k8s/json.js';
+import { isJsonObject, type JsonObject } from '../../k8s/json.js';
 import {
   pathOf,
   type LabelSelector,
@@ -21,15 +21,17 @@ export const ADMITTED_ANNOTATION = 'ks-admission/admitted';
 
 const NAMESPACE_NAME_LABEL = 'kubernetes.io/metadata.name';
 
+function canonical(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(canonical);
+  if (!isJsonObject(value)) return value;
+  const sorted: JsonObject = {};
+  for (const key of Object.keys(value).sort()) if (key !== 'caBundle') sorted[key] = canonical(value[key]);
+  return sorted;
+}
+
 /** Ignores the order of keys, and the caBundle. Releases compare it with each other, so it must not change. */
 export function digestOf(webhooks: readonly WebhookEntry[] = []): string {
-  const canonical = (key: string, value: unknown): unknown => {
-    if (key === 'caBundle') return undefined;
-    return isJsonObject(value)
-      ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)))
-      : value;
-  };
-  return digest(JSON.stringify(webhooks, canonical));
+  return digest(JSON.stringify(canonical(webhooks)));
 }
 
 export function wasEdited({ metadata, webhooks = [] }: WebhookConfiguration): boolean {
@@ -54,7 +56,7 @@ export function acceptingAdmissionEdits(
 /** The digest of the webhooks that we sent, if the stored ones are what admission made of them. */
 export function digestBeforeAdmission({ metadata, webhooks }: WebhookConfiguration): string | undefined {
   const [sent, result] = metadata.annotations?.[ADMITTED_ANNOTATION]?.split(':') ?? [];
-  return result !== undefined && result === digestOf(webhooks) ? sent : undefined;
+  return result && result === digestOf(webhooks) ? sent : undefined;
 }
 
 function added<T>(wanted: readonly T[] = [], stored: readonly T[] = []): T[] {

@@ -18,6 +18,29 @@ export interface Mutation {
   gateway?: (gateway: any) => any;
 }
 
+/** The plan is pure, and about half of all passes see just what the last one saw. */
+function rememberingLast(decide: typeof plan): typeof plan {
+  let [lastInputs, lastActions] = [[] as unknown[], [] as ReturnType<typeof plan>];
+  return (observed, now) => {
+    const { peers, crds, published, publishedStreak, crdStreak, probeStreak, ...rest } = observed;
+    const streaks = [publishedStreak, crdStreak, probeStreak].flatMap((streak) => [
+      streak?.subject,
+      streak?.ms,
+    ]);
+    const inputs = [
+      now,
+      ...Object.values(rest),
+      ...streaks,
+      ...crds,
+      ...published,
+      ...peers.map((peer) => (peer.fallback ? peer.fallback.hides : peer.lease)),
+    ];
+    if (inputs.length !== lastInputs.length || inputs.some((input, index) => input !== lastInputs[index]))
+      [lastInputs, lastActions] = [inputs, decide(observed, now)];
+    return lastActions;
+  };
+}
+
 class Actor {
   finished = false;
   private resume = () => {};
@@ -104,7 +127,7 @@ export class ModelReplica extends Actor {
     this.reconciler = new Reconciler(settings, {
       gateway: mutation.gateway?.(gateway) ?? gateway,
       clock: { now: () => store.now, uptime: () => store.uptime },
-      plan: mutation.plan ?? plan,
+      plan: rememberingLast(mutation.plan ?? plan),
       mint: async (now) => store.mint(now),
       serve: async ({ ca }) => {
         await this.turn();

@@ -31,6 +31,7 @@ export class World {
   private replicas: ModelReplica[] = [];
   private commands: ModelCommand[] = [];
   private started = 0;
+  private checked: unknown[] = [];
   private readonly weather: (typeof WEATHERS)[number];
   private readonly mostReplicas: number;
   /** The old CA may go at once: after a leak, a loss, or a clock that ran ahead. */
@@ -191,6 +192,20 @@ export class World {
     const { store } = this;
     assert(!store.uncheckedGaps, 'a hand-back removed our webhooks while an original was muted');
     const states = [store, ...store.backlogs.map(([state]) => state)];
+    // Most steps are reads, and change nothing that the invariant speaks of.
+    const inputs = [
+      store.now,
+      store.configurations,
+      store.crd,
+      ...states,
+      ...this.replicas.map(({ ready, reconciler }) => ready && reconciler.serving),
+    ];
+    if (
+      inputs.length === this.checked.length &&
+      inputs.every((input, index) => input === this.checked[index])
+    )
+      return;
+    this.checked = inputs;
     const live = new Set<any>(
       states.flatMap(({ configurations, crd }) => [
         crd,
