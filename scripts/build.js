@@ -1,8 +1,7 @@
 // Bundles src/ into dist/. Each command gets its own chunks, so that it loads only what it needs.
+// Every library is bundled, so the package has no runtime dependencies.
 // --types adds the type declarations. --readable keeps names and layout, for a profiler or a debugger.
-import { execFileSync } from 'node:child_process';
 import { chmodSync, rmSync, writeFileSync } from 'node:fs';
-import { createRequire } from 'node:module';
 import { build } from 'esbuild';
 import { licencesOf } from './licences.js';
 
@@ -79,7 +78,4 @@ const { metafile } = await build({
 writeFileSync('dist/THIRD-PARTY-LICENSES.txt', licencesOf(metafile));
 for (const program of Object.keys(PROGRAMS)) chmodSync(`dist/${program}.js`, 0o755);
 
-if (process.argv.includes('--types')) {
-  const tsc = createRequire(import.meta.url).resolve('typescript/bin/tsc');
-  execFileSync(process.execPath, [tsc, '--emitDeclarationOnly', '--noCheck'], { stdio: 'inherit' });
-}
+if (process.argv.includes('--types')) await (await import('./declarations.js')).writeDeclarations('dist');
