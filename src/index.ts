@@ -1,6 +1,6 @@
-// The package's promise to Node test suites. Its types name nothing from inside, nor from a dependency.
+// The public library. Its exports may name no type from another file, so that one declaration file is enough.
 import { describeType, isJsonObject } from './k8s/json.js';
-import { plainKubeObject } from './input/manifests/kube-object.js';
+import { plainKubeObject, plainKubeObjects } from './input/manifests/kube-object.js';
 import { Reviewer } from './commands/review/reviewer.js';
 import { EMAIL_MATCHES } from './webhooks/users/directory.js';
 import type { RuleSettings } from './webhooks/cluster-view.js';
@@ -8,26 +8,45 @@ import type { KubeObject } from './k8s/resource.js';
 import { DEFAULT_KUBEFED_VERSION, parseKubeFedVersion } from './webhooks/kubefed/versions.js';
 
 export interface ClusterOptions {
-  /** The Kubernetes objects that the cluster already has, status included. */
-  readonly existing?: readonly object[];
+  /** The Kubernetes objects that the cluster already has, status included. A List stands for its items. */
+  readonly existing?: readonly object[] | { readonly items: readonly object[] };
   /** Whose rules apply, `0.3` to `0.10`. The default is `0.8`. */
   readonly kubefedVersion?: string;
   /** Whether addresses collide byte for byte, which is the default, or by mailbox in any letter case. */
   readonly emailMatch?: 'exact' | 'mailbox';
 }
 
-export interface ReviewResult {
-  /** True unless it is denied. */
-  readonly allowed: boolean;
-  /** `skipped` means that no webhook is called for this write. */
-  readonly verdict: 'admitted' | 'denied' | 'skipped';
-  /** Of a denial. */
-  readonly code?: number;
-  /** Of a denial. */
-  readonly message?: string;
+interface ResultDetails {
   readonly warnings: readonly string[];
   /** A copy of the object, with the webhooks' defaults. */
   readonly object: Record<string, unknown>;
+}
+
+export interface AllowedResult extends ResultDetails {
+  readonly allowed: true;
+  /** `skipped` means that no webhook is called for this write. */
+  readonly verdict: 'admitted' | 'skipped';
+  readonly code?: undefined;
+  readonly message?: undefined;
+}
+
+export interface DeniedResult extends ResultDetails {
+  readonly allowed: false;
+  readonly verdict: 'denied';
+  readonly code: number;
+  readonly message: string;
+}
+
+export type ReviewResult = AllowedResult | DeniedResult;
+
+export interface DevWebhookConfiguration {
+  readonly apiVersion: string;
+  readonly kind: string;
+  readonly metadata: { name: string };
+  readonly webhooks: {
+    name: string;
+    clientConfig: { url?: string; caBundle?: string };
+  }[];
 }
 
 export interface DevServerOptions extends ClusterOptions {
@@ -41,13 +60,17 @@ export interface DevServer {
   readonly port: number;
   /** The CA to trust, in PEM. */
   readonly ca: string;
+  /** Each webhook's path, by its name in the reference, such as `user-email`. */
+  readonly paths: Readonly<Record<string, string>>;
+  /** A validating and a mutating configuration. Create both, and an API server on this machine calls this server. */
+  readonly webhookConfigurations: readonly DevWebhookConfiguration[];
   /** Resolves once the reviews in flight have their answers. */
   close(): Promise<void>;
 }
 
 const CLUSTER_OPTIONS = ['existing', 'kubefedVersion', 'emailMatch'];
 
-/** A misspelt `existing` would else let a test pass against an empty cluster. */
+/** Otherwise a misspelt `existing` would let a test pass against an empty cluster. */
 function checkNames(options: unknown, known: readonly string[]): void {
   if (!isJsonObject(options))
     throw new TypeError(`options: expected an object, got ${describeType(options)}`);
@@ -61,9 +84,10 @@ function settingsOf(options: ClusterOptions): RuleSettings & { existing: KubeObj
   if (!kubefedVersion) throw new TypeError('kubefedVersion: expected a version from 0.3 to 0.10');
   if (!EMAIL_MATCHES.includes(emailMatch))
     throw new TypeError(`emailMatch: expected ${EMAIL_MATCHES.join(' or ')}`);
-  if (!Array.isArray(existing))
-    throw new TypeError(`existing: expected an array, got ${describeType(existing)}`);
-  const objects = existing.map((object, index) => plainKubeObject(object, `existing[${index}]`));
+  const isList = isJsonObject(existing) && 'items' in existing;
+  if (!isList && !Array.isArray(existing))
+    throw new TypeError(`existing: expected an array or a List, got ${describeType(existing)}`);
+  const objects = Array.isArray(existing) ? existing.flatMap((object, index) => plainKubeObjects(object, `existing[${index}]`)) : plainKubeObjects(existing, 'existing');
   return { kubefedVersion, emailMatch, existing: objects };
 }
 
@@ -73,8 +97,9 @@ export async function reviewObject(object: object, options: ClusterOptions = {})
   const settings = settingsOf(options);
   const review = await new Reviewer(settings.existing, settings).review(plainKubeObject(object, 'object'));
   const { verdict, denial, warnings } = review;
-  const refusal = denial && { code: denial.code, message: denial.message };
-  return { allowed: !denial, verdict, ...refusal, warnings, object: { ...review.object } };
+  const details = { warnings, object: { ...review.object } };
+  if (denial) return { allowed: false, verdict: 'denied', code: denial.code, message: denial.message, ...details };
+  return { allowed: true, verdict: verdict === 'skipped' ? 'skipped' : 'admitted', ...details };
 }
 
 /** Serves every webhook over HTTPS on 127.0.0.1, under a new CA. It writes no file and logs nothing. */
@@ -85,8 +110,8 @@ export async function startDevServer(options: DevServerOptions = {}): Promise<De
   if (!Number.isInteger(port) || port < 0 || port > 65535) {
     throw new TypeError('port: expected a number from 0 to 65535');
   }
-  const dev = await import('./commands/dev/server.js');
-  return dev.startDevServer({ ...settings, port }).catch((error: Error) => {
+  const dev = await import('./commands/dev/library-server.js');
+  return dev.startLibraryServer(settings.existing, settings, port).catch((error: Error) => {
     // The wrapper's advice names flags. Node's own error has the code that callers test for.
     throw error.cause instanceof Error ? error.cause : error;
   });

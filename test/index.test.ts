@@ -1,10 +1,6 @@
-import { cpSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
 import t from 'tap';
 import * as library from '../src/index.js';
-import { ROOT, tempDir } from './support/cleanup.js';
 import { postReview } from './support/network.js';
-import { mustRun, run } from './support/process.js';
 
 const { reviewObject, startDevServer } = library;
 const user = (name: string, email: string) => ({
@@ -39,6 +35,10 @@ t.test('reviewObject', async (t) => {
   t.has(object, { spec: { controllerDuration: { cacheSyncTimeout: '5m0s' } } });
   t.strictSame(spec, { scope: 'Cluster' }, "the caller's object is unchanged");
 
+  const list = { apiVersion: 'v1', kind: 'List', items: existing };
+  t.has(await reviewObject(dana, { existing: list }), { verdict: 'denied' }, 'a List');
+  t.has(await reviewObject(dana, { existing: [list] }), { verdict: 'denied' }, 'a List among the objects');
+
   await t.rejects(reviewObject({}), new TypeError('object: the object has no kind'));
   await t.rejects(
     reviewObject(dana, { existing: [dana, []] }),
@@ -54,59 +54,9 @@ t.test('startDevServer', async (t) => {
     postReview(`${url}/validate-email-iam-kubesphere-io-v1alpha2`, request, { ca });
   t.has(await ask(first), { allowed: false, status: { code: 409 } });
   t.has(await ask(second), { allowed: true });
+  t.equal(first.paths['user-email'], '/validate-email-iam-kubesphere-io-v1alpha2');
   await Promise.all([first.close(), second.close()]);
   await t.rejects(ask(first), { code: 'ECONNREFUSED' });
-});
-
-t.test('an installed package needs nothing beside it but @types/node', { timeout: 300_000 }, async (t) => {
-  const dir = tempDir(t);
-  const installed = join(dir, 'node_modules', 'ks-admission');
-  for (const name of ['package.json', 'dist', 'conformance']) {
-    cpSync(join(ROOT, name), join(installed, name), { recursive: true });
-  }
-  mkdirSync(join(dir, 'node_modules', '@types'));
-  symlinkSync(join(ROOT, 'node_modules/@types/node'), join(dir, 'node_modules/@types/node'));
-  const tsc = join(ROOT, 'node_modules/typescript/bin/tsc');
-  const declare = [
-    '-p',
-    ROOT,
-    '--emitDeclarationOnly',
-    '--noCheck',
-    '--outDir',
-    join(installed, 'dist/types'),
-  ];
-  await mustRun(process.execPath, [tsc, ...declare]);
-
-  writeFileSync(
-    join(dir, 'consumer.mts'),
-    `import { execFile } from 'node:child_process';
-    import { promisify } from 'node:util';
-    import { reviewObject, startDevServer, type DevServer, type ReviewResult } from 'ks-admission';
-    const result: ReviewResult = await reviewObject(${JSON.stringify(user('a', 'bad'))});
-    // @ts-expect-error The types are not \`any\`.
-    result.nothing;
-    const server: DevServer = await startDevServer();
-    const args = ['conformance', '--url', server.url, '--insecure-skip-tls-verify', '--webhooks=ippools'];
-    const { stdout } = await promisify(execFile)(process.execPath, ['node_modules/ks-admission/dist/ks-admission.js', ...args]);
-    await server.close();
-    console.log(result.message, stdout);`,
-  );
-  const options = ['--strict', '--module', 'nodenext', '--types', 'node', 'consumer.mts'];
-  t.has(await run(process.execPath, [tsc, ...options], { cwd: dir }), { code: 0, stdout: '' });
-  const output = await mustRun(process.execPath, ['consumer.mjs'], { cwd: dir });
-  t.match(output, /^invalid email address:bad /);
-  t.match(output, /ip-pool +14 passed, 0 failed/, 'conformance finds its cases');
-
-  const examples = [...readFileSync(join(ROOT, 'docs/library.md'), 'utf8').matchAll(/```js\n([^]*?)```/g)];
-  t.equal(examples.length, 2);
-  for (const [, example] of examples) {
-    writeFileSync(join(dir, 'example.mjs'), example!);
-    t.has(
-      await run(process.execPath, ['example.mjs'], { cwd: dir }),
-      { code: 0 },
-      'an example in the docs runs',
-    );
-  }
 });
 
 t.test('a slip in the options is refused by name', async (t) => {

@@ -5,11 +5,11 @@ import {
   type KeyObject,
   type X509Certificate,
 } from 'node:crypto';
-import { isIP } from 'node:net';
 import { CannotRunError } from '../../output/errors.js';
 import { createAuthority, createAuthorityKey, createServingKey, issueCertificate } from '../../pki/issue.js';
 import type { KeyPair } from '../../pki/key-pair.js';
 import { parseCertificates } from '../../pki/pem.js';
+import { isCurrent, isSignedBy, isValidFor, matchesKey } from '../../pki/x509.js';
 import { CERT_FILES, type CertFile, type CertFiles, type CertStore } from './cert-folder.js';
 
 /** This text starts the name of each CA that `dev` makes, and its key file, which marks the folder as ours. */
@@ -25,8 +25,6 @@ export interface DevCertificates {
 const certificateIn = (pem = ''): X509Certificate | undefined => parseCertificates(pem)[0];
 const isOurs = (cert?: X509Certificate): cert is X509Certificate =>
   cert?.issuer.startsWith(`CN=${MAKER}`) ?? false;
-const isValid = (cert: X509Certificate, from: number, to: number): boolean =>
-  Date.parse(cert.validFrom) <= from && to < Date.parse(cert.validTo);
 
 function keyIn(pem = ''): KeyObject | undefined {
   try {
@@ -44,15 +42,9 @@ function usable(
   until: number,
 ): DevCertificates | undefined {
   const { 'ca.crt': caPem = '', 'tls.crt': certPem = '', 'tls.key': keyPem = '' } = files;
-  const [ca, cert, key] = [certificateIn(caPem), certificateIn(certPem), keyIn(keyPem)];
-  const works =
-    ca &&
-    key &&
-    cert?.checkIssued(ca) &&
-    cert.verify(ca.publicKey) &&
-    cert.checkPrivateKey(key) &&
-    [ca, cert].every((each) => isValid(each, now, until)) &&
-    hosts.every((host) => (isIP(host) ? cert.checkIP(host) : cert.checkHost(host, { subject: 'never' })));
+  const [ca, cert] = [certificateIn(caPem), certificateIn(certPem)];
+  const works = ca && cert && isSignedBy(cert, ca) && matchesKey(cert, keyPem) &&
+    [ca, cert].every((each) => isCurrent(each, now, until)) && hosts.every((host) => isValidFor(cert, host));
   return works ? { ca: caPem, keyPair: { cert: certPem, key: keyPem } } : undefined;
 }
 
@@ -97,7 +89,7 @@ export async function ensureCertificates(
     ({ notBefore: new Date(now - DAY_MS), notAfter: new Date(now + days * DAY_MS) }) as const;
   if (!oldCaKey) store.write('ca.key', `${MAKER} made this key.\n${await createAuthorityKey()}`);
   const caKey = stored('ca.key');
-  if (!ca || !fits['ca.crt'] || !isValid(ca, now, renewAt)) {
+  if (!ca || !fits['ca.crt'] || !isCurrent(ca, now, renewAt)) {
     // The name depends only on the key, so that a renewed CA vouches for what the old one signed.
     const keyHash = createHash('sha256').update(
       createPublicKey(caKey).export({ type: 'spki', format: 'der' }),

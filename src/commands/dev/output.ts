@@ -5,8 +5,9 @@ import { withinLimits } from '../../admission/response.js';
 import { printable, shellWord } from '../../output/terminal.js';
 import { truncate } from '../../output/truncate.js';
 import type { Refusal } from '../../server/refusals.js';
-import type { ReviewRecord } from '../../server/routes.js';
 import type { Webhook } from '../../webhooks/family.js';
+import { conversionsOf, webhooksOf, type FamilyName } from '../../webhooks/index.js';
+import type { ConversionRecord, ReviewRecord } from '../serve/routes.js';
 
 const MAX_LINE_LENGTH = 2000;
 
@@ -15,7 +16,7 @@ const PACKAGE_DIR = dirname(createRequire(import.meta.url).resolve('ks-admission
 const exampleFor = (webhook: Webhook): string =>
   join(PACKAGE_DIR, 'examples', 'requests', `${webhook.id}.json`);
 
-/** With absolute paths, so that it works in any folder. */
+/** The command has absolute paths, so that it works in any folder. */
 function curlCommand(url: string, certDir: string, webhook: Webhook): string {
   const words = [
     ...['curl', '--noproxy', '*', '--cacert', resolve(certDir, 'ca.crt')],
@@ -27,16 +28,12 @@ function curlCommand(url: string, certDir: string, webhook: Webhook): string {
   return words.map(shellWord).join(' ');
 }
 
-export function greeting(
-  url: string,
-  certDir: string,
-  webhooks: readonly Webhook[],
-  objects: number,
-): string {
+export function greeting(url: string, state: string, certDir: string, families: readonly FamilyName[]): string {
+  const webhooks = webhooksOf(families);
   const example = webhooks.find((webhook) => existsSync(exampleFor(webhook)));
   return [
-    `Listening on ${url}, with ${objects} existing object${objects === 1 ? '' : 's'}`,
-    ...webhooks.map((webhook) => `  ${webhook.path}`),
+    `Listening on ${url}, ${state}`,
+    ...[...webhooks, ...conversionsOf(families)].map(({ path }) => `  ${path}`),
     ...(example ? ['', 'Try it:', `  ${curlCommand(url, certDir, example)}`] : []),
     '',
   ].join('\n');
@@ -53,8 +50,17 @@ export function reviewLine({ webhook, request, verdict: unlimited }: ReviewRecor
   const warnings = (verdict.warnings ?? []).map((warning) => ` (warning: ${warning})`).join('');
   if (!verdict.allowed)
     return line(at, 'denied', `${subject}: ${verdict.code} ${verdict.message}${warnings}`);
+  if (verdict.unjudged) {
+    const sent = `operation "${request?.operation}" on resource "${request?.resource.resource}"`;
+    return line(at, 'skipped', `${subject}: admitted but not judged, since this webhook is not for ${sent}`);
+  }
   const patched = verdict.patch?.map((operation) => operation.path).join(', ');
   return line(at, patched ? 'patched' : 'admitted', `${subject}${patched ? `: ${patched}` : ''}${warnings}`);
+}
+
+export function conversionLine({ webhook, request, failure }: ConversionRecord, at: Date): string {
+  if (failure) return line(at, 'failed', `[${webhook}] ${failure}`);
+  return line(at, 'converted', `[${webhook}] ${request?.objects} to ${request?.desiredAPIVersion}`);
 }
 
 export function refusalLine({ code, message }: Refusal, at: Date): string {

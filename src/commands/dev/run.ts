@@ -1,47 +1,72 @@
-import { greeting, refusalLine, reviewLine } from './output.js';
-import { startDevServer } from './server.js';
-import { readManifests } from '../../input/manifests/read-manifests.js';
-import { serveMetrics } from '../../server/metrics-server.js';
-import { createMetrics } from '../../server/metrics.js';
-import { REFUSALS } from '../../server/refusals.js';
-import { webhooksOf } from '../../webhooks/index.js';
 import type { DevFlags } from '../../cli/commands/dev.js';
-import { keepHeapSmall } from '../serve/memory.js';
-import { LOG_LEVELS, type LogLevel } from '../../cli/options.js';
+import { CannotRunError } from '../../output/errors.js';
+import { printable } from '../../output/terminal.js';
+import { REFUSALS } from '../../server/refusals.js';
+import type { ClusterView } from '../../webhooks/cluster-view.js';
+import { createLogger } from '../logger.js';
+import { webhookRoutes } from '../serve/routes.js';
 import { untilStopped } from '../signals.js';
+import { CertFolder } from './cert-folder.js';
+import { countOf, ExistingObjects } from './existing-objects.js';
+import type { LocalCluster } from './local-cluster.js';
+import { conversionLine, greeting, refusalLine, reviewLine } from './output.js';
+import { clusterOf, listenForDev } from './server.js';
+
+const print = (text: string): void => void process.stdout.write(`${text}\n`);
+const say = (line: string): void => print(printable(line));
+
+/** Only the flag names a cluster. $KUBECONFIG usually points at a real one. */
+async function localClusterOf({ kubeconfig, ...flags }: DevFlags): Promise<LocalCluster | undefined> {
+  if (kubeconfig === undefined && flags.context === undefined) return undefined;
+  if (!kubeconfig) throw new CannotRunError('name the file with --kubeconfig. dev never reads $KUBECONFIG by itself.');
+  const { LocalCluster } = await import('./local-cluster.js');
+  const log = createLogger(flags.logLevel === 'info' ? 'warn' : flags.logLevel);
+  return new LocalCluster({ ...flags, kubeconfig }, log, say);
+}
 
 export async function dev(flags: DevFlags): Promise<void> {
-  const { certDir, metricsAddr } = flags;
-  const print = (text: string): void => void process.stdout.write(`${text}\n`);
-  const shows = (level: LogLevel): boolean => LOG_LEVELS.indexOf(level) >= LOG_LEVELS.indexOf(flags.logLevel);
-  const webhooks = webhooksOf(flags.webhooks);
-  const metrics = createMetrics(
-    { caches: () => [], certificateExpiry: () => undefined },
-    webhooks.map(({ id }) => id),
-  );
-  const existing = (await readManifests(flags.filename ?? [])).map(({ object }) => object);
-  keepHeapSmall();
-  const stopped = untilStopped();
-  const server = await startDevServer({
-    ...flags,
+  const files = new ExistingObjects(flags.filename ?? [], flags.recursive ?? false);
+  const existing = await files.read();
+  const local = await localClusterOf(flags);
+  let current: ClusterView = local?.view ?? clusterOf(existing, flags);
+  const view: ClusterView = {
+    get objects() {
+      return current.objects;
+    },
+    stateOf: (state) => current.stateOf(state),
+  };
+
+  const levels = createLogger(flags.logLevel);
+  const show = (isFine: boolean, line: string): void => void (levels.isLevelEnabled(isFine ? 'info' : 'warn') && print(line));
+  const routes = webhookRoutes(flags.webhooks, view, {
+    onReview: (record) => show(record.verdict.allowed, reviewLine(record, new Date())),
+    onConversion: (record) => show(!record.failure, conversionLine(record, new Date())),
+  });
+
+  const stopping = new AbortController();
+  const stopped = untilStopped().then(() => stopping.abort());
+  let unreadyReason = local && 'the API server does not call the webhooks yet';
+  const server = await listenForDev({
+    routes: local ? [...routes, local.probeRoute] : routes,
     port: flags.securePort,
     host: flags.bindAddress,
-    families: flags.webhooks,
-    existing,
-    onCertDirChange: print,
-    onReview(record) {
-      metrics.countReview(record);
-      if (shows(record.verdict.allowed ? 'info' : 'warn')) print(reviewLine(record, new Date()));
-    },
-    onRefusal(refusal) {
-      metrics.countRefusal(refusal);
-      if (shows('warn') && refusal !== REFUSALS.shuttingDown) print(refusalLine(refusal, new Date()));
-    },
+    hostName: flags.host,
+    certStore: new CertFolder(flags.certDir, say),
+    metricsAddr: flags.metricsAddr,
+    unreadyReason: () => unreadyReason,
+    onRefusal: (refusal) => refusal !== REFUSALS.shuttingDown && show(false, refusalLine(refusal, new Date())),
   });
-  const metricsServer =
-    metricsAddr && (await serveMetrics(metrics.registry, metricsAddr.port, metricsAddr.host));
-  print(greeting(server.url, certDir, webhooks, existing.length));
-  await stopped;
-  await server.close();
-  metricsServer?.close().closeAllConnections();
+  try {
+    await local?.register(server, stopping.signal);
+    unreadyReason = undefined;
+    const state = local ? `registered with ${printable(local.client.address)}` : `with ${countOf(existing)}`;
+    print(greeting(server.url, state, flags.certDir, flags.webhooks));
+    void files.follow((objects) => (current = clusterOf(objects, flags)), say, stopping.signal);
+    await stopped;
+  } catch (error) {
+    if (!stopping.signal.aborted) throw error;
+  } finally {
+    await local?.unregister();
+    await server.close();
+  }
 }

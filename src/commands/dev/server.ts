@@ -1,62 +1,49 @@
 import { isIPv6 } from 'node:net';
-import { pino } from 'pino';
 import type { KubeObject } from '../../k8s/resource.js';
-import { inNamespace, typeOf } from '../review/api-server.js';
-import type { Refusal } from '../../server/refusals.js';
-import { webhookRoutes, type ReviewRecord } from '../../server/routes.js';
-import { createServer } from '../../server/server.js';
+import { fixedCertificate } from '../../pki/certificate-source.js';
+import { serve, type ServeOptions } from '../../server/serve.js';
 import type { RuleSettings } from '../../webhooks/cluster-view.js';
 import { OfflineCluster } from '../../webhooks/offline/cluster.js';
-import { FAMILY_NAMES, type FamilyName } from '../../webhooks/index.js';
-import { CertFolder, memoryStore } from './cert-folder.js';
+import { inNamespace, typeOf } from '../review/api-server.js';
+import { memoryStore, type CertStore } from './cert-folder.js';
 import { ensureCertificates } from './certificates.js';
+import type { DevAddress } from './configurations.js';
 
 const LOOPBACK_NAMES = ['localhost', '127.0.0.1', '::1'];
 const EVERY_ADDRESS = ['0.0.0.0', '::', ''];
+const ROOT_MESSAGE =
+  'this is ks-admission dev. POST an AdmissionReview to the path of a webhook, such as ' +
+  '/validate-email-iam-kubesphere-io-v1alpha2, or judge a manifest with "ks-admission review -f FILE"';
 
-export interface DevServerOptions extends RuleSettings {
-  /** A free one unless given. */
-  readonly port?: number;
-  /** 127.0.0.1 unless given. */
-  readonly host?: string;
-  /** Where the CA and certificate are kept and reused. With none, they are made afresh in memory. */
-  readonly certDir?: string;
-  /** The objects that stand for the cluster. */
-  readonly existing?: Iterable<KubeObject>;
-  /** All unless given. */
-  readonly families?: readonly FamilyName[];
-  readonly onReview?: (record: ReviewRecord) => void;
-  /** For calls that get an HTTP error in place of a verdict. */
-  readonly onRefusal?: (refusal: Refusal) => void;
-  /** Says what was written or moved in `certDir`. */
-  readonly onCertDirChange?: (notice: string) => void;
+export interface DevListenOptions extends Omit<ServeOptions, 'certificates'> {
+  /** The name by which callers reach the server. It defaults to the address that it listens on. */
+  readonly hostName?: string;
+  /** Without a store, a new CA is made in memory. */
+  readonly certStore?: CertStore;
 }
 
-export interface DevServer {
-  /** Such as `https://127.0.0.1:8443`. A webhook's path goes after it. */
-  readonly url: string;
+export interface DevListener extends DevAddress {
   readonly port: number;
-  /** The CA to trust, in PEM. */
-  readonly ca: string;
   /** Finishes the reviews in flight. */
   close(): Promise<void>;
 }
 
-function asStored(object: KubeObject): KubeObject {
-  const type = typeOf(object);
-  return type ? inNamespace(type, object) : object;
+/** A cluster of these objects, each in the namespace where kubectl would put it. */
+export function clusterOf(objects: readonly KubeObject[], settings: RuleSettings = {}): OfflineCluster {
+  const placed = objects.map((object) => {
+    const type = typeOf(object);
+    return type ? inNamespace(type, object) : object;
+  });
+  return new OfflineCluster(placed, settings);
 }
 
-/** The webhooks over HTTPS, with no cluster. */
-export async function startDevServer(options: DevServerOptions = {}): Promise<DevServer> {
-  const { host = '127.0.0.1', certDir, onReview, onRefusal } = options;
-  const reachedAt = EVERY_ADDRESS.includes(host) ? '127.0.0.1' : host;
-  const cluster = new OfflineCluster([...(options.existing ?? [])].map(asStored), options);
-  const store = certDir === undefined ? memoryStore() : new CertFolder(certDir, options.onCertDirChange);
-  const { ca, keyPair } = await ensureCertificates(store, [...new Set([...LOOPBACK_NAMES, reachedAt])]);
-  const routes = webhookRoutes(options.families ?? FAMILY_NAMES, cluster);
-  const server = createServer({ routes, keyPair, onReview, onRefusal, log: pino({ enabled: false }) });
-  const port = await server.listen(options.port ?? 0, host);
-  const url = `https://${isIPv6(reachedAt) ? `[${reachedAt}]` : reachedAt}:${port}`;
-  return { url, port, ca, close: () => server.close() };
+/** Serves the routes over HTTPS under a local CA. */
+export async function listenForDev(options: DevListenOptions): Promise<DevListener> {
+  const { host = '127.0.0.1', certStore = memoryStore() } = options;
+  const bound = EVERY_ADDRESS.includes(host) ? '127.0.0.1' : host;
+  const name = options.hostName ?? bound;
+  const { ca, keyPair } = await ensureCertificates(certStore, [...new Set([...LOOPBACK_NAMES, bound, name])]);
+  const server = serve({ ...options, host, certificates: fixedCertificate(keyPair), rootMessage: ROOT_MESSAGE });
+  const port = await server.listening;
+  return { url: `https://${isIPv6(name) ? `[${name}]` : name}:${port}`, port, ca, close: () => server.close() };
 }

@@ -1,11 +1,11 @@
-import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import t from 'tap';
 import { requestFor } from '../../../src/admission/request-for.js';
-import { startDevServer } from '../../../src/commands/dev/server.js';
+import { startDevServer } from '../../../src/index.js';
 import { POD } from '../../../src/k8s/builtin-resources.js';
 import { readManifests } from '../../../src/input/manifests/read-manifests.js';
-import { FAMILY_NAMES, WEBHOOKS } from '../../../src/webhooks/index.js';
+import { FIRST_RELEASE_FAMILIES, WEBHOOKS } from '../../../src/webhooks/index.js';
 import { ROOT, tempDir, type Scope } from '../../support/cleanup.js';
 import {
   nativeQuota,
@@ -39,8 +39,8 @@ t.test('the printed curl works in any folder, and each review is one line', asyn
   await request(`${url}/typo`, { ca });
   t.equal(await dev.stop(), 0);
   t.same(dev.stdout.match(/(?<=^\d\d:\d\d:\d\d ).*/gm), [
-    'admitted [user-email] CREATE User dana',
-    'admitted [kubefed-config] a\\n\\u001b[2Jb',
+    'admitted [user-email] CREATE User robin',
+    'skipped  [kubefed-config] a\\n\\u001b[2Jb: admitted but not judged, since this webhook is not for operation "" on resource ""',
     'denied   [kubefed-config]: 400 contentType=, expected application/json',
     'refused  HTTP 404: no webhook is served at this path',
   ]);
@@ -54,7 +54,7 @@ t.test('-f loads the cluster, and two that start at once share certs/', async (t
     startDev(t, cwd),
   ]);
   t.match(loaded.dev.stdout, 'with 6 existing objects');
-  t.match(await loaded.paste(), { status: { message: 'user email: dana@example.com already exists' } });
+  t.match(await loaded.paste(), { status: { message: 'user email: robin@example.com already exists' } });
   t.match(await empty.paste(), { allowed: true });
   t.same(readdirSync(join(cwd, 'certs')), ['ca.crt', 'ca.key', 'tls.crt', 'tls.key']);
 
@@ -62,7 +62,7 @@ t.test('-f loads the cluster, and two that start at once share certs/', async (t
   t.match(clash, { code: 2, stderr: /already in use.*--secure-port/ });
   t.match(await cli(['dev', '-f', 'absent.yaml'], { cwd }), { code: 2, stderr: /absent.yaml/ });
 
-  for (const family of FAMILY_NAMES.slice(1)) {
+  for (const family of FIRST_RELEASE_FAMILIES.slice(1)) {
     const { dev, paste } = await startDev(t, cwd, '--webhooks', family);
     t.match(await paste(), { allowed: true }, `the curl for ${family}`);
     await dev.stop();
@@ -102,4 +102,43 @@ t.test('existing objects are put in the namespace that kubectl would choose', as
   t.match(await postReview(server.url + path, review, { ca: server.ca }), {
     status: { message: 'exceeded quota: n,' },
   });
+});
+
+t.test('-f reloads what changes, -R reads nested folders, and a broken file loses nothing', async (t) => {
+  const cwd = tempDir(t);
+  const file = join(cwd, 'state', 'users', 'all.yaml');
+  const save = (email) => {
+    // Editors save by renaming.
+    writeFileSync(`${file}~`, `{apiVersion: iam.kubesphere.io/v1alpha2, kind: User, metadata: {name: kim}, spec: {email: ${email}}}`.replace(/^/, '---\n'));
+    renameSync(`${file}~`, file);
+  };
+  mkdirSync(join(file, '..'), { recursive: true });
+  save('kim@example.com');
+  const { dev, paste } = await startDev(t, cwd, '-R', '-f', 'state');
+  t.match(await paste(), { allowed: true });
+
+  save('robin@example.com');
+  await until('the reload', () => dev.stdout.includes('Reloaded, with 1 existing object'));
+  t.match(await paste(), { allowed: false, status: { code: 409 } });
+
+  save('[');
+  await until('the complaint', () => /Not reloaded.*all\.yaml/.test(dev.stdout));
+  t.match(await paste(), { allowed: false, status: { code: 409 } });
+  t.equal(await dev.stop(), 0);
+});
+
+t.test('--host goes into the certificate, and wrong uses get a pointer', async (t) => {
+  const cwd = tempDir(t);
+  const { dev, url } = await startDev(t, cwd, '--host', 'host.docker.internal');
+  t.match(url, /^https:\/\/host\.docker\.internal:/);
+  const local = url.replace('host.docker.internal', '127.0.0.1');
+  const tls = { ca: readFileSync(join(cwd, 'certs', 'ca.crt')), servername: 'host.docker.internal' };
+  t.match(await request(`${local}/`, tls), { status: 404, text: /POST an AdmissionReview/ });
+  const body = JSON.stringify(pod({}));
+  const bare = await request(`${local}/validate-quota-kubesphere-io-v1alpha2`, { ...tls, headers: JSON_TYPE, body });
+  t.match(bare.text, /bare object.*ks-admission review -f/);
+  await dev.stop();
+
+  t.match(await cli(['dev', '--host', 'https://a:1'], { cwd }), { code: 2, stderr: /no scheme or port/ });
+  t.match(await cli(['dev', '--context', 'prod'], { cwd }), { code: 2, stderr: /never reads \$KUBECONFIG/ });
 });

@@ -1,0 +1,168 @@
+import { randomUUID } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Logger } from 'pino';
+import { ADMIT } from '../../admission/verdict.js';
+import { CONFIG_MAP, CRD, LEASE } from '../../k8s/builtin-resources.js';
+import { qualifiedName, type KubeObject } from '../../k8s/resource.js';
+import { CONFIGURATION_RESOURCE, WEBHOOK_TYPES, type ClientConfig, type WebhookEntry, type WebhookType } from '../../k8s/webhook-configuration.js';
+import { hasStatus } from '../../kube-client/api-error.js';
+import type { KubeClient } from '../../kube-client/client.js';
+import { connect } from '../../kube-client/connect.js';
+import { resourcePath } from '../../kube-client/paths.js';
+import { CannotRunError, messageOf } from '../../output/errors.js';
+import type { Route } from '../../server/route.js';
+import type { RuleSettings } from '../../webhooks/cluster-view.js';
+import { CONVERSIONS, conversionsOf, familiesNamed, type FamilyName } from '../../webhooks/index.js';
+import { LiveCluster } from '../../webhooks/live/cluster.js';
+import { CLAIM_LABEL } from '../../webhooks/users/live/claim.js';
+import { admissionRoute } from '../serve/routes.js';
+import { clientConfigFor, configurationFor, DEV_CONFIGURATION, type DevAddress } from './configurations.js';
+import { crdFor, DEV_LABEL, setConversion } from './crds.js';
+import { refuseRealCluster } from './real-cluster.js';
+
+// A namespace of our own could never be removed: a bare API server has no controller to finish deleting it.
+const NAMESPACE = 'default';
+const PATIENCE_MS = 20_000;
+const DRY_RUN = { query: { dryRun: 'All' } };
+
+export interface LocalClusterSettings extends RuleSettings {
+  readonly kubeconfig: string;
+  readonly context?: string;
+  readonly webhooks: readonly FamilyName[];
+}
+
+/** The throwaway API server that `dev --kubeconfig` registers with. */
+export class LocalCluster {
+  readonly view: LiveCluster;
+  readonly client: KubeClient;
+
+  /** The path is new at each start, so that a registration that a killed `dev` left cannot pass the probe. */
+  private readonly probePath = `/dev-probe/${randomUUID()}/`;
+  private readonly probed = new Set<string>();
+  private readonly registered = new Map<WebhookType, KubeObject>();
+  private mayChange = false;
+
+  constructor(
+    private readonly settings: LocalClusterSettings,
+    log: Logger,
+    private readonly say: (line: string) => void,
+  ) {
+    this.client = connect(settings);
+    this.view = new LiveCluster({ client: this.client, namespace: NAMESPACE, log }, settings);
+  }
+
+  get probeRoute(): Route {
+    return admissionRoute('probe', [`${this.probePath}*`], (path) => () => (this.probed.add(path), ADMIT));
+  }
+
+  /** Resolves once the API server calls us for every write that it should. */
+  async register(address: DevAddress, stop: AbortSignal): Promise<void> {
+    const { client, settings } = this;
+    await refuseRealCluster(client);
+    this.mayChange = true;
+    await this.clearLeftovers();
+    await this.installCrds(address, stop);
+    this.view.follow(settings.webhooks);
+    await this.retry(stop, () => {
+      const reason = this.view.caches().find((cache) => cache.unsyncedReason)?.unsyncedReason;
+      if (reason) throw new Error(reason);
+    });
+
+    for (const type of WEBHOOK_TYPES) {
+      const configuration = configurationFor(type, settings.webhooks, address);
+      configuration.webhooks.push(probeWebhook(clientConfigFor(address, this.probePath + type)));
+      this.registered.set(type, await client.create(CONFIGURATION_RESOURCE[type], configuration));
+    }
+    const probe = { metadata: { name: DEV_CONFIGURATION, namespace: NAMESPACE, labels: { [DEV_LABEL]: 'probe' } } };
+    await this.retry(stop, async () => {
+      await client.create(CONFIG_MAP, probe, DRY_RUN).catch((error: unknown) => {
+        throw new Error(
+          `the API server cannot call ${address.url}: ${messageOf(error)}\n` +
+            'If it runs in a container, name this machine with --host, and listen with --bind-address 0.0.0.0.',
+        );
+      });
+      if (this.probed.size < WEBHOOK_TYPES.length) {
+        throw new Error('the API server calls no webhooks. Enable its MutatingAdmissionWebhook and ValidatingAdmissionWebhook plugins.');
+      }
+    });
+  }
+
+  /** Leaves the CRDs, because deleting one deletes its objects. */
+  async unregister(): Promise<void> {
+    this.view.follow([]);
+    try {
+      if (!this.mayChange) return;
+      // A later `dev` may have taken the cluster over. Its objects have other uids, and must stay.
+      for (const [type, { metadata }] of this.registered) {
+        await this.client.delete(CONFIGURATION_RESOURCE[type], { metadata: { name: metadata.name, uid: metadata.uid } });
+      }
+      await this.clearLeasesAndConversions();
+    } catch (error) {
+      if (!hasStatus(error, 409)) this.say(`Could not unregister, which the next start will do: ${messageOf(error)}`);
+    } finally {
+      this.client.close();
+    }
+  }
+
+  private async clearLeftovers(): Promise<void> {
+    for (const type of Object.values(CONFIGURATION_RESOURCE)) {
+      const wasLeft = await this.client.delete(type, { metadata: { name: DEV_CONFIGURATION } });
+      if (wasLeft) this.say(`Removed the ${type.kind} that an earlier dev left`);
+    }
+    await this.clearLeasesAndConversions();
+  }
+
+  private async clearLeasesAndConversions(): Promise<void> {
+    await this.client.request('DELETE', resourcePath(LEASE, { namespace: NAMESPACE }), { query: { labelSelector: CLAIM_LABEL } });
+    for (const name of await this.ownCrds(CONVERSIONS.flatMap(({ resources }) => resources.map(qualifiedName)))) {
+      await setConversion(this.client, name);
+    }
+  }
+
+  private async ownCrds(names: readonly string[]): Promise<string[]> {
+    const crds = await Promise.all(names.map((name) => this.client.get(CRD, name)));
+    return crds.flatMap((crd) => (crd?.metadata.labels?.[DEV_LABEL] ? crd.metadata.name : []));
+  }
+
+  private async installCrds(address: DevAddress, stop: AbortSignal): Promise<void> {
+    const { client, settings } = this;
+    const types = familiesNamed(settings.webhooks).flatMap(({ resources }) => resources);
+    const found = await Promise.all(types.map((type) => client.get(CRD, qualifiedName(type))));
+    const missing = types.filter((_type, index) => !found[index]);
+    await Promise.all(missing.map((type) => client.create(CRD, crdFor(type))));
+    if (missing.length) this.say(`Installed ${missing.length} CRD${missing.length === 1 ? '' : 's'}`);
+    for (const type of types) await this.retry(stop, () => client.request('GET', resourcePath(type), { query: { limit: 1 } }));
+
+    for (const { path, resources } of conversionsOf(settings.webhooks)) {
+      for (const name of await this.ownCrds(resources.map(qualifiedName))) {
+        await setConversion(client, name, clientConfigFor(address, path));
+      }
+    }
+  }
+
+  /** A new API server, CRD or webhook configuration takes a moment to come into effect. */
+  private async retry(stop: AbortSignal, attempt: () => unknown): Promise<void> {
+    const deadline = performance.now() + PATIENCE_MS;
+    for (;;) {
+      try {
+        return void (await attempt());
+      } catch (error) {
+        if (performance.now() > deadline) throw new CannotRunError(messageOf(error));
+        await sleep(100, undefined, { signal: stop });
+      }
+    }
+  }
+}
+
+function probeWebhook(clientConfig: ClientConfig): WebhookEntry {
+  return {
+    name: 'probe.dev.ks-admission.internal',
+    clientConfig,
+    rules: [{ operations: ['CREATE'], apiGroups: [''], apiVersions: ['v1'], resources: ['configmaps'] }],
+    objectSelector: { matchLabels: { [DEV_LABEL]: 'probe' } },
+    failurePolicy: 'Fail',
+    timeoutSeconds: 5,
+    sideEffects: 'None',
+    admissionReviewVersions: ['v1', 'v1beta1'],
+  };
+}

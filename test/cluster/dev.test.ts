@@ -1,0 +1,111 @@
+// `dev` behind a bare API server, which has no CRD and no namespace of ours.
+import t from 'tap';
+import { startDevServer } from '../../src/index.js';
+import { CRD, LEASE, MUTATING_CONFIGURATION, VALIDATING_CONFIGURATION } from '../../src/k8s/builtin-resources.js';
+import { qualifiedName } from '../../src/k8s/resource.js';
+import { NOTIFICATION_CONFIG } from '../../src/webhooks/conversion/resources.js';
+import { WEBHOOKS } from '../../src/webhooks/index.js';
+import { IP_POOL } from '../../src/webhooks/ippools/resources.js';
+import { KUBEFED_CONFIG } from '../../src/webhooks/kubefed/resources.js';
+import { USER } from '../../src/webhooks/users/resources.js';
+import { tempDir } from '../support/cleanup.js';
+import { startCluster } from '../support/cluster.js';
+import { cli, startCli } from '../support/process.js';
+import { kubernetes, needs } from '../support/tools.js';
+import { until } from '../support/wait.js';
+
+t.test('dev --kubeconfig', needs(kubernetes()), async (t) => {
+  const cluster = await startCluster(t, { crds: [], namespaces: [] });
+  const { client, kubeconfig } = cluster;
+  const cwd = tempDir(t);
+  const args = ['dev', '--secure-port=0', `--kubeconfig=${kubeconfig}`];
+  const startDev = async (scope, command = args, env = {}) => {
+    const dev = startCli(scope, command, { cwd, env });
+    await until('dev', () => dev.stdout.includes('Listening on') || dev.code !== undefined);
+    if (dev.code !== undefined) throw new Error(dev.stderr);
+    return dev;
+  };
+  const create = (type, name, spec, namespace?) => client.create<any>(type, { metadata: { name, namespace }, spec });
+  const registered = async () => [
+    ...(await client.list<any>(VALIDATING_CONFIGURATION)),
+    ...(await client.list<any>(MUTATING_CONFIGURATION)),
+  ];
+  const conversionOf = async () => (await client.get<any>(CRD, qualifiedName(NOTIFICATION_CONFIG))).spec.conversion;
+
+  await t.test('it never takes a cluster from the environment', async (t) => {
+    const dev = await startDev(t, args.slice(0, 2), { KUBECONFIG: kubeconfig });
+    t.same([await registered(), await client.list(CRD)], [[], []]);
+    t.equal(await dev.stop(), 0);
+  });
+
+  await t.test('every family is enforced as soon as it is ready, and nothing stays registered', async (t) => {
+    const dev = await startDev(t);
+    await create(USER, 'kim', { email: 'kim@example.com' });
+    await t.rejects(create(USER, 'dana', { email: 'kim@example.com' }), /kim@example.com already exists/);
+    await create(IP_POOL, 'a', { type: 'calico', cidr: '10.1.0.0/16' });
+    await t.rejects(create(IP_POOL, 'b', { type: 'calico', cidr: '10.1.0.0/16' }), /overlapped with a/);
+    const config = await create(KUBEFED_CONFIG, 'kubefed', { scope: 'Cluster' }, 'default');
+    t.ok(config.spec.leaderElect, 'the defaults are filled in');
+    await create({ ...NOTIFICATION_CONFIG, version: 'v1beta1' }, 'mail', { template: { spec: {} } });
+    await until('the log', () => dev.stdout.includes('[notification-conversion] 1 to types.kubefed.io/v1beta2'));
+    const urls = (await registered()).flatMap(({ webhooks }) => webhooks.map((each) => each.clientConfig.url));
+    t.same(WEBHOOKS.filter(({ path }) => !urls.some((url) => url.endsWith(path))), []);
+
+    t.equal(await dev.stop(), 0);
+    t.same(await registered(), []);
+    t.same(await conversionOf(), { strategy: 'None' });
+    t.same(await client.list(LEASE, { namespace: 'default' }), []);
+    t.ok(await client.get(USER, 'kim'), "the developer's objects stay");
+  });
+
+  await t.test('the next start clears what a killed one left', async (t) => {
+    await (await startDev(t)).stop('SIGKILL');
+    await t.rejects(create(USER, 'lee', { email: 'lee@example.com' }), /failed calling webhook/);
+    const dev = await startDev(t, [...args, '--webhooks=users']);
+    t.match(dev.stdout, /Removed the ValidatingWebhookConfiguration that an earlier dev left/);
+    await t.rejects(create(USER, 'lee', { email: 'kim@example.com' }), /already exists/);
+    t.same(await conversionOf(), { strategy: 'None' });
+
+    const later = await startDev(t);
+    await dev.stop();
+    t.equal((await registered()).length, 2, "an earlier dev leaves a later one's registration alone");
+    await later.stop();
+    t.same(await registered(), []);
+  });
+
+  await t.test('it names the cause when the API server cannot call it', async (t) => {
+    t.match(await cli([...args, '--host=127.0.0.2'], { cwd }), {
+      code: 2,
+      stderr: /cannot call https:\/\/127\.0\.0\.2:.*connection refused[^]*--bind-address/,
+    });
+    t.same(await registered(), []);
+  });
+
+  await t.test("the library's configurations work as they are", async (t) => {
+    const server = await startDevServer({ existing: await client.list(USER) });
+    t.teardown(() => server.close());
+    const list = JSON.stringify({ apiVersion: 'v1', kind: 'List', items: server.webhookConfigurations });
+    await cluster.kubectl(['create', '-f', '-'], list);
+    const duplicate: any = { metadata: { name: 'pat' }, spec: { email: 'kim@example.com' } };
+    const refusal = () => client.create(USER, duplicate, { query: { dryRun: 'All' } }).then(() => '', String);
+    t.match(await until('a denial', refusal), /already exists/);
+    await cluster.kubectl(['delete', '-f', '-'], list);
+  });
+
+  await t.test('it refuses a cluster that people depend on, and changes nothing', async (t) => {
+    const service = { name: 'ks-controller-manager', namespace: 'kubesphere-system', path: WEBHOOKS[0].path };
+    const original = { name: 'users.iam.kubesphere.io', clientConfig: { service }, sideEffects: 'None', admissionReviewVersions: ['v1'] };
+    const signs: any[] = [
+      [VALIDATING_CONFIGURATION, { metadata: { name: original.name }, webhooks: [original] }, /has the original webhooks/],
+      [VALIDATING_CONFIGURATION, { metadata: { name: 'ks-admission' } }, /ks-admission is installed/],
+      [LEASE, { metadata: { name: 'r', namespace: 'kube-system', labels: { 'ks-admission/replica': 'true' } } }, /installed in namespace kube-system/],
+    ];
+    for (const [type, object, stderr] of signs) {
+      const stored = await client.create(type, object);
+      const before = await registered();
+      t.match(await cli(args, { cwd }), { code: 2, stderr });
+      t.same(await registered(), before);
+      await client.delete(type, stored);
+    }
+  });
+});
