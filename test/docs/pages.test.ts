@@ -6,7 +6,8 @@ import { ROOT } from '../support/cleanup.js';
 
 const pagesIn = (folder) =>
   readdirSync(join(ROOT, folder)).flatMap((name) => (name.endsWith('.md') ? join(ROOT, folder, name) : []));
-const PAGES = ['.', 'docs', 'conformance', 'certs'].flatMap(pagesIn);
+const MANUAL = ['docs', 'docs/guides', 'docs/design'];
+const PAGES = ['.', 'conformance', 'certs', ...MANUAL].flatMap(pagesIn);
 const read = (page) => readFileSync(page, 'utf8');
 
 const anchorsOf = (page) =>
@@ -36,7 +37,7 @@ t.test('every link between pages leads somewhere', async (t) => {
 t.test('the README links to every page', async (t) => {
   const readme = read(join(ROOT, 'README.md'));
   t.same(
-    pagesIn('docs').filter((page) => !readme.includes(`(${relative(ROOT, page)}`)),
+    MANUAL.flatMap(pagesIn).filter((page) => !readme.includes(`(${relative(ROOT, page)}`)),
     [],
   );
 });
@@ -47,7 +48,9 @@ t.test('every command line in the docs uses flags that exist', async (t) => {
     const usage = new RegExp(`ks-admission ${command.name()}( [^\`|;&#\\n]*)`, 'g');
     return PAGES.flatMap((page) => [...read(page).matchAll(usage)]).map(([line, rest]) => ({
       line,
-      unknown: (rest.match(/(?<= )--[a-z-]+/g) ?? []).filter((flag) => !known.includes(flag)),
+      unknown: (rest.split(' -- ')[0].match(/(?<= )--[a-z-]+/g) ?? []).filter(
+        (flag) => !known.includes(flag),
+      ),
     }));
   });
   t.ok(lines.length > 15);
