@@ -4,7 +4,13 @@ import type { Logger } from 'pino';
 import { ADMIT } from '../../admission/verdict.js';
 import { CONFIG_MAP, CRD, LEASE } from '../../k8s/builtin-resources.js';
 import { qualifiedName, type KubeObject } from '../../k8s/resource.js';
-import { CONFIGURATION_RESOURCE, WEBHOOK_TYPES, type ClientConfig, type WebhookEntry, type WebhookType } from '../../k8s/webhook-configuration.js';
+import {
+  CONFIGURATION_RESOURCE,
+  WEBHOOK_TYPES,
+  type ClientConfig,
+  type WebhookEntry,
+  type WebhookType,
+} from '../../k8s/webhook-configuration.js';
 import { hasStatus } from '../../kube-client/api-error.js';
 import type { KubeClient } from '../../kube-client/client.js';
 import { connect } from '../../kube-client/connect.js';
@@ -14,7 +20,7 @@ import type { Route } from '../../server/route.js';
 import type { RuleSettings } from '../../webhooks/cluster-view.js';
 import { CONVERSIONS, conversionsOf, familiesNamed, type FamilyName } from '../../webhooks/index.js';
 import { LiveCluster } from '../../webhooks/live/cluster.js';
-import { CLAIM_LABEL } from '../../webhooks/users/live/claim.js';
+import { EMAIL_LEASE_LABEL } from '../../webhooks/users/live/lease.js';
 import { admissionRoute } from '../serve/routes.js';
 import { clientConfigFor, configurationFor, DEV_CONFIGURATION, type DevAddress } from './configurations.js';
 import { crdFor, DEV_LABEL, setConversion } from './crds.js';
@@ -73,7 +79,9 @@ export class LocalCluster {
       configuration.webhooks.push(probeWebhook(clientConfigFor(address, this.probePath + type)));
       this.registered.set(type, await client.create(CONFIGURATION_RESOURCE[type], configuration));
     }
-    const probe = { metadata: { name: DEV_CONFIGURATION, namespace: NAMESPACE, labels: { [DEV_LABEL]: 'probe' } } };
+    const probe = {
+      metadata: { name: DEV_CONFIGURATION, namespace: NAMESPACE, labels: { [DEV_LABEL]: 'probe' } },
+    };
     await this.retry(stop, async () => {
       await client.create(CONFIG_MAP, probe, DRY_RUN).catch((error: unknown) => {
         throw new Error(
@@ -82,7 +90,9 @@ export class LocalCluster {
         );
       });
       if (this.probed.size < WEBHOOK_TYPES.length) {
-        throw new Error('the API server calls no webhooks. Enable its MutatingAdmissionWebhook and ValidatingAdmissionWebhook plugins.');
+        throw new Error(
+          'the API server calls no webhooks. Enable its MutatingAdmissionWebhook and ValidatingAdmissionWebhook plugins.',
+        );
       }
     });
   }
@@ -94,11 +104,14 @@ export class LocalCluster {
       if (!this.mayChange) return;
       // A later `dev` may have taken the cluster over. Its objects have other uids, and must stay.
       for (const [type, { metadata }] of this.registered) {
-        await this.client.delete(CONFIGURATION_RESOURCE[type], { metadata: { name: metadata.name, uid: metadata.uid } });
+        await this.client.delete(CONFIGURATION_RESOURCE[type], {
+          metadata: { name: metadata.name, uid: metadata.uid },
+        });
       }
       await this.clearLeasesAndConversions();
     } catch (error) {
-      if (!hasStatus(error, 409)) this.say(`Could not unregister, which the next start will do: ${messageOf(error)}`);
+      if (!hasStatus(error, 409))
+        this.say(`Could not unregister, which the next start will do: ${messageOf(error)}`);
     } finally {
       this.client.close();
     }
@@ -113,8 +126,12 @@ export class LocalCluster {
   }
 
   private async clearLeasesAndConversions(): Promise<void> {
-    await this.client.request('DELETE', resourcePath(LEASE, { namespace: NAMESPACE }), { query: { labelSelector: CLAIM_LABEL } });
-    for (const name of await this.ownCrds(CONVERSIONS.flatMap(({ resources }) => resources.map(qualifiedName)))) {
+    await this.client.request('DELETE', resourcePath(LEASE, { namespace: NAMESPACE }), {
+      query: { labelSelector: EMAIL_LEASE_LABEL },
+    });
+    for (const name of await this.ownCrds(
+      CONVERSIONS.flatMap(({ resources }) => resources.map(qualifiedName)),
+    )) {
       await setConversion(this.client, name);
     }
   }
@@ -131,7 +148,8 @@ export class LocalCluster {
     const missing = types.filter((_type, index) => !found[index]);
     await Promise.all(missing.map((type) => client.create(CRD, crdFor(type))));
     if (missing.length) this.say(`Installed ${missing.length} CRD${missing.length === 1 ? '' : 's'}`);
-    for (const type of types) await this.retry(stop, () => client.request('GET', resourcePath(type), { query: { limit: 1 } }));
+    for (const type of types)
+      await this.retry(stop, () => client.request('GET', resourcePath(type), { query: { limit: 1 } }));
 
     for (const { path, resources } of conversionsOf(settings.webhooks)) {
       for (const name of await this.ownCrds(resources.map(qualifiedName))) {
