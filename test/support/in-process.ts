@@ -1,6 +1,8 @@
 import type { Command } from 'commander';
 import { conformanceCommand } from '../../src/cli/commands/conformance.js';
+import { reviewCommand } from '../../src/cli/commands/review.js';
 import { runConformance } from '../../src/commands/conformance/run.js';
+import { runReview } from '../../src/commands/review/run.js';
 import type { OutputStreams } from '../../src/commands/streams.js';
 import { messageOf } from '../../src/output/errors.js';
 
@@ -26,3 +28,6 @@ async function runHere(
 
 export const conformance = (...args: string[]) =>
   runHere(conformanceCommand(), args, (command, streams) => runConformance(command.opts(), streams));
+
+export const review = (...args: string[]) =>
+  runHere(reviewCommand(), args, (command, streams) => runReview(command.args, command.opts(), streams));

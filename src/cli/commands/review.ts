@@ -4,10 +4,13 @@ import { DEFAULT_KUBEFED_VERSION, type KubeFedVersion } from '../../webhooks/kub
 import type { EmailMatch } from '../../webhooks/users/directory.js';
 import { collect, examples, parseLabelName, shared } from '../options.js';
 
-const OUTPUTS = ['text', 'yaml', 'json'] as const;
+const OUTPUTS = ['text', 'yaml', 'json', 'github'] as const;
 
 export interface ReviewFlags {
-  readonly filename: readonly string[];
+  readonly filename?: readonly string[];
+  readonly exclude?: readonly string[];
+  readonly strict?: boolean;
+  readonly junit?: string;
   readonly existing?: readonly string[];
   readonly recursive?: boolean;
   readonly namespace: string;
@@ -21,13 +24,23 @@ export interface ReviewFlags {
 export function reviewCommand(): Command {
   return new Command('review')
     .description('Say what the webhooks would do with these manifests, with no cluster and no server')
-    .requiredOption('-f, --filename <path>', 'file, folder or - for standard input; may be repeated', collect)
+    .argument(
+      '[paths...]',
+      'files, folders, or - for standard input; files that are no manifests are skipped',
+    )
+    .option('-f, --filename <path>', 'as a path, but a file must be a manifest; may be repeated', collect)
     .option('--existing <path>', 'the objects that the cluster already has; may be repeated', collect)
     .option('-R, --recursive', 'read the folders within folders too')
+    .option('--exclude <glob>', 'leave out these files and folders; may be repeated', collect)
     .option('-n, --namespace <name>', 'namespace of objects that name none', parseLabelName, 'default')
     .option('--replace', 'judge updates as kubectl replace sends them, not as kubectl apply merges them')
+    .option('--strict', 'exit 1 on any warning')
+    .option('--junit <file>', 'also write a JUnit XML report to this file')
     .addOption(
-      new Option('-o, --output <format>', 'yaml prints the resulting objects, json the verdicts')
+      new Option(
+        '-o, --output <format>',
+        'yaml prints the resulting objects, json the verdicts, github annotations',
+      )
         .choices(OUTPUTS)
         .default('text'),
     )
@@ -37,13 +50,13 @@ export function reviewCommand(): Command {
     .addHelpText(
       'after',
       examples(
-        'ks-admission review -f manifests/',
-        'helm template my-chart | ks-admission review -f -',
-        'kubectl get users -o yaml | ks-admission review --existing - -f new-users.yaml',
+        "ks-admission review -R . --exclude 'testdata' --strict",
+        'helm template my-chart | ks-admission review -',
+        'set -o pipefail; kubectl get users -o yaml | ks-admission review --existing - new-users.yaml',
       ),
     )
-    .action(async (flags: ReviewFlags) => {
+    .action(async (paths: string[], flags: ReviewFlags) => {
       const { runReview } = await import('../../commands/review/run.js');
-      process.exitCode = await runReview(flags);
+      process.exitCode = await runReview(paths, flags);
     });
 }

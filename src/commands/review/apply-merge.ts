@@ -14,7 +14,7 @@ function merge(stored: unknown, applied: JsonObject, lastApplied: unknown): Json
   return Object.fromEntries(result);
 }
 
-/** What kubectl noted on the object when it last applied it. */
+/** The manifest that kubectl saved in an annotation when it last applied the object. */
 export function lastAppliedOf(stored: KubeObject): unknown {
   try {
     return JSON.parse(stored.metadata.annotations?.[LAST_APPLIED] ?? 'null');
@@ -28,7 +28,7 @@ export function lastAppliedOf(stored: KubeObject): unknown {
  * stays, unless the last applied manifest had it.
  */
 export function applyOver(stored: KubeObject, manifest: KubeObject, lastApplied: unknown): KubeObject {
-  // kubectl always sends its own annotation, so other writers' annotations never go as a whole.
+  // kubectl always sends its own annotation, so a manifest with no annotations does not remove those of other writers.
   const annotations = manifest.metadata.annotations ?? (stored.metadata.annotations && {});
   const metadata = annotations ? { ...manifest.metadata, annotations } : manifest.metadata;
   return merge(stored, { ...manifest, metadata }, lastApplied) as unknown as KubeObject;

@@ -1,80 +1,181 @@
-import { printable } from '../../output/terminal.js';
-import type { Manifest } from '../../input/manifests/parse-manifests.js';
-import type { Review } from './reviewer.js';
+import { STDIN_NAME } from '../../input/input-files.js';
+import type { SkippedPath } from '../../input/manifests/read-manifests.js';
 import { writeYaml } from '../../input/manifests/write-yaml.js';
+import { formatJson, printable } from '../../output/terminal.js';
+import { junitReport, type TestResult } from '../junit.js';
+import type { ReviewOutcome } from './outcome.js';
 
-export interface Reviewed extends Review {
-  readonly manifest: Manifest;
+export interface ReviewRun {
+  readonly outcomes: readonly ReviewOutcome[];
+  readonly skipped: readonly SkippedPath[];
+  /** Warnings about the run as a whole. */
+  readonly warnings: readonly string[];
+  readonly isStrict: boolean;
 }
 
-const withVerdict = (reviews: readonly Reviewed[], verdict: Review['verdict']): Reviewed[] =>
-  reviews.filter((review) => review.verdict === verdict);
+const VERDICTS = ['admitted', 'denied', 'skipped'] as const;
 
-function nameOf({ manifest: { object } }: Reviewed): string {
-  return object.metadata.name || `${(object.metadata as { generateName?: string }).generateName}*`;
+const countOf = ({ outcomes }: ReviewRun, verdict: ReviewOutcome['verdict']): number =>
+  outcomes.filter((outcome) => outcome.verdict === verdict).length;
+const plural = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? '' : 's'}`;
+const linesToText = (lines: readonly string[]): string =>
+  lines.map((line) => `${printable(line)}\n`).join('');
+
+function subjectOf({ object, namespace, operation }: ReviewOutcome): string {
+  const { name, generateName = '' } = object.metadata as { name?: string; generateName?: string };
+  const suffix = operation === 'CREATE' ? '' : ` (${operation.toLowerCase()})`;
+  return `${object.kind} ${namespace ? `${namespace}/` : ''}${name || `${generateName}*`}${suffix}`;
 }
 
-function linesOf(review: Reviewed): string[] {
-  const { manifest, verdict, operation, namespace, denial, warnings, diff } = review;
-  const subject = `${manifest.object.kind} ${namespace ? `${namespace}/` : ''}${nameOf(review)}`;
+const isAsExpected = ({ expected, unmet }: ReviewOutcome): boolean => Boolean(expected && !unmet);
+
+/** The denial, and then why it was not the expected one. */
+function errorsOf({ denial, unmet, hint }: ReviewOutcome): string[] {
   return [
-    `${manifest.file}:${manifest.line}: ${verdict} ${subject}${operation === 'UPDATE' ? ' (update)' : ''}`,
-    ...(denial ? [`  admission webhook "${denial.webhook}" denied the request: ${denial.message}`] : []),
-    ...warnings.map((warning) => `  warning: ${warning}`),
-    ...diff.map((line) => `  ${line}`),
+    ...(denial ? [`admission webhook "${denial.webhook}" denied the request: ${denial.message}`] : []),
+    ...(unmet ? [`error: ${unmet}`] : []),
+    ...(hint && denial ? [`hint: ${hint}`] : []),
   ];
 }
 
-const describeWrite = ({ object, operation }: Reviewed): string =>
-  `${object.kind}${operation === 'UPDATE' ? ' updates' : ''}`;
+function warningsOf({ warnings, hint, denial }: ReviewOutcome): string[] {
+  return [...warnings.map((warning) => `warning: ${warning}`), ...(hint && !denial ? [`hint: ${hint}`] : [])];
+}
 
-function summaryOf(reviews: readonly Reviewed[]): string {
-  const skipped = withVerdict(reviews, 'skipped');
-  const kinds = [...new Set(skipped.map(describeWrite))].sort().join(', ');
-  const counts = (['admitted', 'denied', 'skipped'] as const).map(
-    (verdict) => `${withVerdict(reviews, verdict).length} ${verdict}`,
+function linesOf(outcome: ReviewOutcome): string[] {
+  const { manifest, verdict, denial, laterDenials = [], diff } = outcome;
+  const { file, line, rendered } = manifest;
+  const origin =
+    rendered && rendered.file !== STDIN_NAME ? ` (rendered at ${rendered.file}:${rendered.line})` : '';
+  const asExpected = isAsExpected(outcome);
+  const details = [
+    ...errorsOf(outcome),
+    ...(asExpected && !denial ? laterDenials.map(({ warning }) => `as expected, ${warning}`) : []),
+    ...warningsOf(outcome),
+    ...diff,
+  ];
+  return [
+    `${file}:${line}: ${verdict} ${subjectOf(outcome)}${asExpected && denial ? ', as expected' : ''}${origin}`,
+    ...details.map((detail) => `  ${detail}`),
+  ];
+}
+
+function summaryLines(run: ReviewRun): string[] {
+  const { outcomes, skipped } = run;
+  const notCalled = outcomes.filter(({ verdict }) => verdict === 'skipped');
+  const writes = notCalled.map(({ object, operation }) =>
+    operation === 'CREATE' ? object.kind : `${object.kind} ${operation.toLowerCase()}s`,
   );
-  return `${counts.join(', ')}${kinds && ` (no webhook is called for: ${kinds})`}`;
+  const kinds = [...new Set(writes)].sort().join(', ');
+  const counts = VERDICTS.map((verdict) => `${countOf(run, verdict)} ${verdict}`).join(', ');
+  const reasons = [...new Set(skipped.map(({ reason }) => reason))].sort();
+  const byReason = reasons.map(
+    (each) => `${each}: ${skipped.filter(({ reason }) => reason === each).length}`,
+  );
+  const workloads = notCalled.filter(({ laterDenials }) => laterDenials).length;
+  const expecting = outcomes.filter(({ expected }) => expected);
+  const warnings = outcomes.reduce((sum, each) => sum + each.warnings.length, run.warnings.length);
+  return [
+    ...run.warnings.map((warning) => `warning: ${warning}`),
+    skipped.length && `skipped ${plural(skipped.length, 'path')} (${byReason.join(', ')})`,
+    workloads && `judged the Pods of ${plural(workloads, 'workload')}`,
+    expecting.length &&
+      `${expecting.filter(isAsExpected).length} of ${plural(expecting.length, 'expected denial')} came`,
+    run.isStrict && warnings && `--strict fails the run for ${plural(warnings, 'warning')}`,
+    `${counts}${kinds && ` (no webhook is called for: ${kinds})`}`,
+  ].filter((line) => typeof line === 'string');
 }
 
-function textOf(shown: readonly Reviewed[], all: readonly Reviewed[]): string {
-  return [...shown.flatMap(linesOf), summaryOf(all)].map((line) => `${printable(line)}\n`).join('');
-}
-
-export function textReport(reviews: readonly Reviewed[]): string {
-  const shown = reviews.filter(({ verdict, warnings }) => verdict !== 'skipped' || warnings.length);
-  return textOf(shown, reviews);
+export function textReport(run: ReviewRun): string {
+  const shown = run.outcomes.filter(
+    (each) => each.verdict !== 'skipped' || each.warnings.length || each.expected,
+  );
+  return linesToText([...shown.flatMap(linesOf), ...summaryLines(run)]);
 }
 
 /** Only what needs attention, to go beside the YAML. */
-export function findingsReport(reviews: readonly Reviewed[]): string {
-  const shown = reviews.filter(({ denial, warnings }) => denial ?? warnings.length);
-  return shown.length ? textOf(shown, reviews) : '';
+export function findingsReport(run: ReviewRun): string {
+  const shown = run.outcomes.filter(({ denial, unmet, warnings }) => denial ?? unmet ?? warnings.length);
+  return shown.length || run.warnings.length
+    ? linesToText([...shown.flatMap(linesOf), ...summaryLines(run)])
+    : '';
 }
 
-export function yamlReport(reviews: readonly Reviewed[]): string {
-  return reviews.flatMap(({ denial, object }) => (denial ? [] : [writeYaml(object)])).join('---\n');
+export function yamlReport({ outcomes }: ReviewRun): string {
+  const stored = outcomes.filter(({ denial, operation }) => !denial && operation !== 'DELETE');
+  return stored.map(({ object }) => writeYaml(object)).join('---\n');
 }
 
-export function jsonReport(reviews: readonly Reviewed[]): string {
-  const results = reviews.map(({ manifest: { file, line, object }, ...review }) => ({
+export function jsonReport(run: ReviewRun): string {
+  const results = run.outcomes.map(({ manifest: { file, line, rendered }, object, ...outcome }) => ({
     file,
     line,
+    rendered,
     apiVersion: object.apiVersion,
     kind: object.kind,
-    namespace: review.namespace,
-    name: object.metadata.name,
-    operation: review.operation,
-    verdict: review.verdict,
-    allowed: !review.denial,
-    ...review.denial,
-    warnings: review.warnings,
-    patch: review.patch,
+    namespace: outcome.namespace,
+    name: object.metadata.name ?? '',
+    operation: outcome.operation,
+    verdict: outcome.verdict,
+    allowed: !outcome.denial,
+    ...outcome.denial,
+    expected: outcome.expected,
+    unmet: outcome.unmet,
+    hint: outcome.hint,
+    warnings: outcome.warnings,
+    patch: outcome.patch,
   }));
-  const summary = {
-    admitted: withVerdict(reviews, 'admitted').length,
-    denied: withVerdict(reviews, 'denied').length,
-    skipped: withVerdict(reviews, 'skipped').length,
-  };
-  return `${JSON.stringify({ summary, results }, null, 2).split('\n').map(printable).join('\n')}\n`;
+  const summary = Object.fromEntries(VERDICTS.map((verdict) => [verdict, countOf(run, verdict)]));
+  return formatJson({ summary, results, warnings: run.warnings, skippedPaths: run.skipped });
+}
+
+/** A workflow command of GitHub Actions. Its escapes keep a user's text from starting another command. */
+function annotation(level: 'error' | 'warning', lines: readonly string[], outcome?: ReviewOutcome): string {
+  const escape = (text: string, special: RegExp): string =>
+    printable(text).replace(special, encodeURIComponent);
+  const { file = STDIN_NAME, line } = outcome?.manifest ?? {};
+  const properties = Object.entries({
+    ...(file !== STDIN_NAME && { file: file.replace(/^\.\//, ''), line }),
+    title: outcome ? subjectOf(outcome) : 'ks-admission review',
+  }).map(([key, value]) => `${key}=${escape(`${value}`, /[%:,]/g)}`);
+  return `::${level} ${properties.join(',')}::${lines.map((text) => escape(text, /%/g)).join('%0A')}\n`;
+}
+
+export function githubReport(run: ReviewRun): string {
+  const annotations = run.outcomes.flatMap((outcome) => {
+    const errors = isAsExpected(outcome) ? [] : errorsOf(outcome);
+    const hint = outcome.hint && !outcome.denial ? [`hint: ${outcome.hint}`] : [];
+    return [
+      ...(errors.length ? [annotation('error', errors, outcome)] : []),
+      ...outcome.warnings.map((warning) => annotation('warning', [warning, ...hint], outcome)),
+    ];
+  });
+  const general = run.warnings.map((warning) => annotation('warning', [warning]));
+  // The runner also obeys the older form ##[command], anywhere in a line.
+  const summary = linesToText(summaryLines(run).slice(run.warnings.length)).replaceAll('##[', '## [');
+  return [...annotations, ...general, summary].join('');
+}
+
+export function reviewJunit(run: ReviewRun): string {
+  const objects = run.outcomes.map((outcome): TestResult => {
+    const [reason, ...diff] = [...errorsOf(outcome), ...warningsOf(outcome)];
+    const isSkipped = outcome.verdict === 'skipped' && !outcome.laterDenials && !reason;
+    return {
+      suite: outcome.manifest.file,
+      name: `${subjectOf(outcome)} at line ${outcome.manifest.line}`,
+      status: outcome.fails ? 'failed' : isSkipped ? 'skipped' : 'passed',
+      reason: isSkipped ? 'no webhook is called for it' : reason,
+      diff,
+      seconds: 0,
+    };
+  });
+  const status = run.isStrict ? 'failed' : 'passed';
+  const general = run.warnings.map((reason): TestResult => ({
+    suite: 'review',
+    name: reason,
+    status,
+    reason,
+    seconds: 0,
+  }));
+  return junitReport([...objects, ...general], 'review');
 }

@@ -1,114 +1,262 @@
-import { NAMESPACE, NATIVE_QUOTA, POD, VOLUME_CLAIM } from '../../k8s/builtin-resources.js';
+import { requestFor } from '../../admission/request-for.js';
+import { decodeRequest, type AdmissionRequest } from '../../admission/request.js';
+import { isAdmissionReview } from '../../input/manifests/parse-manifests.js';
+import { NAMESPACE, POD, VOLUME_CLAIM } from '../../k8s/builtin-resources.js';
+import { isJsonObject } from '../../k8s/json.js';
+import { apiVersionOf, type KubeObject, type ResourceType } from '../../k8s/resource.js';
 import { diffLines } from '../../output/diff.js';
-import { apiVersionOf, parseApiVersion, type KubeObject, type ResourceType } from '../../k8s/resource.js';
 import type { RuleSettings } from '../../webhooks/cluster-view.js';
+import type { Family, Webhook } from '../../webhooks/family.js';
+import { conversionsOf, familiesNamed, FAMILY_NAMES, webhooksOf, WEBHOOKS } from '../../webhooks/index.js';
+import { DEFAULT_KUBEFED_VERSION, KUBEFED_VERSIONS } from '../../webhooks/kubefed/versions.js';
 import { OfflineCluster } from '../../webhooks/offline/cluster.js';
-import { FAMILY_NAMES, type FamilyName, webhooksOf } from '../../webhooks/index.js';
-import { ACCESSOR } from '../../webhooks/storage/resources.js';
 import { WORKSPACE_QUOTA } from '../../webhooks/quota/resources.js';
-import type { Webhook } from '../../webhooks/family.js';
-import { admit, patched, type Admission } from './admit.js';
-import { inNamespace, typeOf, withCreateDefaults, withStoredStatus, type Resource } from './api-server.js';
+import { ACCESSOR } from '../../webhooks/storage/resources.js';
+import { admit, convertForStorage, patched, SKIPPED, type Admission } from './admit.js';
+import { inNamespace, typeOf, withCreateDefaults, withStoredStatus, type SpecObject } from './api-server.js';
 import { applyOver, lastAppliedOf } from './apply-merge.js';
+import { Forecast, isQuota, statusOfQuota, type LaterDenial } from './forecast.js';
+import { shapeOf } from './shapes.js';
+import { fieldSlips, meantType, metadataSlips } from './slips.js';
+import { claimTemplatesOf, replicasOf, templateSlips, WORKLOAD_TYPES } from './workloads.js';
 
 export interface ReviewSettings extends RuleSettings {
-  readonly webhooks?: readonly FamilyName[];
+  readonly webhooks?: readonly Family['name'][];
   /** For objects that name none. */
   readonly namespace?: string;
   /** An update replaces the stored object, and is not merged into it. */
   readonly replace?: boolean;
 }
 
-export interface Review extends Admission {
-  readonly verdict: 'admitted' | 'denied' | 'skipped';
-  readonly operation: 'CREATE' | 'UPDATE';
-  /** Where it was judged to be; undefined for a cluster-scoped object. */
+export interface ObjectReview extends Admission {
+  readonly operation: string;
+  /** The namespace that it was judged in. It is undefined for a cluster-scoped object. */
   readonly namespace?: string;
-  /** The manifest with the webhooks' defaults. After an update, the merged object. */
+  /** The manifest with the webhooks' defaults. After an update, it is the merged object. */
   readonly object: KubeObject;
   /** What defaulting changed. */
   readonly diff: readonly string[];
+  /** A flag that would change the answer. */
+  readonly hint?: string;
+  /** Set for a Pod or a workload that was judged as it will run. Each denial is in `warnings` too. */
+  readonly laterDenials?: readonly LaterDenial[];
 }
 
-const QUOTA_NOT_COUNTED =
-  'a new quota limits nothing until its controller has written its status; give it in --existing, with that status, to judge Pods by it';
+const MAX_SLIPS = 20;
+const STATUS_DROPPED =
+  'a new quota limits nothing until its controller has written its status, and the status in this file is dropped; give the quota in --existing to judge Pods by that status';
 
-/** Judges writes one after another. Each that is admitted is stored, for the later ones to meet. */
+const keyOf = ({ group, kind }: ResourceType, { metadata }: KubeObject): string =>
+  `${group}/${kind}/${metadata.namespace}/${metadata.name}`;
+
+/** Judges writes one after another. Each that is admitted is stored, so that the later ones meet it. */
 export class Reviewer {
   private readonly cluster: OfflineCluster;
   private readonly webhooks: readonly Webhook[];
-  private readonly lastApplied = new Map<string, KubeObject>();
-  private readonly namespaces = new Set<string>();
+  /** The types that the chosen families judge or read. */
+  private readonly familyTypes: readonly ResourceType[];
+  /** Every object as it was written. In `cluster`, a quota also holds the charges for this run's Pods. */
+  private readonly stored = new Map<string, SpecObject>();
   private readonly storedTypes = new Set<ResourceType>();
+  private readonly lastApplied = new Map<string, KubeObject>();
+  private readonly runningWorkloads = new Map<string, SpecObject>();
+  /** The Pods and workloads that await the forecast, by their key. */
+  private readonly upcoming = new Map<string, ObjectReview>();
   private generatedNames = 0;
 
   constructor(
     existing: Iterable<KubeObject>,
     private readonly settings: ReviewSettings = {},
   ) {
+    const families = settings.webhooks ?? FAMILY_NAMES;
     this.cluster = new OfflineCluster([], settings);
-    this.webhooks = webhooksOf(settings.webhooks ?? FAMILY_NAMES);
+    this.webhooks = webhooksOf(families);
+    const judged = this.webhooks.map(({ resource }) => resource);
+    this.familyTypes = [...judged, ...familiesNamed(families).flatMap(({ resources }) => resources)];
     for (const object of existing) {
-      const type = typeOf(object);
-      if (type) this.store(type, this.placed(type, object));
+      const type = typeOf(object) ?? typeOf(object, WORKLOAD_TYPES);
+      if (!type) continue;
+      const placed = this.placed(type, object);
+      this.store(type, placed);
+      if (WORKLOAD_TYPES.includes(type)) this.runningWorkloads.set(keyOf(type, placed), placed);
     }
   }
 
-  async review(manifest: KubeObject): Promise<Review> {
-    const type = typeOf(manifest);
+  async review(manifest: KubeObject): Promise<ObjectReview> {
+    return (await this.reviewAll([manifest]))[0] as ObjectReview;
+  }
+
+  /** Gives one review for each manifest. A captured AdmissionReview that is malformed throws a DecodeError. */
+  async reviewAll(manifests: readonly KubeObject[]): Promise<ObjectReview[]> {
+    const reviews: ObjectReview[] = [];
+    for (const manifest of manifests) {
+      reviews.push(
+        await (isAdmissionReview(manifest) ? this.replay(decodeRequest(manifest)) : this.apply(manifest)),
+      );
+    }
+    const forecasts = await this.forecast();
+    return reviews.map((review) => forecasts.get(review) ?? review);
+  }
+
+  private async apply(manifest: KubeObject): Promise<ObjectReview> {
+    const type = typeOf(manifest) ?? typeOf(manifest, WORKLOAD_TYPES);
     if (type) return this.write(type, manifest);
-    const object = withoutEmptyName(manifest);
-    const untouched = { namespace: manifest.metadata.namespace, object, patch: [], diff: [] };
-    return { verdict: 'skipped', operation: 'CREATE', warnings: this.nearMisses(manifest), ...untouched };
+    const admission = convertForStorage(conversionsOf(this.settings.webhooks ?? FAMILY_NAMES), manifest);
+    const untouched = {
+      namespace: manifest.metadata.namespace,
+      object: withoutEmptyName(manifest),
+      diff: [],
+    };
+    return { ...(admission ?? this.unknownType(manifest)), operation: 'CREATE', ...untouched };
   }
 
-  /** A slip in the version, or in the kind's letter case, would else pass in silence. */
-  private nearMisses({ apiVersion = '', kind = '' }: KubeObject): string[] {
-    const { group } = parseApiVersion(apiVersion);
-    const meant = this.webhooks.find(
-      ({ resource }) => resource.group === group && resource.kind.toLowerCase() === kind.toLowerCase(),
-    )?.resource;
-    return meant
-      ? [`the webhook judges ${apiVersionOf(meant)} ${meant.kind}, not ${apiVersion} ${kind}`]
-      : [];
+  private unknownType(object: KubeObject): Admission {
+    const meant = meantType(object, this.familyTypes);
+    if (!meant) return SKIPPED;
+    const verb = this.webhooks.some(({ resource }) => resource === meant) ? 'judges' : 'reads';
+    const warning = `the webhook ${verb} ${apiVersionOf(meant)} ${meant.kind}, not ${object.apiVersion} ${object.kind}`;
+    return { ...SKIPPED, warnings: [warning] };
   }
 
-  private async write(type: ResourceType, manifest: KubeObject): Promise<Review> {
-    const placed = this.placed(type, manifest);
-    const { name, namespace } = placed.metadata;
-    const key = `${type.group}/${type.kind}/${namespace}/${name}`;
-    const stored = await this.stored(type, name, namespace);
-    const operation = stored ? 'UPDATE' : 'CREATE';
-    const written = stored
-      ? this.updated(stored, placed, key)
-      : await withCreateDefaults(type, placed, this.cluster.objects);
-    const object = withStoredStatus(type, written, stored);
-
-    const notes = stored ? [] : this.doubts(type, namespace);
-    const webhooks = this.webhooks.filter(
-      (each) => each.resource === type && each.operations.includes(operation),
-    );
-    const admission = await admit(webhooks, { operation, object, oldObject: stored }, this.cluster);
-    if (!admission.denial) {
-      this.store(type, patched(object, admission.patch));
-      this.lastApplied.set(key, placed);
-    }
-
-    const shown = stored ? object : withoutEmptyName(manifest);
-    const result = patched(shown, admission.patch);
+  /** The API server has already defaulted and merged a captured request, so it is judged as it is. */
+  private async replay(request: AdmissionRequest): Promise<ObjectReview> {
+    const { operation, name, namespace, kind } = request;
+    const [carried = {}] = [request.object, request.oldObject].filter(isJsonObject);
+    const subject = {
+      ...carried,
+      ...(kind.kind && { apiVersion: apiVersionOf(kind), kind: kind.kind }),
+      metadata: { name, ...(carried.metadata as object) },
+    };
+    const type = typeOf(subject);
+    const admission = type
+      ? await admit(this.webhooks, type, request, this.cluster)
+      : this.unknownType(subject);
+    const object = patched(subject, admission.patch);
+    const isWritten =
+      !admission.denial && !request.dryRun && !request.subResource && isJsonObject(request.object);
+    if (type && isWritten) this.store(type, this.placed(type, object));
     return {
       ...admission,
-      verdict: admission.denial ? 'denied' : webhooks.length ? 'admitted' : 'skipped',
       operation,
-      namespace,
-      warnings: [...admission.warnings, ...notes],
-      object: result,
-      diff: result === shown ? [] : diffLines(shown, result),
+      namespace: namespace || undefined,
+      object,
+      diff: diffLines(subject, object, 'by name'),
     };
   }
 
-  /** With its namespace, and a name if it has only a `generateName`. */
-  private placed(type: ResourceType, object: KubeObject): Resource {
+  private async write(type: ResourceType, manifest: KubeObject): Promise<ObjectReview> {
+    const placed = this.placed(type, manifest);
+    const { namespace } = placed.metadata;
+    const key = keyOf(type, placed);
+    const old = this.stored.get(key);
+    const operation = old ? 'UPDATE' : 'CREATE';
+    const written = !old
+      ? await withCreateDefaults(type, placed, this.cluster.objects)
+      : this.settings.replace
+        ? placed
+        : applyOver(old, placed, this.lastApplied.get(key) ?? lastAppliedOf(old));
+    const object = withStoredStatus(type, written, old);
+
+    const request = requestFor(type, { operation, object, oldObject: old });
+    const admission = await admit(this.webhooks, type, request, this.cluster);
+    const admitted = patched(object, admission.patch);
+    if (!admission.denial) {
+      await this.keepingCharges(type, admitted);
+      this.lastApplied.set(key, placed);
+    }
+
+    const slips = this.slips(type, placed, admission.denial ? undefined : admitted);
+    const warnings = [
+      ...admission.warnings,
+      ...(!old && isQuota(type) && statusOfQuota(placed).hard ? [STATUS_DROPPED] : []),
+      ...(old ? [] : this.unknownNamespace([type], namespace)),
+      ...slips.slice(0, MAX_SLIPS),
+      ...(slips.length > MAX_SLIPS ? [`and ${slips.length - MAX_SLIPS} more like these`] : []),
+    ];
+    const shown = old && !WORKLOAD_TYPES.includes(type) ? object : withoutEmptyName(manifest);
+    const result = patched(shown, admission.patch);
+    const diff = result === shown ? [] : diffLines(shown, result, 'by name');
+    const hint = admission.denial || slips.length ? await this.versionHint(type, placed, request) : undefined;
+    const review = { ...admission, operation, namespace, warnings, object: result, diff, hint };
+    if (WORKLOAD_TYPES.includes(type) || (type === POD && !old && !admission.denial))
+      this.upcoming.set(key, review);
+    return review;
+  }
+
+  /** `result` is the object as it would be stored. A denial has no result, and names what is missing by itself. */
+  private slips(
+    type: ResourceType,
+    manifest: KubeObject,
+    result?: KubeObject,
+    version = this.settings.kubefedVersion,
+  ): string[] {
+    if (WORKLOAD_TYPES.includes(type))
+      return [...metadataSlips(manifest), ...templateSlips(result ?? manifest)];
+    const isLeftOut = !this.familyTypes.includes(type) && WEBHOOKS.some(({ resource }) => resource === type);
+    if (isLeftOut) return [];
+    const shape = shapeOf(type.group, type.kind, version ?? DEFAULT_KUBEFED_VERSION);
+    const slips = [
+      ...[...fieldSlips(shape, manifest)].filter(({ kind }) => kind === 'unknown'),
+      ...[...fieldSlips(shape, result)].filter(({ kind }) => kind !== 'unknown'),
+    ];
+    return [...metadataSlips(manifest), ...slips.map(({ text }) => text)];
+  }
+
+  /** KubeFed's rules and fields differ between releases, and the manifest may be written for another one. */
+  private async versionHint(
+    type: ResourceType,
+    manifest: KubeObject,
+    request: AdmissionRequest,
+  ): Promise<string | undefined> {
+    if (!this.webhooks.some(({ family, resource }) => family === 'kubefed' && resource === type))
+      return undefined;
+    const accepting: string[] = [];
+    for (const version of KUBEFED_VERSIONS) {
+      const cluster = new OfflineCluster([], { kubefedVersion: version });
+      const { denial, patch } = await admit(this.webhooks, type, request, cluster);
+      const result = patched(request.object as KubeObject, patch);
+      if (!denial && !this.slips(type, manifest, result, version).length) accepting.push(version);
+    }
+    if (!accepting.length) return undefined;
+    const current = this.settings.kubefedVersion ?? DEFAULT_KUBEFED_VERSION;
+    return `these are the rules of KubeFed ${current}; --kubefed-version ${accepting.join(', ')} would accept it`;
+  }
+
+  /** Controllers act after the last manifest, so a workload meets even the quotas that come after it. */
+  private async forecast(): Promise<Map<ObjectReview, ObjectReview>> {
+    const forecasts = new Map<ObjectReview, ObjectReview>();
+    if (!this.upcoming.size) return forecasts;
+    const forecast = new Forecast([...this.stored.values()], this.webhooks, this.settings);
+    const isPod = (review: ObjectReview): number => Number(review.object.kind === POD.kind);
+    // Bare Pods are created at once, and so are charged first.
+    for (const [key, review] of [...this.upcoming].sort(([, a], [, b]) => isPod(b) - isPod(a))) {
+      const object = this.stored.get(key) as SpecObject;
+      if (!isPod(review) && !replicasOf(object)) continue;
+      const created = isPod(review) ? [] : [POD, ...(claimTemplatesOf(object).length ? [VOLUME_CLAIM] : [])];
+      const laterDenials = await (isPod(review)
+        ? forecast.ofPod(object)
+        : forecast.ofWorkload(object, this.runningWorkloads.get(key)));
+      const added = [
+        ...this.unknownNamespace(created, review.namespace),
+        ...laterDenials.map((each) => each.warning),
+      ];
+      forecasts.set(review, { ...review, laterDenials, warnings: [...review.warnings, ...added] });
+    }
+    this.upcoming.clear();
+    return forecasts;
+  }
+
+  /** Warns when the answer for one of these types depends on the labels of a namespace that no file defines. */
+  private unknownNamespace(types: readonly ResourceType[], name = ''): string[] {
+    const labelsMatter =
+      (types.includes(POD) && this.storedTypes.has(WORKSPACE_QUOTA)) ||
+      (types.includes(VOLUME_CLAIM) && this.storedTypes.has(ACCESSOR));
+    if (!labelsMatter || this.stored.has(keyOf(NAMESPACE, { metadata: { name } }))) return [];
+    return [`namespace ${name} is in none of the files, so it counts as belonging to no workspace`];
+  }
+
+  /** Gives the object its namespace, and a name if it has only a `generateName`. */
+  private placed(type: ResourceType, object: KubeObject): SpecObject {
     const placed = inNamespace(type, object, this.settings.namespace);
     if (placed.metadata.name) return placed;
     const { generateName = '' } = placed.metadata as { generateName?: string };
@@ -116,31 +264,17 @@ export class Reviewer {
     return { ...placed, metadata: { ...placed.metadata, name: generateName.slice(0, 58) + suffix } };
   }
 
-  private async stored(type: ResourceType, name: string, namespace?: string): Promise<Resource | undefined> {
-    // Offline, every namespace seems to exist.
-    if (type === NAMESPACE && !this.namespaces.has(name)) return undefined;
-    return this.cluster.objects.get(type, name, namespace);
+  /** Stores a write. An update of a quota must not undo the charges for the Pods that came before it. */
+  private async keepingCharges(type: ResourceType, object: SpecObject): Promise<void> {
+    const charged = type === WORKSPACE_QUOTA && (await this.cluster.objects.get(type, object.metadata.name));
+    this.store(type, object);
+    if (charged) this.cluster.put(withStoredStatus(type, object, charged));
   }
 
-  private updated(stored: Resource, manifest: Resource, key: string): Resource {
-    if (this.settings.replace) return manifest;
-    return applyOver(stored, manifest, this.lastApplied.get(key) ?? lastAppliedOf(stored));
-  }
-
-  private store(type: ResourceType, object: Resource): void {
+  private store(type: ResourceType, object: SpecObject): void {
+    this.stored.set(keyOf(type, object), object);
     this.storedTypes.add(type);
-    if (type === NAMESPACE) this.namespaces.add(object.metadata.name);
-    this.cluster.put(object);
-  }
-
-  /** Warnings for a create, where the files may say less than the cluster would. */
-  private doubts(type: ResourceType, namespace = ''): string[] {
-    if (type === WORKSPACE_QUOTA || type === NATIVE_QUOTA) return [QUOTA_NOT_COUNTED];
-    const labelsMatter =
-      (type === POD && this.storedTypes.has(WORKSPACE_QUOTA)) ||
-      (type === VOLUME_CLAIM && this.storedTypes.has(ACCESSOR));
-    if (!labelsMatter || this.namespaces.has(namespace)) return [];
-    return [`namespace ${namespace} is in none of the files, so it counts as belonging to no workspace`];
+    if (!WORKLOAD_TYPES.includes(type)) this.cluster.put(object);
   }
 }
 

@@ -1,33 +1,95 @@
-import { CannotRunError } from '../../output/errors.js';
-import { readManifests } from '../../input/manifests/read-manifests.js';
-import { findingsReport, jsonReport, textReport, yamlReport, type Reviewed } from './report.js';
-import { Reviewer } from './reviewer.js';
+import { decodeRequest } from '../../admission/request.js';
 import type { ReviewFlags } from '../../cli/commands/review.js';
+import { isFolder } from '../../input/input-files.js';
+import { isAdmissionReview } from '../../input/manifests/parse-manifests.js';
+import {
+  readManifests,
+  readManifestSet,
+  type Manifest,
+  type ManifestSet,
+} from '../../input/manifests/read-manifests.js';
+import { CannotRunError, messageOf } from '../../output/errors.js';
 import { EXIT, type ExitCode } from '../exit-codes.js';
+import { writeJunitFile } from '../junit.js';
+import { printReport, type OutputStreams } from '../streams.js';
+import { outcomeOf } from './outcome.js';
+import { findingsReport, githubReport, jsonReport, reviewJunit, textReport, yamlReport } from './report.js';
+import { Reviewer } from './reviewer.js';
 
-const REPORTS = { text: textReport, json: jsonReport, yaml: yamlReport };
+const REPORTS = { text: textReport, json: jsonReport, yaml: yamlReport, github: githubReport };
+const EMPTY_EXISTING =
+  '--existing holds no object, so the cluster counts as empty. A kubectl get that is refused also prints an empty List; use set -o pipefail';
+const NOTHING_REVIEWED = 'every file was skipped, so nothing was reviewed';
 
-export async function runReview(flags: ReviewFlags): Promise<ExitCode> {
-  const { filename, existing = [], recursive = false, output } = flags;
-  if ([...filename, ...existing].filter((path) => path === '-').length > 1) {
+/** Else a `helm template` that failed would pass. Pre-commit, though, may rightly name only files that we skip. */
+async function requireObjects(
+  { skipped }: ManifestSet,
+  paths: readonly string[],
+  recursive: boolean,
+): Promise<void> {
+  const skippedPaths = new Set(skipped.map(({ path }) => path));
+  const folders = await Promise.all(paths.map(isFolder));
+  if (paths.every((path, index) => skippedPaths.has(path) && !folders[index])) return;
+  const inputs = paths.map((path) => (path === '-' ? 'standard input' : path)).join(', ');
+  const reasons = [...new Set(skipped.map(({ reason }) => reason))].join(', ');
+  const advice = !recursive && folders.includes(true) ? '. Add -R to read the folders within it.' : '';
+  throw new CannotRunError(
+    `there are no objects to review in ${inputs}${reasons && ` (skipped: ${reasons})`}${advice}`,
+  );
+}
+
+function checkCapturedReview({ object, file, line }: Manifest): void {
+  try {
+    if (isAdmissionReview(object) && !decodeRequest(object).operation)
+      throw new Error('request.operation is missing');
+  } catch (error) {
+    throw new CannotRunError(`${file}:${line}: ${messageOf(error)}`);
+  }
+}
+
+export async function runReview(
+  paths: readonly string[],
+  flags: ReviewFlags,
+  streams: OutputStreams = process,
+): Promise<ExitCode> {
+  const {
+    filename = [],
+    existing = [],
+    recursive = false,
+    exclude,
+    output,
+    strict: isStrict = false,
+  } = flags;
+  const allPaths = [...filename, ...paths];
+  if (!allPaths.length)
+    throw new CannotRunError('name the manifests to review: a file, a folder, or - for standard input');
+  if ([...allPaths, ...existing].filter((path) => path === '-').length > 1) {
     throw new CannotRunError('standard input can be read only once; give the other input as a file');
   }
   const stored = await readManifests(existing, { recursive, refuseSilence: true });
-  const manifests = await readManifests(filename, { recursive });
-  // Else a `helm template` that failed would pass as "nothing denied".
-  if (!manifests.length) {
-    const inputs = filename.map((path) => (path === '-' ? 'standard input' : path));
-    throw new CannotRunError(`there are no objects to review in ${inputs.join(', ')}`);
-  }
+  const sources = [
+    ...filename.map((path) => ({ path })),
+    ...paths.map((path) => ({ path, mayBeSkipped: true })),
+  ];
+  const input = await readManifestSet(sources, { recursive, exclude, admissionReviews: true });
+  const { manifests, skipped } = input;
+  if (!manifests.length) await requireObjects(input, allPaths, recursive);
+  manifests.forEach(checkCapturedReview);
 
   const reviewer = new Reviewer(
     stored.map(({ object }) => object),
     flags,
   );
-  const reviews: Reviewed[] = [];
-  for (const manifest of manifests) reviews.push({ manifest, ...(await reviewer.review(manifest.object)) });
+  const reviews = await reviewer.reviewAll(manifests.map(({ object }) => object));
+  const outcomes = reviews.map((review, index) => outcomeOf(manifests[index] as Manifest, review, isStrict));
+  const warnings = [
+    ...(existing.length && !stored.length ? [EMPTY_EXISTING] : []),
+    ...(manifests.length ? [] : [NOTHING_REVIEWED]),
+  ];
+  const run = { outcomes, skipped, warnings, isStrict };
 
-  process.stdout.write(REPORTS[output](reviews));
-  if (output === 'yaml') process.stderr.write(findingsReport(reviews));
-  return reviews.some(({ denial }) => denial) ? EXIT.finding : EXIT.fine;
+  await printReport(streams, REPORTS[output](run));
+  if (output === 'yaml') streams.stderr.write(findingsReport(run));
+  if (flags.junit) await writeJunitFile(flags.junit, reviewJunit(run));
+  return outcomes.some(({ fails }) => fails) || (isStrict && warnings.length) ? EXIT.finding : EXIT.fine;
 }

@@ -26,9 +26,10 @@ const recorded = (await readRecordedCases()).filter(isAdmissionCase);
 const DROP = Symbol('drop the connection');
 
 /** Passes calls to a right server, and lets `tamper` change or replace each review that comes back. */
-async function startTampering(scope: Scope, tamper: (reply: any, review: any) => unknown) {
+async function startTampering(scope: Scope, tamper: (reply: any, review: any) => unknown, unserved?: RegExp) {
   const server = createServer(keyPair, async (call, response) => {
     const body = Buffer.concat(await call.toArray()).toString();
+    if (unserved?.test(call.url!)) return response.writeHead(404).end();
     const headers = call.headers['content-type'] ? { 'content-type': call.headers['content-type'] } : {};
     // Asking the right server to read a body that it refuses would race with its closing the connection.
     if (body.length > 8 << 20) return response.writeHead(413).end('over 8 MiB');
@@ -61,10 +62,10 @@ const defaulting = casesFile(
 );
 const encode = (patch: unknown) => Buffer.from(JSON.stringify(patch)).toString('base64');
 
-t.test('passes against dev', async (t) => {
+t.test('passes against dev, with the example objects', async (t) => {
   const port = await freePort();
   const certs = join(dir, 'certs');
-  startCli(t, ['dev', `--secure-port=${port}`, `--cert-dir=${certs}`]);
+  startCli(t, ['dev', `--secure-port=${port}`, `--cert-dir=${certs}`, '-f', join(ROOT, 'examples/cluster')]);
   const url = `https://127.0.0.1:${port}`;
   await until('dev', () => request(`${url}/readyz`, { rejectUnauthorized: false }));
   const junit = join(dir, 'reports', 'junit.xml');
@@ -80,15 +81,47 @@ t.test('passes against dev', async (t) => {
   t.equal(code, 0, stdout);
   t.match(stdout, '58 skipped: needs cluster state (--kubeconfig)');
   t.match(stdout, '5 skipped: needs KubeFed 0.10');
-  t.match(stdout, /\n305 passed, 0 failed, 68 skipped\n$/);
-  t.match(readFileSync(junit, 'utf8'), 'tests="373" failures="0" errors="0" skipped="68"');
+  t.match(stdout, /\n625 passed, 0 failed, 68 skipped\n$/);
+  t.match(readFileSync(junit, 'utf8'), 'tests="693" failures="0" errors="0" skipped="68"');
+});
+
+t.test('a later family that the server lacks is a counted skip, unless --webhooks names it', async (t) => {
+  const older = await startTampering(t, () => {}, /cluster-kubesphere|rulegroup|convert/);
+  const { code, stdout } = await older();
+  t.equal(code, 0, stdout);
+  t.match(stdout, '30 skipped: the server answers 404 for the clusters family');
+  t.match(stdout, '36 skipped: the server answers 404 for the conversion family');
+  t.match(stdout, /\n305 passed, 0 failed, 388 skipped\n$/);
+  t.match(await older('--webhooks=conversion'), { code: 1, stdout: 'HTTP 404' });
+  const noUsers = await startTampering(t, () => {}, /email/);
+  t.match(await noUsers('--webhooks=users'), { code: 1, stdout: 'HTTP 404' });
+});
+
+t.test('no recorded case names an address outside loopback in a kubeconfig', async (t) => {
+  const kubeconfigs = recorded.flatMap(({ object }: any) => object?.spec?.connection?.kubeconfig ?? []);
+  const hosts = kubeconfigs.flatMap((text) => [
+    ...Buffer.from(text, 'base64')
+      .toString()
+      .matchAll(/(?:server|proxy-url)"?: *"?(?:\w+:\/\/)?([^\s":/]+)/g),
+  ]);
+  t.strictSame([...new Set(hosts.map(([, host]) => host))], ['127.0.0.1']);
+});
+
+t.test('a run that checked only the protocol says so', async (t) => {
+  const run = await startTampering(t, () => {});
+  t.match(await run('--webhooks=quota'), { code: 0, stdout: 'no recorded case ran' });
+  t.match(await run('--webhooks=quota', '-o', 'tap'), { code: 0, stderr: 'no recorded case ran' });
+  t.match(await run('--webhooks=quota', '--fail-on-skip'), { code: 1, stdout: '20 did not run' });
+  const whole = await run('--webhooks=conversion', '--fail-on-skip');
+  t.equal(whole.code, 0);
+  t.notMatch(whole.stdout, 'no recorded case');
 });
 
 t.test('--kubefed-version chooses the cases of that version', async (t) => {
   const server = await startDevServer({ kubefedVersion: '0.10' });
   t.teardown(() => server.close());
   const args = ['--url', server.url, '--insecure-skip-tls-verify', '--webhooks=kubefed'];
-  t.match(await conformance(...args, '--kubefed-version=0.10'), {
+  t.match(await conformance(...args, '--kubefed-version=0.10', '--fail-on-skip'), {
     code: 0,
     stdout: /kubefed-versions +5 passed/,
   });

@@ -1,0 +1,51 @@
+// Decides whether a reviewed object fails the run.
+import type { Manifest } from '../../input/manifests/parse-manifests.js';
+import { CannotRunError } from '../../output/errors.js';
+import type { ObjectReview } from './reviewer.js';
+
+const EXPECT = 'ks-admission/expect';
+const EXPECT_MESSAGE = 'ks-admission/expect-message';
+
+export interface ReviewOutcome extends ObjectReview {
+  readonly manifest: Manifest;
+  /** Set when an annotation expects a denial. */
+  readonly expected?: 'denied';
+  /** Why the expectation was not met. */
+  readonly unmet?: string;
+  readonly fails: boolean;
+}
+
+/** Throws CannotRunError for an annotation that cannot be read, since ignoring it would turn a test off. */
+export function outcomeOf(manifest: Manifest, review: ObjectReview, isStrict: boolean): ReviewOutcome {
+  // An update's merged object may hold the annotations of an earlier manifest. A captured review has none.
+  const { annotations } = (manifest.object.kind === review.object.kind ? manifest : review).object.metadata;
+  const text = annotations?.[EXPECT_MESSAGE];
+  const expected = annotations?.[EXPECT] ?? (text ? 'denied' : 'admitted');
+  if (expected !== 'denied' && (expected !== 'admitted' || text)) {
+    const rule = text ? `denied, since ${EXPECT_MESSAGE} is set` : 'denied or admitted';
+    throw new CannotRunError(`${manifest.file}:${manifest.line}: the annotation ${EXPECT} must be ${rule}`);
+  }
+  if (expected === 'admitted') {
+    return { ...review, manifest, fails: Boolean(review.denial) || (isStrict && review.warnings.length > 0) };
+  }
+
+  const { denial, laterDenials = [] } = review;
+  const denials = denial ? [denial] : laterDenials;
+  const isMet = denials.some(({ message }) => message.includes(text ?? ''));
+  const unmet = isMet
+    ? undefined
+    : denials.length
+      ? `the denial should contain ${JSON.stringify(text)} (${EXPECT_MESSAGE})`
+      : `it should be denied (${EXPECT}), but it is not`;
+  const warnings = review.warnings.filter(
+    (each) => !isMet || !laterDenials.some(({ warning }) => warning === each),
+  );
+  return {
+    ...review,
+    manifest,
+    expected,
+    unmet,
+    warnings,
+    fails: !isMet || (isStrict && warnings.length > 0),
+  };
+}

@@ -1,0 +1,161 @@
+// Finds what the API server would refuse or drop before, or regardless of, any webhook.
+import { subdomainFault } from '../../k8s/dns-name.js';
+import { describeType, isJsonObject } from '../../k8s/json.js';
+import { parseQuantity } from '../../k8s/quantity.js';
+import { apiVersionOf, parseApiVersion, type KubeObject } from '../../k8s/resource.js';
+import { childPath } from '../../output/diff.js';
+import { truncate } from '../../output/truncate.js';
+import type { CustomResource } from '../../webhooks/family.js';
+import type { Fields, Scalar, Shape } from './shapes.js';
+
+export interface FieldSlip {
+  readonly kind: 'unknown' | 'missing' | 'invalid';
+  readonly text: string;
+}
+
+const isQuantity = (value: unknown): boolean =>
+  (typeof value === 'string' || typeof value === 'number') && Boolean(parseQuantity(`${value}`.trim()));
+
+const SCALARS: Record<Scalar, [name: string, fits: (value: unknown) => boolean]> = {
+  string: ['a string', (value) => typeof value === 'string'],
+  integer: ['an integer', Number.isInteger],
+  number: ['a number', (value) => typeof value === 'number'],
+  boolean: ['a boolean', (value) => typeof value === 'boolean'],
+  'int-or-string': [
+    'a string or an integer',
+    (value) => typeof value === 'string' || Number.isInteger(value),
+  ],
+  quantity: ['a quantity such as 500m, 2 or 1Gi', isQuantity],
+  any: ['anything', () => true],
+};
+
+/** Whether at most `edits` letters must be added, removed or changed to turn one text into the other. */
+function isWithin(edits: number, a: string, b: string): boolean {
+  if (edits < 0 || Math.abs(a.length - b.length) > edits) return false;
+  if (!a || !b) return true;
+  if (a[0] === b[0]) return isWithin(edits, a.slice(1), b.slice(1));
+  return [
+    [1, 0],
+    [0, 1],
+    [1, 1],
+  ].some(([i, j]) => isWithin(edits - 1, a.slice(i), b.slice(j)));
+}
+
+const isTypoOf = (typed: string, meant: string): boolean =>
+  isWithin(meant.length > 4 ? 2 : 1, typed.toLowerCase(), meant.toLowerCase());
+
+function* unknownAndMissing(fields: Fields, value: object, path: string): Generator<FieldSlip> {
+  const known = new Map(Object.entries(fields).map(([key, shape]) => [key.replace(/!$/, ''), shape]));
+  for (const [key, child] of Object.entries(value)) {
+    const shape = known.get(key) ?? known.get('*');
+    if (shape) {
+      yield* fieldSlips(shape, child, childPath(path, key));
+      continue;
+    }
+    const names = [...known.keys()];
+    const meant = names.find((name) => isTypoOf(key, name)) ?? names.find((name) => key.startsWith(name));
+    const advice = meant ? `. Did you mean ${meant}?` : '';
+    const field = truncate(childPath(path, key), 200);
+    yield { kind: 'unknown', text: `unknown field ${field}, which the cluster refuses or drops${advice}` };
+  }
+  for (const key of Object.keys(fields).filter((each) => each.endsWith('!'))) {
+    const name = key.slice(0, -1);
+    if ((value as Record<string, unknown>)[name] != null) continue;
+    yield { kind: 'missing', text: `${childPath(path, name)} is required, so the cluster refuses this` };
+  }
+}
+
+export function* fieldSlips(shape: Shape, value: unknown, path = ''): Generator<FieldSlip> {
+  const invalid = (expected: string): FieldSlip => {
+    const got = typeof value === 'string' ? 'another string' : describeType(value);
+    const given = expected.startsWith('one of') || shape === 'quantity' ? got : describeType(value);
+    return {
+      kind: 'invalid',
+      text: `${path} must be ${expected}, not ${given}, so the cluster refuses this`,
+    };
+  };
+  if (value === null || value === undefined) return;
+  if (typeof shape === 'string') {
+    const [name, fits] = SCALARS[shape];
+    if (!fits(value)) yield invalid(name);
+  } else if (shape instanceof Set) {
+    if (!shape.has(value)) yield invalid(`one of ${[...shape].join(', ')}`);
+  } else if (Array.isArray(shape)) {
+    if (!Array.isArray(value)) return yield invalid('a list');
+    for (const [index, item] of value.entries())
+      yield* fieldSlips(shape[0] as Shape, item, `${path}[${index}]`);
+  } else if (isJsonObject(value)) yield* unknownAndMissing(shape as Fields, value, path);
+  else yield invalid('an object');
+}
+
+const NAME_RULE = "at most 63 letters, digits, '-', '_' and '.', with a letter or digit at both ends";
+const isNamePart = (text: string): boolean => /^(?![-_.])[-\w.]{1,63}$(?<![-_.])/.test(text);
+
+function isQualifiedName(key: string): boolean {
+  const slash = key.indexOf('/');
+  return isNamePart(key.slice(slash + 1)) && (slash < 0 || !subdomainFault(key.slice(0, slash)));
+}
+
+const quoted = (text: string): string => JSON.stringify(truncate(text, 100));
+
+/** Checks the keys and values in the `labels` and `annotations` of `metadata`. */
+export function* labelSlips(metadata: unknown, path = 'metadata'): Generator<string> {
+  for (const field of ['labels', 'annotations']) {
+    const map = isJsonObject(metadata) ? metadata[field] : undefined;
+    for (const [key, value] of Object.entries(isJsonObject(map) ? map : {})) {
+      const start = `${path}.${field}: the cluster refuses the`;
+      if (!isQualifiedName(field === 'labels' ? key : key.toLowerCase())) {
+        yield `${start} key ${quoted(key)}. After an optional DNS prefix and '/', a key has ${NAME_RULE}`;
+      }
+      if (field !== 'labels' || value === null || value === '') continue;
+      if (typeof value !== 'string') yield `${start} value of ${quoted(key)}, which must be a string`;
+      else if (!isNamePart(value)) {
+        yield `${start} value ${quoted(value)} of ${quoted(key)}. A label value has ${NAME_RULE}`;
+      }
+    }
+  }
+}
+
+/** `object` has its namespace, and a name even if the manifest has only a `generateName`. */
+export function* metadataSlips({ apiVersion, kind, metadata }: KubeObject): Generator<string> {
+  const isNamespace = apiVersion === 'v1' && kind === 'Namespace';
+  for (const field of ['name', 'namespace'] as const) {
+    const name = metadata[field];
+    const isLabel = isNamespace || field === 'namespace';
+    if (!name || !(subdomainFault(name) ?? (isLabel && (name.length > 63 || name.includes('.'))))) continue;
+    const rule = isLabel
+      ? "63 lower-case letters, digits and '-'"
+      : "253 lower-case letters, digits, '-' and '.'";
+    yield `metadata.${field}: the cluster refuses ${quoted(name)}. It may have at most ${rule}, with a letter or digit at both ends`;
+  }
+  yield* labelSlips(metadata);
+}
+
+/** KubeKey's configuration file has the kind Cluster too. */
+const UNRELATED_GROUPS = ['kubekey.kubesphere.io'];
+
+/** Other projects also have a User, a Cluster or an IPPool, so a foreign group is not always a slip. */
+function couldMean(group: string, meant: CustomResource): boolean {
+  if (UNRELATED_GROUPS.includes(group)) return false;
+  const project = meant.group.split('.').at(-2);
+  const isBuiltIn = !group.includes('.') || group.endsWith('.k8s.io');
+  const hasLongKind = (meant.kind.match(/[A-Z][a-z]/g) ?? []).length >= 3;
+  return isBuiltIn || hasLongKind || group.split('.').some((part) => project && isTypoOf(part, project));
+}
+
+/** The type that an object of an unknown type was probably meant to have. No webhook sees such an object. */
+export function meantType(
+  { apiVersion = '', kind = '' }: KubeObject,
+  types: readonly CustomResource[],
+): CustomResource | undefined {
+  const { group } = parseApiVersion(apiVersion);
+  const sameKind = types.filter((type) => type.kind.toLowerCase() === kind.toLowerCase());
+  const meant =
+    sameKind.find((type) => type.group === group) ??
+    sameKind.find((type) => couldMean(group, type)) ??
+    types.find((type) => group && type.group === group && isTypoOf(kind, type.kind));
+  const isServed = meant?.otherVersions?.some(
+    (version) => apiVersionOf({ ...meant, version }) === apiVersion,
+  );
+  return isServed && meant?.kind === kind ? undefined : meant;
+}

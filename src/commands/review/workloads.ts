@@ -1,0 +1,71 @@
+// The Pods and PVCs that a workload's controller would create.
+import { isDeepStrictEqual } from 'node:util';
+import { DAEMON_SET, DEPLOYMENT } from '../../k8s/builtin-resources.js';
+import { isJsonObject, type JsonObject } from '../../k8s/json.js';
+import { namespaced, type ResourceType } from '../../k8s/resource.js';
+import { fieldsAt, withRequests, type SpecObject } from './api-server.js';
+import { METADATA, POD_SPEC, PVC_SPEC } from './shapes.js';
+import { fieldSlips, labelSlips } from './slips.js';
+
+export const WORKLOAD_TYPES: readonly ResourceType[] = [
+  DEPLOYMENT,
+  DAEMON_SET,
+  namespaced('apps/v1', 'StatefulSet', 'statefulsets'),
+  namespaced('apps/v1', 'ReplicaSet', 'replicasets'),
+  namespaced('v1', 'ReplicationController', 'replicationcontrollers'),
+  namespaced('batch/v1', 'Job', 'jobs'),
+  namespaced('batch/v1', 'CronJob', 'cronjobs'),
+  namespaced('batch/v1beta1', 'CronJob', 'cronjobs'),
+];
+
+const specPath = ({ kind }: SpecObject): string => (kind === 'CronJob' ? 'spec.jobTemplate.spec' : 'spec');
+
+export const podTemplateOf = (workload: SpecObject): JsonObject =>
+  fieldsAt(workload, `${specPath(workload)}.template`);
+
+export function claimTemplatesOf(workload: SpecObject): JsonObject[] {
+  const { volumeClaimTemplates: templates } = fieldsAt(workload, 'spec');
+  return workload.kind === 'StatefulSet' && Array.isArray(templates) ? templates.filter(isJsonObject) : [];
+}
+
+/** How many Pods run at once. A DaemonSet counts as one, since the files do not say how many nodes there are. */
+export function replicasOf(workload: SpecObject): number {
+  const { replicas, parallelism, completions, suspend } = fieldsAt(workload, specPath(workload));
+  const count = (value: unknown, fallback: number): number => (typeof value === 'number' ? value : fallback);
+  if (!podTemplateOf(workload).spec || suspend === true || fieldsAt(workload, 'spec').suspend === true)
+    return 0;
+  return workload.kind?.endsWith('Job')
+    ? Math.min(count(parallelism, 1), count(completions, Infinity))
+    : count(replicas, 1);
+}
+
+/** The Pods that an update adds to those that run. New resources need room for at least one new Pod. */
+export function addedReplicas(workload: SpecObject, running: SpecObject): number {
+  const resourcesOf = (each: SpecObject): unknown => {
+    const { containers } = fieldsAt(podTemplateOf(each), 'spec');
+    const amounts = (container: unknown, side: string): unknown =>
+      Object.entries(fieldsAt(withRequests(container), `resources.${side}`))
+        .map(String)
+        .sort();
+    return [containers]
+      .flat()
+      .map((container) => [amounts(container, 'requests'), amounts(container, 'limits')]);
+  };
+  const isResized = !isDeepStrictEqual(resourcesOf(workload), resourcesOf(running));
+  const wanted = replicasOf(workload);
+  return Math.max(wanted - replicasOf(running), Math.min(wanted, Number(isResized)));
+}
+
+/** Checks the templates as a Pod and a PVC are checked. The rest of a workload is left to other tools. */
+export function templateSlips(workload: SpecObject): string[] {
+  const path = `${specPath(workload)}.template`;
+  const pod = podTemplateOf(workload);
+  const claim = { '*': 'any', metadata: METADATA, spec: PVC_SPEC } as const;
+  const slips = [
+    ...fieldSlips({ metadata: METADATA, spec: POD_SPEC }, pod, path),
+    ...claimTemplatesOf(workload).flatMap((each, index) => [
+      ...fieldSlips(claim, each, `spec.volumeClaimTemplates[${index}]`),
+    ]),
+  ];
+  return [...slips.map(({ text }) => text), ...labelSlips(pod.metadata, `${path}.metadata`)];
+}

@@ -1,0 +1,121 @@
+import { cpSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import t from 'tap';
+import { ROOT, tempDir } from '../../support/cleanup.js';
+import { review } from '../../support/in-process.js';
+import { cli, mustRun } from '../../support/process.js';
+import { helm, kubernetes, locate, needs } from '../../support/tools.js';
+import { fileOf, reviewOf, user } from './manifests.js';
+
+const REPOSITORY = join(ROOT, 'test/fixtures/review/repository');
+const at = (path: string) => join(REPOSITORY, path);
+const OVER_QUOTA =
+  '1 of its 3 Pods would be denied: pods "web-2" is forbidden: exceeded quota: shop, requested: limits.cpu=2, used: limits.cpu=4, limited: limits.cpu=4';
+
+t.setTimeout(300_000);
+
+t.test('a repository is reviewed from its root', async (t) => {
+  t.strictSame(await cli(['review', '-R', '-f', '.'], { cwd: REPOSITORY }), {
+    code: 0,
+    stderr: '',
+    stdout: [
+      'base/deployment.yaml:1: skipped Deployment shop/web',
+      `  warning: ${OVER_QUOTA}`,
+      'base/member.yaml:1: admitted KubeFedCluster kube-federation-system/east',
+      'tests/bad-address.yaml:1: denied User nobody, as expected',
+      '  admission webhook "users.iam.kubesphere.io" denied the request: invalid email address:nobody',
+      'skipped 11 paths (chart templates: 1, hidden folder: 1, kustomization: 2, kustomize patch: 2, no manifest: 5)',
+      'judged the Pods of 1 workload',
+      '1 of 1 expected denial came',
+      '1 admitted, 1 denied, 3 skipped (no webhook is called for: Deployment, Namespace, ResourceQuota)\n',
+    ].join('\n'),
+  });
+  t.match(await review('-R', REPOSITORY, '--strict'), { code: 1, stdout: 'fails the run for 1 warning' });
+  t.match(await review(REPOSITORY), { code: 2, stderr: /no objects to review.*no manifest.*Add -R/ });
+});
+
+t.test('--exclude', async (t) => {
+  for (const glob of ['deployment.yaml', 'base', 'base/', 'base/dep*', '**/deployment.y?ml', at('base')]) {
+    const run = await review('-R', REPOSITORY, '--strict', '--exclude', glob);
+    t.match(run, { code: 0, stdout: 'excluded: 1' }, glob);
+  }
+  t.match(
+    await review('-R', REPOSITORY, '--strict', '--exclude', 'fixtures'),
+    { code: 1 },
+    'not above the root',
+  );
+  const named = await review(at('base/member.yaml'), at('tests/bad-address.yaml'), '--exclude', 'tests');
+  t.match(named, { code: 0, stdout: /excluded: 1\)\n1 admitted, 0 denied/ });
+});
+
+t.test('files that a glob or pre-commit names are filtered too, but not those of -f', async (t) => {
+  const others = [
+    '.github/workflows/ci.yml',
+    'charts/team/values.yaml',
+    'charts/team/templates/users.yaml',
+    'overlays/prod/kustomization.yaml',
+    'overlays/prod/member.yaml',
+  ].map(at);
+  t.match(await review(...others, at('base/member.yaml')), {
+    code: 0,
+    stdout: /5 paths.*\n1 admitted, 0 denied/,
+  });
+  t.match(await review(...others), { code: 0, stdout: 'warning: every file was skipped' });
+  t.match(await review(...others, '--strict'), { code: 1 });
+  for (const file of others.slice(0, 4)) t.match(await review('-f', file), { code: 2 }, file);
+  t.match(await review(at('gone.yaml')), { code: 2, stderr: 'no such file' });
+  t.match(await review(), { code: 2, stderr: 'name the manifests' });
+});
+
+t.test('a malformed manifest in a folder is still exit 2', async (t) => {
+  const dir = tempDir(t);
+  cpSync(at('base'), dir, { recursive: true });
+  mkdirSync(join(dir, 'node_modules'));
+  writeFileSync(join(dir, 'node_modules/a.yaml'), 'kind: [');
+  t.match(await review('-R', dir), { code: 0, stdout: 'node_modules: 1' });
+  const good = readFileSync(at('base/member.yaml'), 'utf8');
+  const faults: [string | Buffer, RegExp][] = [
+    [`${good}  a: b: c\n`, /z.yaml:5: not valid YAML/],
+    [good.replace('apiVersion', 'apiversion'), /z.yaml:1: the KubeFedCluster has no apiVersion/],
+    [good.replace('kind:', 'Kind:'), /z.yaml:1: the object has no kind/],
+    [good.replace('name: east, ', ''), /z.yaml:1: .* no metadata.name/],
+    [`${good}---\nstray: 1\n`, /z.yaml:6: the object has no kind/],
+    ['{"apiVersion":"v1","kind":"Pod"', /z.yaml:1: not valid/],
+    [Buffer.from(good, 'utf16le'), /z.yaml:1: .*UTF-16/],
+  ];
+  for (const [content, stderr] of faults) {
+    writeFileSync(join(dir, 'z.yaml'), content);
+    t.match(await review(dir), { code: 2, stderr }, stderr.source);
+  }
+});
+
+const anyHelm = helm('3.9.0');
+t.test("Helm's output is reported by its templates", needs(anyHelm), async (t) => {
+  const input = await mustRun(locate(anyHelm)!.helm!, ['template', at('charts/team')]);
+  t.match(await cli(['review', '-'], { input }), {
+    code: 1,
+    stdout: 'team/templates/users.yaml:1: admitted User kim\nteam/templates/users.yaml:1: denied User lee\n',
+  });
+  t.match((await reviewOf(t, input)).stdout, /users.yaml:1: denied User lee \(rendered at in.yaml:\d+\)/);
+  t.match(await reviewOf(t, `${input}\na: b: c`), { code: 2, stderr: /in.yaml:\d\d: not valid/ });
+});
+
+t.test("kustomize's output is judged with its patches", needs(kubernetes()), async (t) => {
+  const output = await mustRun(locate(kubernetes())!.kubectl!, ['kustomize', at('overlays/prod')]);
+  t.match(await reviewOf(t, output, '--strict'), { code: 0, stdout: 'judged the Pods of 1 workload' });
+});
+
+t.test('--existing with no object is a warning', async (t) => {
+  const empty = ['--existing', fileOf(t, 'apiVersion: v1\nitems: []\nkind: List\n')];
+  const users = [user('a', 'a@b')];
+  t.match(await reviewOf(t, users, ...empty), {
+    code: 0,
+    warnings: [/--existing holds no object.*pipefail/],
+  });
+  t.match(await reviewOf(t, users, ...empty, '--strict'), { code: 1 });
+  t.match(await reviewOf(t, users, ...empty, '-o', 'yaml'), { stderr: 'holds no object' });
+  t.match(JSON.parse((await reviewOf(t, users, ...empty, '-o', 'json')).stdout).warnings, [
+    /holds no object/,
+  ]);
+  t.match(await reviewOf(t, users, '--existing', fileOf(t, users), '--strict'), { code: 0 });
+});
