@@ -5,7 +5,7 @@ const API_VERSION = 'monitoring.coreos.com/v1';
 const NAME = 'ks-admission';
 
 /** Relative to the repository and the npm package, since the docs have no published address. */
-export const DEFAULT_RUNBOOK_URL = 'docs/monitoring.md';
+export const RUNBOOK_URL = 'docs/monitoring.md';
 
 interface Alert {
   readonly alert: string;
@@ -75,14 +75,11 @@ function alertsFor(namespace: string): Alert[] {
   ];
 }
 
-export function monitoringObjects(
-  namespace: string,
-  runbookUrl = DEFAULT_RUNBOOK_URL,
-): (KubeObject & { spec: object })[] {
+export function monitoringObjects(namespace: string): (KubeObject & { spec: object })[] {
   const rules = alertsFor(namespace).map(({ severity, summary, ...rule }) => ({
     ...rule,
     labels: { severity },
-    annotations: { summary, runbook_url: `${runbookUrl}#${rule.alert.toLowerCase()}` },
+    annotations: { summary, runbook_url: `${RUNBOOK_URL}#${rule.alert.toLowerCase()}` },
   }));
   return [
     {

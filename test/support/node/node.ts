@@ -93,6 +93,12 @@ export async function startNode(scope: Scope, version: string, options: NodeOpti
       await powerOn(nextOptions);
     },
 
+    /** Labels and taints the node as kubeadm does. Older releases call the role `master`. */
+    async becomeControlPlane(role: 'master' | 'control-plane') {
+      await kubectl(['label', 'node', 'node1', `node-role.kubernetes.io/${role}=`]);
+      await kubectl(['taint', 'node', 'node1', `node-role.kubernetes.io/${role}:NoSchedule`]);
+    },
+
     /** The node reports Docker 20.10.8, and its default seccomp profile refuses clone3 as that release's does. */
     async imitateOldDocker() {
       writeFileSync(join(state, 'refuse-clone3'), '');

@@ -1,0 +1,186 @@
+{{/* The labels that select the pods of a component. */}}
+{{- define "ks-admission.selector" -}}
+app.kubernetes.io/name: ks-admission
+app.kubernetes.io/component: {{ . }}
+{{- end }}
+
+{{- define "ks-admission.workloadMetadata" -}}
+name: ks-admission
+namespace: {{ .Release.Namespace | quote }}
+labels:
+  {{- include "ks-admission.selector" .component | nindent 2 }}
+  ks-admission/guarded: "true"
+{{- end }}
+
+{{- define "ks-admission.podMetadata" -}}
+labels:
+  {{- merge (include "ks-admission.selector" .component | fromYaml) .Values.podLabels | toYaml | nindent 2 }}
+{{- with .Values.podAnnotations }}
+annotations: {{- toYaml . | nindent 2 }}
+{{- end }}
+{{- end }}
+
+{{/* The fields that every pod has. */}}
+{{- define "ks-admission.pod" -}}
+serviceAccountName: ks-admission
+# The shutdown delay, and then 30 s for the longest call that the API server waits for.
+terminationGracePeriodSeconds: 45
+securityContext:
+  runAsNonRoot: true
+  runAsUser: 65532
+  runAsGroup: 65532
+  {{- if and .Values.seccomp (semverCompare ">=1.19-0" .Capabilities.KubeVersion.Version) }}
+  seccompProfile:
+    type: RuntimeDefault
+  {{- end }}
+{{- with .Values.imagePullSecrets }}
+imagePullSecrets: {{- toYaml . | nindent 2 }}
+{{- end }}
+{{- end }}
+
+{{/* The fields that every container has. */}}
+{{- define "ks-admission.container" -}}
+{{- $repository := required "Set image.repository to an image built from the Dockerfile. None is published." .Values.image.repository -}}
+name: ks-admission
+image: {{ printf "%s:%s" $repository (.Values.image.tag | default .Chart.AppVersion) | quote }}
+{{- with .Values.image.pullPolicy }}
+imagePullPolicy: {{ . }}
+{{- end }}
+resources: {{- toYaml .Values.resources | nindent 2 }}
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities:
+    drop: [ALL]
+terminationMessagePolicy: FallbackToLogsOnError
+{{- end }}
+
+{{/* Where the pods of .mode run. */}}
+{{- define "ks-admission.placement" -}}
+{{- if eq .mode "loopback" -}}
+hostNetwork: true
+# The pod has to run wherever and whenever the API server does, so no taint or eviction may remove it.
+priorityClassName: system-node-critical
+tolerations:
+  - operator: Exists
+affinity:
+  nodeAffinity:
+    requiredDuringSchedulingIgnoredDuringExecution:
+      nodeSelectorTerms:
+        - matchExpressions: [{ key: node-role.kubernetes.io/control-plane, operator: Exists }]
+        - matchExpressions: [{ key: node-role.kubernetes.io/master, operator: Exists }]
+{{- else -}}
+priorityClassName: {{ .Values.priorityClassName | quote }}
+{{- if eq .mode "host-network" }}
+hostNetwork: true
+{{- end }}
+nodeSelector: {{- toYaml .Values.nodeSelector | nindent 2 }}
+tolerations:
+  {{- concat (include "ks-admission.tolerations" . | fromYamlArray) .Values.tolerations | toYaml | nindent 2 }}
+{{- with .Values.topologySpreadConstraints }}
+topologySpreadConstraints: {{- toYaml . | nindent 2 }}
+{{- end }}
+affinity:
+  {{- if .Values.affinity }}
+  {{- toYaml .Values.affinity | nindent 2 }}
+  {{- else }}
+  # Only a preference, so that a cluster of one node runs both replicas.
+  podAntiAffinity:
+    preferredDuringSchedulingIgnoredDuringExecution:
+      - weight: 100
+        podAffinityTerm:
+          topologyKey: kubernetes.io/hostname
+          labelSelector:
+            matchLabels: {{- include "ks-admission.selector" "service" | nindent 14 }}
+  {{- end }}
+{{- end }}
+{{- end }}
+
+{{/* A loopback pod calls its own node's API server, because the cluster IP needs a kube-proxy that the node may lack. */}}
+{{- define "ks-admission.loopbackEnv" -}}
+env:
+  - name: KUBERNETES_SERVICE_HOST
+    valueFrom:
+      fieldRef:
+        fieldPath: status.hostIP
+  - name: KUBERNETES_SERVICE_PORT
+    value: {{ int .Values.apiServerPort | quote }}
+{{- end }}
+
+{{/* The flags, ports and health checks of the container that runs `serve` in .mode. */}}
+{{- define "ks-admission.serving" -}}
+{{- range .Values.extraArgs }}
+{{- if regexMatch "^--(secure-port|service|service-port|url|daemonset|metrics-addr)=" . }}
+{{- fail (printf "extraArgs cannot hold %s, since the chart sets the addresses. Use mode, ports and monitoring." .) }}
+{{- end }}
+{{- end }}
+{{- $loopback := eq .mode "loopback" }}
+{{- $onHost := ne .mode "service" }}
+{{- $port := int (get .Values.ports .mode) }}
+{{- $metricsPort := ternary (add $port 100) 8080 $onHost -}}
+args:
+  - serve
+  {{- if $loopback }}
+  - --url=https://127.0.0.1:{{ $port }}
+  - --bind-address=127.0.0.1
+  - --secure-port={{ $port }}
+  - --daemonset=ks-admission
+  {{- end }}
+  - --shutdown-delay=10
+  {{- if and (not $loopback) (ne $port 8443) }}
+  - --secure-port={{ $port }}
+  {{- end }}
+  {{- if .Values.monitoring.enabled }}
+  - --metrics-addr=:{{ $metricsPort }}
+  {{- end }}
+  {{- range .Values.extraArgs }}
+  - {{ quote . }}
+  {{- end }}
+ports:
+  - { name: https, containerPort: {{ $port }}{{ if $onHost }}, hostPort: {{ $port }}{{ end }} }
+  {{- if .Values.monitoring.enabled }}
+  - { name: metrics, containerPort: {{ $metricsPort }}{{ if $onHost }}, hostPort: {{ $metricsPort }}{{ end }} }
+  {{- end }}
+readinessProbe:
+  httpGet: { scheme: HTTPS, port: https, path: /readyz{{ if $loopback }}, host: 127.0.0.1{{ end }} }
+  timeoutSeconds: 5
+  periodSeconds: 2
+livenessProbe:
+  httpGet: { scheme: HTTPS, port: https, path: /healthz{{ if $loopback }}, host: 127.0.0.1{{ end }} }
+  timeoutSeconds: 5
+  failureThreshold: 6
+{{- if $loopback }}
+{{ include "ks-admission.loopbackEnv" . }}
+{{- end }}
+{{- end }}
+
+{{/* A Job that runs .command at the Helm event .hook. */}}
+{{- define "ks-admission.hook" -}}
+apiVersion: batch/v1
+kind: Job
+metadata:
+  name: ks-admission-{{ .command }}
+  namespace: {{ .Release.Namespace | quote }}
+  annotations:
+    helm.sh/hook: {{ .hook }}
+    helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
+spec:
+  backoffLimit: 2
+  template:
+    metadata:
+      # Not the replicas' name, or their Services would select this pod.
+      labels: {{- merge (dict "app.kubernetes.io/name" (print "ks-admission-" .command)) .Values.podLabels | toYaml | nindent 8 }}
+      {{- with .Values.podAnnotations }}
+      annotations: {{- toYaml . | nindent 8 }}
+      {{- end }}
+    spec:
+      restartPolicy: Never
+      {{- include "ks-admission.pod" . | nindent 6 }}
+      {{- include "ks-admission.placement" . | nindent 6 }}
+      containers:
+        - {{ include "ks-admission.container" . | indent 10 | trim }}
+          args: [{{ .command }}, {{ print "--namespace=" .Release.Namespace | quote }}]
+          {{- if eq .mode "loopback" }}
+          {{- include "ks-admission.loopbackEnv" . | nindent 10 }}
+          {{- end }}
+{{- end }}

@@ -1,0 +1,57 @@
+# service, host-network, loopback, or systemd (which installs the account and its rights, and runs no pod).
+mode: service
+# During a move between loopback and another mode, the old mode. Its pods keep running until you clear this.
+previousMode: ''
+
+image:
+  # Required. No image is published: build the Dockerfile, and push it to your registry.
+  repository: ''
+  # The chart's appVersion, if empty.
+  tag: ''
+  pullPolicy: ''
+# A list of {name: ...}.
+imagePullSecrets: []
+
+# Of the Deployment. In the host-network mode each replica needs a node of its own.
+replicaCount: 2
+# The port on which the pods listen, by mode.
+ports:
+  service: 8443
+  host-network: 18444
+  loopback: 18443
+# The port on which a loopback pod finds the API server of its own node.
+apiServerPort: 6443
+# More flags for `serve`, each as --name=value.
+extraArgs: []
+# Originals whose configurations do not have the usual names, such as those of a namespace-scoped KubeFed.
+# A list of {type: validating or mutating, configuration: NAME}.
+extraOriginals: []
+
+# Set to false on Docker before 20.10.10 and containerd before 1.4.10, whose default profile makes Node abort.
+seccomp: true
+resources:
+  requests:
+    cpu: 50m
+    memory: 128Mi
+  limits:
+    memory: 256Mi
+podAnnotations: {}
+podLabels: {}
+
+# The next five apply to the Deployment. Loopback pods must run on every control-plane node, whatever its taints.
+priorityClassName: ks-admission
+nodeSelector:
+  kubernetes.io/os: linux
+# They are added to tolerations of the control plane's taints.
+tolerations: []
+# If empty, the replicas prefer different nodes.
+affinity: {}
+topologySpreadConstraints: []
+
+monitoring:
+  # Adds the metrics port, a ServiceMonitor and a PrometheusRule.
+  enabled: false
+  # More labels for those two objects, for a Prometheus that selects by label.
+  labels: {}
+  # The page that the alerts link to.
+  runbookUrl: docs/monitoring.md

@@ -1,0 +1,84 @@
+// Changes to a working install, on a Kubernetes that enforces pod security.
+import t from 'tap';
+import {
+  calledAddress,
+  exits,
+  explainFailure,
+  failsNoWrite,
+  inPod,
+  NEXT_VERSION,
+  nextRelease,
+  QUICKLY,
+  uninstallsCleanly,
+  untilPods,
+} from '../../support/node/checks.js';
+import { installBrokenKubeSphere, registrations, untilWorking } from '../../support/node/kubesphere.js';
+import { needsNode, startNode } from '../../support/node/node.js';
+
+const VERSION = '1.34.3';
+
+t.test('day two, under steady writes', needsNode(VERSION), async (t) => {
+  const node = await startNode(t, VERSION);
+  explainFailure(t, node);
+  await node.becomeControlPlane('control-plane');
+  await installBrokenKubeSphere(node);
+  const originals = await registrations(node);
+  const upgraded = nextRelease(t, node);
+  const read = (what: string, path: string) =>
+    node.kubectl(['--namespace=ks-admission', 'get', what, `--output=jsonpath={${path}}`]);
+  const podSecurity = () =>
+    read('namespace/ks-admission', '.metadata.labels.pod-security\\.kubernetes\\.io/enforce');
+
+  await exits(t, 0, node.ksAdmission('install', '--yes', ...QUICKLY));
+  t.equal(await podSecurity(), 'restricted');
+
+  async function replacesEveryPod(t: any, action: () => Promise<unknown>) {
+    const old = (await untilPods(node, 2)).map(({ metadata }) => metadata.uid);
+    await failsNoWrite(t, node, async () => {
+      await action();
+      await untilPods(node, 2, ({ metadata }) => !old.includes(metadata.uid));
+    });
+  }
+
+  await t.test('an upgrade', async (t) => {
+    await replacesEveryPod(t, () => exits(t, 0, upgraded('install', '--yes', ...QUICKLY)));
+    t.match(await exits(t, 0, inPod(node, 'deployment', 'ks-admission', '--version')), NEXT_VERSION);
+  });
+
+  await t.test('a rotation, and then a rolling restart', async (t) => {
+    const caBundle = () =>
+      read('validatingwebhookconfiguration/ks-admission', '.webhooks[0].clientConfig.caBundle');
+    const before = await caBundle();
+    // Only new connections show whether the API server trusts the new CA, and the restart forces them.
+    await replacesEveryPod(t, async () => {
+      await exits(t, 0, inPod(node, 'deployment', 'ks-admission', 'rotate'));
+      await node.kubectl(['--namespace=ks-admission', 'rollout', 'restart', 'deployment/ks-admission']);
+    });
+    t.notMatch(atob(await caBundle()), atob(before), 'the old CA is gone');
+  });
+
+  await t.test('it comes back after a power cut', async (t) => {
+    await node.cutPower();
+    t.ok(await untilWorking(node));
+    // Until the kubelet reports again, the pods' status and the Service's endpoints are from before the cut.
+    await untilPods(node, 2, ({ status }) => status.containerStatuses[0].restartCount > 0);
+    await untilWorking(node);
+  });
+
+  for (const [mode, address, count, level] of [
+    ['host-network', 'ks-admission', 1, 'privileged'],
+    ['loopback', 'https://127.0.0.1:18443', 1, 'privileged'],
+    ['service', 'ks-admission', 2, 'restricted'],
+  ] as const) {
+    await t.test(`a move to the ${mode} mode`, async (t) => {
+      await failsNoWrite(t, node, async () => {
+        await exits(t, 0, upgraded('install', '--yes', `--mode=${mode}`, ...QUICKLY));
+        await untilPods(node, count, ({ spec }) => Boolean(spec.hostNetwork) === (mode !== 'service'));
+      });
+      t.equal(await calledAddress(node), address);
+      t.equal(await podSecurity(), level);
+    });
+  }
+
+  await t.test('uninstall', (t) => uninstallsCleanly(t, node, originals));
+});

@@ -1,0 +1,141 @@
+// KubeSphere as an operator finds it: ks-controller-manager runs, but its certificate no longer matches the caBundle.
+import { randomUUID } from 'node:crypto';
+import { CRD, DEPLOYMENT, NAMESPACE, SERVICE } from '../../../src/k8s/builtin-resources.js';
+import { CONFIGURATION_RESOURCE } from '../../../src/k8s/webhook-configuration.js';
+import { resourcePath } from '../../../src/kube-client/paths.js';
+import { CONVERSIONS, CUSTOM_RESOURCES, WEBHOOKS } from '../../../src/webhooks/index.js';
+import { KS_CONTROLLER_MANAGER } from '../../../src/webhooks/original-servers.js';
+import { USER } from '../../../src/webhooks/users/resources.js';
+import { makeCertificates } from '../certificates.js';
+import { convertedCrdFor, crdFor } from '../crds.js';
+import { originalEntry } from '../originals.js';
+import { sleep, until } from '../wait.js';
+import type { RealNode } from './node.js';
+
+const ADMIN_EMAIL = 'admin@example.com';
+const CONVERTED = CONVERSIONS.flatMap(({ resources }) => resources);
+
+export const createUser = ({ client }: RealNode, email: string, name: string = randomUUID(), query = {}) =>
+  client.create<any>(USER, { metadata: { name }, spec: { email } }, { query, timeoutMs: 60_000 });
+
+/** KubeSphere records each login in the User, and refuses the login if it cannot. */
+export const logIn = ({ client }: RealNode) =>
+  client.request('PATCH', resourcePath(USER, { name: 'admin' }), {
+    contentType: 'application/merge-patch+json',
+    body: { status: { lastLoginTime: new Date().toISOString() } },
+    timeoutMs: 60_000,
+  });
+
+const createDuplicate = (node: RealNode) => createUser(node, ADMIN_EMAIL, 'duplicate', { dryRun: 'All' });
+
+/** Gives `admitted`, `denied` or the API server's error. */
+const outcomeOf = (write: Promise<unknown>) =>
+  write.then(
+    () => 'admitted',
+    ({ message }) => (message.includes('denied the request') ? 'denied' : (message as string)),
+  );
+
+/** What happens to a login and to a second User with the administrator's e-mail address. */
+export const outcomes = (node: RealNode) => Promise.all([logIn(node), createDuplicate(node)].map(outcomeOf));
+export const WORKING = ['admitted', 'denied'];
+
+/** Polls slowly, since each try is a write. */
+export const untilOutcomes = (node: RealNode, wanted: RegExp, timeoutMs = 240_000) =>
+  until(
+    `writes to give ${wanted}`,
+    async () => {
+      const [found] = await Promise.all([outcomes(node), sleep(200)]);
+      if (!wanted.test(found.join())) throw new Error(found.join());
+      return true;
+    },
+    timeoutMs,
+  );
+export const untilWorking = (node: RealNode, timeoutMs?: number) =>
+  untilOutcomes(node, /^admitted,denied$/, timeoutMs);
+
+/** Ten writes a second while `action` runs: logins, new Users, and duplicates that must be denied. */
+export async function underWrites(node: RealNode, action: () => Promise<unknown>) {
+  const tally = { writes: 0, failed: [] as string[], invalidAdmitted: 0 };
+  let running = true;
+  const writing = (async () => {
+    while (running) {
+      const created = outcomeOf(createUser(node, `${randomUUID()}@example.com`));
+      const [[login, duplicate], creation] = await Promise.all([outcomes(node), created, sleep(300)]);
+      const wrong = [login, creation].filter((each) => each !== 'admitted');
+      if (duplicate === 'admitted') tally.invalidAdmitted++;
+      else if (duplicate !== 'denied') wrong.push(duplicate);
+      tally.failed.push(...wrong.map((each) => `${new Date().toISOString()} ${each}`));
+      tally.writes += 3;
+    }
+  })();
+  try {
+    await action();
+  } finally {
+    running = false;
+    await writing;
+  }
+  return tally;
+}
+
+async function startControllerManager({ client }: RealNode) {
+  const { name, namespace } = KS_CONTROLLER_MANAGER;
+  const { keyPair } = await makeCertificates([`${name}.${namespace}.svc`]);
+  const script = `require('https').createServer(${JSON.stringify(keyPair)}).listen(8443)`;
+  const labels = { app: name };
+  const pod = {
+    tolerations: [{ operator: 'Exists' }],
+    containers: [{ name, image: 'node:24-slim', args: ['node', '-e', script] }],
+  };
+  await client.create<any>(DEPLOYMENT, {
+    metadata: { name, namespace },
+    spec: { selector: { matchLabels: labels }, template: { metadata: { labels }, spec: pod } },
+  });
+  await client.create<any>(SERVICE, {
+    metadata: { name, namespace },
+    spec: { selector: labels, ports: [{ port: 443, targetPort: 8443 }] },
+  });
+}
+
+/** The CRDs, the administrator, and the original webhooks of every family. `fill` runs before those can interfere. */
+export async function installBrokenKubeSphere(node: RealNode, fill?: () => Promise<unknown>) {
+  const { client } = node;
+  const { caBundle } = await makeCertificates();
+  for (const name of new Set(WEBHOOKS.map(({ shipped }) => shipped.server.namespace))) {
+    await client.create(NAMESPACE, { metadata: { name } });
+  }
+  await startControllerManager(node);
+  for (const type of CUSTOM_RESOURCES) {
+    await client.create(CRD, CONVERTED.includes(type) ? convertedCrdFor(type, { caBundle }) : crdFor(type));
+  }
+  for (const type of CUSTOM_RESOURCES)
+    await until(type.kind, () => client.request('GET', resourcePath(type)));
+  await createUser(node, ADMIN_EMAIL, 'admin');
+  await fill?.();
+
+  const configurations = new Map<string, any>();
+  for (const { id, type, shipped } of WEBHOOKS) {
+    const key = `${type}/${shipped.configuration}`;
+    if (!configurations.has(key))
+      configurations.set(key, { type, name: shipped.configuration, webhooks: [] });
+    const webhook = originalEntry(id);
+    configurations
+      .get(key)
+      .webhooks.push({ ...webhook, clientConfig: { ...webhook.clientConfig, caBundle } });
+  }
+  for (const { type, name, webhooks } of configurations.values()) {
+    await client.create<any>(CONFIGURATION_RESOURCE[type], { metadata: { name }, webhooks });
+  }
+  await untilOutcomes(node, /unknown authority|proxyconnect/);
+}
+
+/** Every webhook configuration, and the conversion of every CRD. */
+export async function registrations({ client }: RealNode) {
+  const types = [...Object.values(CONFIGURATION_RESOURCE), CRD];
+  const objects = (await Promise.all(types.map((type) => client.list<any>(type)))).flat();
+  return objects.map(({ metadata: { name, labels, annotations }, webhooks, spec }) => ({
+    name,
+    labels,
+    annotations,
+    calls: webhooks ?? spec.conversion,
+  }));
+}
