@@ -51,6 +51,8 @@ export interface Observation extends Snapshot {
   readonly probeStreak?: Streak;
   /** The last write to a CRD failed. Logins must not wait for a CRD that cannot be written. */
   readonly crdsUnwritable?: boolean;
+  /** It is time to find out whether the control plane still disables a webhook as we write it. */
+  readonly mayRetryEdits?: boolean;
   /** What the Secret said when it was last seen. */
   readonly lastIntent?: Intent;
   readonly targetState: TargetState;

@@ -15,6 +15,7 @@ import { isValid, type Authority } from './trust/keyring.js';
 import { bundleInCrds, isTrusted, publishedBundle } from './trust/publication.js';
 
 const LONGEST_READ_MS = 30_000;
+const RETRY_EDITS_MS = 30_000;
 
 /** All that a replica touches, so that the model test can stand in for the cluster. */
 export interface Dependencies {
@@ -64,6 +65,7 @@ export class Reconciler {
   private lastIntent: Intent | undefined;
   private tookOver = false;
   private crdsUnwritable = false;
+  private actedAt = -Infinity;
   /** The last snapshot, if it called for no action. */
   private atRest: { readonly snapshot: Snapshot; readonly changesSeen: number } | undefined;
 
@@ -104,6 +106,7 @@ export class Reconciler {
     this.tookOver = observed.secret?.intent.target !== undefined && (this.tookOver || !actions.length);
     this.conflicts.forget(actions, snapshot, clock.uptime());
 
+    if (actions.length) this.actedAt = readFrom;
     const result = await this.act(actions, observed, now);
     if (this.admitted && !actions.length && !result.again && changesSeen !== undefined)
       this.atRest = { snapshot, changesSeen };
@@ -127,6 +130,7 @@ export class Reconciler {
       publishedStreak: timers.configurations.note(publishedBundle(snapshot), readFrom, readUntil),
       crdStreak: timers.crds.note(bundleInCrds(snapshot), readFrom, readUntil),
       probeStreak: world.probeStreak(),
+      mayRetryEdits: readFrom - this.actedAt > RETRY_EDITS_MS,
     };
     // Readiness latches. If a bad caBundle made every pod unready, the Service would have no endpoints.
     this.admitted ||= canAnswerEveryCall(observed);

@@ -10,30 +10,8 @@ import { isMuted, unmuted } from '../../src/registration/mute.js';
 import { pathOf, WEBHOOK_TYPES } from '../../src/k8s/webhook-configuration.js';
 import { originalConfiguration, originalEntry, webhookNamed } from '../support/originals.js';
 import { ModelReplica } from './model/replica.js';
+import { FLAGS, mutes, PATHS, run, takenOver } from './model/scenes.js';
 import { HOUR, LIFETIMES, SETTLE_MS, Store } from './model/store.js';
-
-const PATHS = ['user-email', 'kubefed-config-defaults'].map((id) => webhookNamed(id).path);
-const FLAGS = { name: 'a', target: 'service/ks-admission:443', paths: PATHS, release: '1' };
-
-/** Fair turns, for a while of model time. */
-async function run(store: Store, replicas: ModelReplica[], { probing = true, seconds = 20 } = {}) {
-  for (let second = 0; second < seconds; second++) {
-    for (const replica of replicas) for (let step = 0; step < 15; step++) await replica.step();
-    store.uptime += 1000;
-    store.now += 1000;
-    store.catchUp(0);
-    if (probing) for (const replica of replicas) replica.probe(replicas);
-  }
-}
-
-async function takenOver() {
-  const store = new Store();
-  const replica = new ModelReplica(store, FLAGS, {});
-  await run(store, [replica]);
-  return { store, replica };
-}
-
-const mutes = (configurations) => originalsIn(configurations).map(({ entry }) => isMuted(entry));
 
 t.test('no state on the way in, out or to fewer paths has a mute without its replacement', async (t) => {
   const { store, replica } = await takenOver();

@@ -17,6 +17,7 @@ import {
   tryUser,
   untilEnforced,
 } from '../support/replicas.js';
+import { cli, startCli } from '../support/process.js';
 import { kubernetes, needs } from '../support/tools.js';
 import { until } from '../support/wait.js';
 
@@ -35,8 +36,8 @@ async function registerOriginals(cluster) {
       service: { path: webhookNamed('user-email').legacyPaths[0] },
     }),
     originalEntry('ip-pool', {
-      name: 'validating-cluster.kubesphere.io',
-      service: { path: '/validate-cluster-kubesphere-io-v1alpha1' },
+      name: 'validating-other.kubesphere.io',
+      service: { path: '/validate-other-kubesphere-io-v1alpha1' },
     }),
   ]);
   await registerOriginal(cluster, 'storage-accessor', [
@@ -115,41 +116,44 @@ t.test('takeover and hand-back', needs(kubernetes()), async (t) => {
     await untilMuted(5);
   });
 
-  await t.test('each original gets a successor with its terms, and no other entry is touched', async (t) => {
-    t.strictSame((await originals()).map(unmuted), shipped);
-    t.same(await mutedNames(), [
-      'users.iam.kubesphere.io',
-      'validating-user.kubesphere.io',
-      'kubefedclusters.core.kubefed.io',
-      'kubefedclusters.core.kubefed.io',
-      'kubefedconfigs.core.kubefed.io',
-    ]);
-    const { webhooks } = await configurationOf(cluster);
-    t.same(webhooks.filter(isMuted), []);
-    const ours = (name) => webhooks.find((entry) => entry.name === name);
-    t.strictSame(ours(USERS).objectSelector, {
-      matchExpressions: [{ key: 'skip', operator: 'DoesNotExist' }],
-    });
-    t.equal(pathOf(ours('validating-user.kubesphere.io')), webhookNamed('user-email').path);
-    t.match(ours('red.kubefedclusters.core.kubefed.io'), {
-      timeoutSeconds: 7,
-      namespaceSelector: { matchLabels: { team: 'red' } },
-    });
-    t.equal(ours(STORAGE), undefined, "another program's entry has no successor");
+  await t.test(
+    'each original gets a replacement with its spec, and no other webhook is touched',
+    async (t) => {
+      t.strictSame((await originals()).map(unmuted), shipped);
+      t.same(await mutedNames(), [
+        'users.iam.kubesphere.io',
+        'validating-user.kubesphere.io',
+        'kubefedclusters.core.kubefed.io',
+        'kubefedclusters.core.kubefed.io',
+        'kubefedconfigs.core.kubefed.io',
+      ]);
+      const { webhooks } = await configurationOf(cluster);
+      t.same(webhooks.filter(isMuted), []);
+      const ours = (name) => webhooks.find((entry) => entry.name === name);
+      t.strictSame(ours(USERS).objectSelector, {
+        matchExpressions: [{ key: 'skip', operator: 'DoesNotExist' }],
+      });
+      t.equal(pathOf(ours('validating-user.kubesphere.io')), webhookNamed('user-email').path);
+      t.match(ours('red.kubefedclusters.core.kubefed.io'), {
+        timeoutSeconds: 7,
+        namespaceSelector: { matchLabels: { team: 'red' } },
+      });
+      t.equal(ours(STORAGE), undefined, "another program's entry has no successor");
 
-    await untilEnforced(cluster);
-    t.equal(await tryUser(cluster, 'kim@example.com'), 'admitted');
-    const member = (namespace) =>
-      client.create(
-        KUBEFED_CLUSTER,
-        { metadata: { name: 'member', namespace } },
-        { query: { dryRun: 'All' } },
+      await untilEnforced(cluster);
+      t.equal(await tryUser(cluster, 'kim@example.com'), 'admitted');
+      const member = (namespace) =>
+        client.create(
+          KUBEFED_CLUSTER,
+          { metadata: { name: 'member', namespace } },
+          { query: { dryRun: 'All' } },
+        );
+      await until('the KubeFed successor', () =>
+        member('blue').catch((error) => /"blue.kubefedclusters.core.kubefed.io" denied/.test(error.message)),
       );
-    await until('the KubeFed successor', () =>
-      member('blue').catch((error) => /"blue.kubefedclusters.core.kubefed.io" denied/.test(error.message)),
-    );
-    await t.resolves(member('default'), 'outside the installs nothing is checked, as before');
-  });
+      await t.resolves(member('default'), 'outside the installs nothing is checked, as before');
+    },
+  );
 
   await t.test('an original that appears later is taken over, and followed', async (t) => {
     t.notOk((await entryNames(cluster)).includes('validating-network.kubesphere.io'));
@@ -227,7 +231,7 @@ t.test('takeover and hand-back', needs(kubernetes()), async (t) => {
       stdout: /registered users.iam[^]*muted users.iam[^]*has taken over/,
     });
     t.equal((await mutedNames()).length, 6);
-    t.match(await operate(cluster, 'take-over'), { code: 0, stdout: /^Nothing to take over/ });
+    t.match(await operate(cluster, 'take-over'), { code: 0, stdout: /^ks-admission has taken over/ });
   });
 
   await t.test('an interrupted hand-back is finished by the next, with no replica running', async (t) => {
@@ -245,15 +249,36 @@ t.test('takeover and hand-back', needs(kubernetes()), async (t) => {
       USERS,
       (object) => (object.webhooks = object.webhooks.map(unmuted)),
     );
-    t.match(await operate(cluster, 'take-over'), { code: 2, stderr: /no replica is running/ });
+    t.match(await operate(cluster, 'take-over', '--timeout=1'), { code: 2, stderr: /no replica is running/ });
     t.equal((await operate(cluster, 'hand-back')).code, 0);
     await assertHandedBack(t);
 
     const later = await launchReplica(t, cluster, ['--settle=0']);
     await later.ready();
-    t.match(later.stdout, 'standing down after a hand-back');
+    await until('its notice', () => later.stdout.includes('standing down after a hand-back'));
     await client.delete(SECRET, await secretOf(cluster));
     await until('the Secret', async () => (await secretOf(cluster))?.data.stage === btoa('retiring'));
     await assertHandedBack(t);
+    await later.stop();
+  });
+
+  await t.test('take-over waits for a replica that is still starting', async (t) => {
+    const command = startCli(t, ['take-over', `--kubeconfig=${cluster.kubeconfig}`]);
+    await until(
+      'it to wait',
+      () => command.stdout.includes('waiting for a replica') || command.code !== undefined,
+    );
+    await launchReplica(t, cluster);
+    t.equal(await command.exited, 0);
+    t.equal((await mutedNames()).length, 6);
+  });
+
+  await t.test('hand-back does not take a 404 for an empty list', async (t) => {
+    const kubeconfig = cluster.kubeconfigFor({ server: `${cluster.url}/wrong-prefix` });
+    t.match(await cli(['hand-back', `--kubeconfig=${kubeconfig}`]), {
+      code: 2,
+      stdout: /^$/,
+      stderr: /has no \w+webhookconfigurations \(404/,
+    });
   });
 });

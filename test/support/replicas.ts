@@ -1,4 +1,9 @@
+import { execPath } from 'node:process';
 import { SECRET_NAME } from '../../src/registration/names.js';
+import { takeSnapshot } from '../../src/bootstrap/gateway.js';
+import { KubeGateway } from '../../src/bootstrap/kube-gateway.js';
+import { summarize } from '../../src/bootstrap/summary.js';
+import { isMuted } from '../../src/registration/mute.js';
 import { keyringIn, readSecret } from '../../src/bootstrap/trust/secret.js';
 import { SECRET } from '../../src/k8s/builtin-resources.js';
 import { CONFIGURATION_RESOURCE, type WebhookType } from '../../src/k8s/webhook-configuration.js';
@@ -6,7 +11,7 @@ import { USER } from '../../src/webhooks/users/resources.js';
 import type { Scope } from './cleanup.js';
 import type { Cluster } from './cluster.js';
 import { freePort, request } from './network.js';
-import { cli, startCli, type RunOptions } from './process.js';
+import { cli, start, startCli, type RunOptions } from './process.js';
 import { startTcpProxy } from './tcp-proxy.js';
 import { until } from './wait.js';
 
@@ -21,16 +26,22 @@ export async function launchReplica(
   scope: Scope,
   cluster: Cluster,
   args: string[] = [],
-  options?: RunOptions,
+  options?: RunOptions & { /** Another build's `dist/ks-admission.js`. */ program?: string },
 ) {
   const port = await freePort();
   const target = args.some((arg) => /^--(url|service)/.test(arg)) ? [] : [`--url=https://127.0.0.1:${port}`];
   const listening = [`--secure-port=${port}`, '--bind-address=127.0.0.1'];
-  const process = startCli(
-    scope,
-    ['serve', `--kubeconfig=${cluster.kubeconfig}`, '--settle=0.3', ...listening, ...target, ...args],
-    options,
-  );
+  const command = [
+    'serve',
+    `--kubeconfig=${cluster.kubeconfig}`,
+    '--settle=0.3',
+    ...listening,
+    ...target,
+    ...args,
+  ];
+  const process = options?.program
+    ? start(scope, execPath, [options.program, ...command], options)
+    : startCli(scope, command, options);
   const ready = () =>
     until('the replica to be ready', async () => {
       if (process.code !== undefined) throw new Error(`it exited: ${process.stderr}`);
@@ -52,7 +63,7 @@ export async function startService(scope: Scope, cluster: Cluster) {
     host,
     port,
     proxy,
-    async addReplica(args: string[] = [], options?: RunOptions) {
+    async addReplica(args: string[] = [], options?: Parameters<typeof launchReplica>[3]) {
       const replica = await launchReplica(
         scope,
         cluster,
@@ -75,6 +86,19 @@ export const configurationOf = (cluster: Cluster, type: WebhookType = 'validatin
 
 export const entryNames = async (cluster: Cluster, type?: WebhookType): Promise<string[]> =>
   (await configurationOf(cluster, type))?.webhooks?.map(({ name }) => name) ?? [];
+
+export const isUserWebhookMuted = async (cluster: Cluster) =>
+  isMuted((await configurationOf(cluster, 'validating', 'users.iam.kubesphere.io')).webhooks[0]);
+
+export const summaryOf = async ({ client }: Cluster) =>
+  summarize(await takeSnapshot(new KubeGateway(client, NAMESPACE)), client.now());
+
+export const untilTakenOver = (cluster: Cluster) =>
+  until('the takeover', async () => {
+    const summary = await summaryOf(cluster);
+    if (!summary.takenOver) throw new Error(summary.pending.join('; '));
+    return summary;
+  });
 
 export const secretOf = (cluster: Cluster) => cluster.client.get<any>(SECRET, SECRET_NAME, NAMESPACE);
 

@@ -52,7 +52,7 @@ function planAsOwner(
   const current = ourConfiguration(configurations, type);
   const unmutes = planUnmutes(configurations, type, wanted.replacements);
   if (unmutes.length && current) return [...unmutes, ...planBundle(type, current, wanted.caBundle)];
-  const writes = [...unmutes, ...planRegistration(type, current, wanted)];
+  const writes = [...unmutes, ...planRegistration(type, current, wanted, observed.mayRetryEdits)];
   if (writes.length) return writes;
   const working = inEffect(observed, type, wanted);
   return [...planUnmutes(configurations, type, working), ...planMutesFor(observed, type, working)];

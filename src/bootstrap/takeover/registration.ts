@@ -19,6 +19,7 @@ import {
   ADMITTED_ANNOTATION,
   digestBeforeAdmission,
   digestOf,
+  disablingEdit,
   STORED_ANNOTATION,
   wasEdited,
 } from './edits.js';
@@ -119,6 +120,7 @@ export function planRegistration(
   type: WebhookType,
   current: WebhookConfiguration | undefined,
   wanted: WantedRegistration,
+  mayRetryEdits = false,
 ): ConfigurationChange[] {
   const { namespace, caBundle } = wanted;
   const webhooks = webhooksFor(wanted, type);
@@ -135,12 +137,18 @@ export function planRegistration(
     isDeepStrictEqual(current.metadata.annotations, labelled.metadata.annotations) &&
     (digestBeforeAdmission(current) ?? current.metadata.annotations?.[STORED_ANNOTATION]) === stored &&
     !wasEdited(current);
-  if (isCurrent) return [];
+  const retries =
+    mayRetryEdits &&
+    wanted.replacements.some(
+      (each) => each.webhook.type === type && disablingEdit(current, each, wanted.address),
+    );
+  if (isCurrent && !retries) return [];
 
   const configuration = annotated(
     { ...labelled, webhooks },
     { [STORED_ANNOTATION]: stored, [ADMITTED_ANNOTATION]: undefined },
   );
+  if (isCurrent) return [{ kind: 'write', type, configuration }];
   const names = webhooks.map(({ name }) => name).join(', ') || 'no webhooks';
   const message = `wrote ${titleOf(type)} with bundle ${digest(caBundle)}: ${names}`;
   return [

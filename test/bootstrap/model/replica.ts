@@ -10,7 +10,7 @@ import { handBack } from '../../../src/commands/operations/hand-back.js';
 import { rotate } from '../../../src/commands/operations/rotate.js';
 import { takeOver } from '../../../src/commands/operations/take-over.js';
 import { CannotRunError } from '../../../src/output/errors.js';
-import { LeasesBlocked, LIFETIMES, SETTLE_MS, type Store } from './store.js';
+import { WriteBlocked, LIFETIMES, SETTLE_MS, type Store } from './store.js';
 
 /** A deliberate fault in the product, which the model must catch. */
 export interface Mutation {
@@ -73,9 +73,10 @@ class Actor {
   }
 }
 
-export const COMMANDS = {
+const COMMANDS = {
   'hand-back': (operation) => handBack(operation, false),
   'take-over': (operation) => takeOver(operation, { dryRun: false, timeoutMs: Infinity }),
+  'rotate --leaked': (operation) => rotate(operation, { leaked: true, timeoutMs: Infinity }),
   rotate: (operation) => rotate(operation, { leaked: false, timeoutMs: Infinity }),
 };
 
@@ -155,7 +156,7 @@ export class ModelReplica extends Actor {
   private async run() {
     for (;;) {
       const { failures } = await this.reconciler.pass();
-      for (const failure of failures) if (!(failure instanceof LeasesBlocked)) throw failure;
+      for (const failure of failures) if (!(failure instanceof WriteBlocked)) throw failure;
       this.passes++;
       await this.turn();
     }

@@ -21,7 +21,7 @@ export const ORIGINAL_CONVERTER = {
 export const converterOf = (crd) => crd.spec.conversion.webhook.clientConfig;
 export const callsUs = (crd) => converterOf(crd).service?.name !== ORIGINAL_CONVERTER.name;
 
-export class LeasesBlocked extends Error {}
+export class WriteBlocked extends Error {}
 
 /** What one replica or command has last read, and when. */
 interface Reader {
@@ -49,6 +49,8 @@ export class Store {
   );
   /** Another program's webhook covers the creation and update of Leases, and is down. */
   leasesBlocked = false;
+  secretBlocked = false;
+  crdBlocked = false;
   /** The changes that each API server has yet to see, after the state that it is using. */
   backlogs = [0, 1].map(() => [{ at: 0, configurations: this.configurations, crd: this.crd, count: 0 }]);
   /** Versions of our configurations and of the CRD that an administrator has spoilt, or that stem from such a version. */
@@ -130,6 +132,7 @@ export class Store {
   }
 
   private changeCrd(crd, reader: Reader) {
+    if (this.crdBlocked) throw new WriteBlocked();
     const before = this.crd;
     if (crd.metadata.resourceVersion !== before.metadata.resourceVersion) return 'lost';
     const stored = this.putCrd(crd);
@@ -186,6 +189,7 @@ export class Store {
   }
 
   private writeSecret(base, intent, keyring) {
+    if (this.secretBlocked) throw new WriteBlocked();
     if (base?.object.metadata.resourceVersion !== this.secret?.object.metadata.resourceVersion) return 'lost';
     const promotes = keyring?.signing && keyring.signing.id !== this.keyring?.signing?.id;
     const unchanged = base?.content ?? { state: 'corrupt', problem: 'it is empty' };
@@ -196,7 +200,7 @@ export class Store {
   }
 
   private putLease(lease, keep: boolean) {
-    if (keep && this.leasesBlocked) throw new LeasesBlocked();
+    if (keep && this.leasesBlocked) throw new WriteBlocked();
     const { name, resourceVersion } = lease.metadata;
     const current = this.leases.find(({ metadata }) => metadata.name === name);
     const unconditional = !keep && resourceVersion === undefined;

@@ -12,7 +12,7 @@ import { webhookNamed } from '../../support/originals.js';
 import { fallbackLeasesIn } from '../../../src/bootstrap/replicas/announcement.js';
 import { withClientConfig } from '../../../src/registration/conversions.js';
 import { addressOf } from '../../../src/registration/webhook-address.js';
-import { COMMANDS, ModelCommand, ModelReplica, type Mutation } from './replica.js';
+import { ModelCommand, ModelReplica, type Mutation } from './replica.js';
 import { callsUs, converterOf, HOUR, LIFETIMES, ORIGINAL_CONVERTER, SETTLE_MS, Store } from './store.js';
 
 const TARGETS = ['service/ks-admission:443', 'https://127.0.0.1:8443'];
@@ -172,7 +172,10 @@ export class World {
       const caBundle = btoa(this.store.mint(this.store.now).cert);
       this.store.spoilt.add(this.store.putCrd(withClientConfig(crd, { ...converterOf(crd), caBundle })));
     },
-    command: () => this.commands.push(new ModelCommand(this.store, this.pick(Object.keys(COMMANDS) as any))),
+    command: () =>
+      this.commands.push(
+        new ModelCommand(this.store, this.pick(['hand-back', 'take-over', 'rotate'] as const)),
+      ),
     'hand-back and take-over at once': () =>
       this.commands.push(
         new ModelCommand(this.store, 'hand-back'),

@@ -1,0 +1,225 @@
+// KubeSphere 3.4's conversion CRDs, on a real API server and under our own RBAC.
+import { once } from 'node:events';
+import { createServer } from 'node:https';
+import { join } from 'node:path';
+import { buffer } from 'node:stream/consumers';
+import t from 'tap';
+import { answerConversion } from '../../../src/conversion/answer.js';
+import { CRD, VALIDATING_CONFIGURATION } from '../../../src/k8s/builtin-resources.js';
+import { qualifiedName } from '../../../src/k8s/resource.js';
+import { watch } from '../../../src/kube-client/watch.js';
+import { CONVERSION_ANNOTATION } from '../../../src/registration/conversions.js';
+import { CONVERSIONS } from '../../../src/webhooks/index.js';
+import { USER } from '../../../src/webhooks/users/resources.js';
+import { makeCertificates } from '../../support/certificates.js';
+import { ROOT } from '../../support/cleanup.js';
+import { startCluster } from '../../support/cluster.js';
+import { convertedCrdFor } from '../../support/crds.js';
+import { render } from '../../support/manifests.js';
+import { freePort } from '../../support/network.js';
+import { registerOriginal } from '../../support/originals.js';
+import {
+  edit,
+  entryNames,
+  NAMESPACE,
+  operate,
+  startService,
+  untilEnforced,
+  untilTakenOver,
+} from '../../support/replicas.js';
+import { kubernetes, needs } from '../../support/tools.js';
+import { sleep, until } from '../../support/wait.js';
+
+const [{ resources, convert, server }] = CONVERSIONS;
+const [CONFIG] = resources;
+const NAMES = resources.map(qualifiedName);
+const OLD_CONFIG = { ...CONFIG, version: 'v1beta1' };
+const SECRET_REF = { name: 'slack', key: 'token' };
+
+t.test('conversion webhooks', needs(kubernetes()), async (t) => {
+  const cluster = await startCluster(t, { crds: [USER] });
+  const { client } = cluster;
+  const originalPort = await freePort();
+  const originalHost = await cluster.createService(server.namespace, server.name, originalPort);
+  const originalService = {
+    name: server.name,
+    namespace: server.namespace,
+    path: '/convert',
+    port: originalPort,
+  };
+  const unrelatedCa = (await makeCertificates()).caBundle;
+  const asInstalled = resources.map((type) => ({
+    apiVersion: 'apiextensions.k8s.io/v1',
+    kind: CRD.kind,
+    ...convertedCrdFor(type, { service: originalService, caBundle: unrelatedCa }),
+  }));
+  const apply = (items: object[]) =>
+    cluster.kubectl(['apply', '-f-'], JSON.stringify({ apiVersion: 'v1', kind: 'List', items }));
+  const crdOf = (name = NAMES[0]) => client.get<any>(CRD, name);
+  const clientConfigOf = (crd) => crd.spec.conversion.webhook.clientConfig;
+
+  // KubeSphere 3.3 stored v1beta1.
+  const before34 = structuredClone(asInstalled);
+  for (const { spec } of before34) for (const version of spec.versions) version.storage = !version.storage;
+  await apply(before34);
+  const stored = {
+    metadata: { name: 'old' },
+    spec: { template: { spec: { slack: { slackTokenSecret: SECRET_REF } } } },
+  };
+  await until('the CRD', () => client.create(OLD_CONFIG, stored));
+  await apply(asInstalled);
+  for (const id of ['user-email', 'cluster', 'rule-group']) await registerOriginal(cluster, id);
+
+  const listedToken = async () =>
+    (await client.list<any>(CONFIG)).find(({ metadata }) => metadata.name === 'old').spec.template.spec.slack
+      .slackTokenSecret;
+  const CONVERTED = { valueFrom: { secretKeyRef: SECRET_REF } };
+
+  await cluster.kubectl(['apply', '-f', join(ROOT, 'test/fixtures/stored/rbac-0.1.0.yaml')]);
+  const kubeconfig = cluster.kubeconfigFor({ token: await cluster.tokenOf(NAMESPACE, 'ks-admission') });
+  const flags = [`--kubeconfig=${kubeconfig}`, '--settle=2', '--shutdown-delay=2'];
+  const service = await startService(t, cluster);
+  let replica = await service.addReplica(flags);
+
+  await t.test(
+    "under release 0.1.0's RBAC, a replica serves the old families and names the rights that it lacks",
+    async (t) => {
+      const { families, replicas } = await untilTakenOver(cluster);
+      await untilEnforced(cluster);
+      const states = Object.fromEntries(families.map(({ name, state }) => [name, state]));
+      t.has(states, { users: 'taken-over', clusters: 'not-taken-over', rulegroups: 'not-taken-over' });
+      t.notMatch((await entryNames(cluster)).join(), /validating-cluster|alerting/);
+      t.same(clientConfigOf(await crdOf()).service, originalService);
+      t.ok(replicas[0].missingRights.includes(`update ${qualifiedName(CRD)} ${NAMES[0]}`));
+      const notices = replica.logs().filter(({ msg }) => msg.includes('lacks the rights'));
+      t.match(
+        notices.at(-1).msg,
+        /update validatingwebhookconfigurations\S+ cluster.kubesphere.io.*not taken over: .*conversion/,
+      );
+      t.notMatch(replica.stdout, /cache cannot sync/);
+    },
+  );
+
+  await t.test("once it has this release's RBAC, an object stored as v1beta1 lists as v1beta2", async (t) => {
+    await apply((await render(cluster, 'base')).filter(({ apiVersion }) => apiVersion.startsWith('rbac.')));
+    t.same(await until('a conversion', listedToken), CONVERTED);
+    const { families, stillCallingOriginals } = await until('every right', async () => {
+      const summary = await untilTakenOver(cluster);
+      return !summary.replicas[0].missingRights.length && summary;
+    });
+    t.same([families.filter(({ state }) => state === 'not-taken-over'), stillCallingOriginals], [[], []]);
+    t.same(
+      JSON.parse((await crdOf()).metadata.annotations[CONVERSION_ANNOTATION]).clientConfig,
+      clientConfigOf(asInstalled[0]),
+    );
+  });
+
+  await t.test('rotations and a rolling restart fail no conversion', async (t) => {
+    const tally = { conversions: 0, failures: [] as string[] };
+    let running = true;
+    const traffic = (async () => {
+      // A write in the old version is converted each time, whatever the API server's cache holds.
+      const trial = { ...stored, metadata: { name: 'trial' } };
+      for (; running; await sleep(100))
+        await Promise.all([
+          client.create(OLD_CONFIG, trial, { query: { dryRun: 'All' } }),
+          listedToken(),
+        ]).then(
+          () => tally.conversions++,
+          ({ message }) => tally.failures.push(message),
+        );
+    })();
+    t.teardown(() => void (running = false));
+    t.equal((await operate(cluster, 'rotate')).code, 0);
+    const old = replica;
+    replica = await service.addReplica(flags);
+    await service.removeReplica(old);
+    t.equal((await operate(cluster, 'rotate', '--leaked')).code, 0);
+    const seen = tally.conversions;
+    await until('more conversions', () => tally.conversions > seen + 3);
+    running = false;
+    await traffic;
+    t.same(tally.failures, [], `none of ${tally.conversions} failed`);
+    for (const name of NAMES)
+      t.equal(atob(clientConfigOf(await crdOf(name)).caBundle).match(/BEGIN/g)!.length, 1);
+  });
+
+  const patch = { spec: { conversion: { webhook: { clientConfig: { caBundle: unrelatedCa } } } } };
+  const INSTALLER = {
+    apply: () => apply([asInstalled[0]]),
+    patch: () => cluster.kubectl(['patch', 'crd', NAMES[0], '--type=merge', '-p', JSON.stringify(patch)]),
+  };
+  for (const [step, act] of Object.entries(INSTALLER)) {
+    await t.test(`the installer's ${step} is repaired within a second`, async (t) => {
+      const before = await crdOf();
+      const events: { at: number; object: any }[] = [];
+      const stop = new AbortController();
+      const options = {
+        fieldSelector: `metadata.name=${NAMES[0]}`,
+        resourceVersion: before.metadata.resourceVersion,
+        seconds: 60,
+        signal: stop.signal,
+      };
+      const watching = watch(
+        client,
+        CRD,
+        options,
+        ({ type, object }) => type === 'MODIFIED' && events.push({ at: performance.now(), object }),
+      );
+      await act();
+      await until('the repair', () => events.length >= 2);
+      stop.abort();
+      await watching.catch(() => undefined);
+      t.same(
+        events.map(({ object }) => clientConfigOf(object).caBundle),
+        [unrelatedCa, clientConfigOf(before).caBundle],
+      );
+      t.same(
+        [events[1].object.spec, events[1].object.metadata.annotations],
+        [before.spec, before.metadata.annotations],
+      );
+      t.ok(events[1].at - events[0].at < 1000, `took ${Math.round(events[1].at - events[0].at)} ms`);
+    });
+  }
+
+  await t.test(
+    'after a hand-back the CRDs call the original, and trust its current certificate',
+    async (t) => {
+      const { keyPair, caBundle } = await makeCertificates([`${server.name}.${server.namespace}.svc`]);
+      let calls = 0;
+      const original = createServer(keyPair, async (request, response) => {
+        calls++;
+        response
+          .setHeader('content-type', 'application/json')
+          .end(answerConversion(await buffer(request), convert).body);
+      });
+      await once(original.listen(originalPort, originalHost), 'listening');
+      t.teardown(() => original.close().closeAllConnections());
+      await edit(
+        cluster,
+        VALIDATING_CONFIGURATION,
+        'users.iam.kubesphere.io',
+        ({ webhooks }) => (webhooks[0].clientConfig.caBundle = caBundle),
+      );
+
+      await service.removeReplica(replica);
+      t.match(await operate(cluster, 'hand-back'), {
+        code: 0,
+        stdout: /back at ks-controller-manager\n[^]*removed Validating/,
+      });
+      for (const name of NAMES) {
+        const crd = await crdOf(name);
+        t.same(
+          [clientConfigOf(crd), crd.metadata.annotations[CONVERSION_ANNOTATION]],
+          [{ service: originalService, caBundle }, undefined],
+        );
+      }
+      t.same(
+        await until('the original to convert', async () => calls > 0 || (await listedToken(), false)).then(
+          listedToken,
+        ),
+        CONVERTED,
+      );
+    },
+  );
+});
