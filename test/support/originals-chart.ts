@@ -6,7 +6,7 @@ import { CONFIGURATION_RESOURCE } from '../../src/k8s/webhook-configuration.js';
 import { OfflineCluster } from '../../src/webhooks/offline/cluster.js';
 import { KS_CONTROLLER_MANAGER, KUBEFED_WEBHOOK } from '../../src/webhooks/original-servers.js';
 import { USER } from '../../src/webhooks/users/resources.js';
-import { WEBHOOKS } from '../../src/webhooks/index.js';
+import { FIRST_RELEASE_FAMILIES, webhooksOf } from '../../src/webhooks/index.js';
 import { ROOT, tempDir, type Scope } from './cleanup.js';
 import type { Cluster } from './cluster.js';
 import { freePort } from './network.js';
@@ -24,7 +24,7 @@ async function startStandIn(scope: Scope, cluster: Cluster, original: typeof KUB
   await startTcpProxy(scope, [standIn.port], { host, port });
   return async () => {
     const { data } = (await client.get<any>(SECRET, original.certificateSecret, original.namespace))!;
-    standIn.server.setKeyPair({ cert: atob(data['tls.crt']), key: atob(data['tls.key']) });
+    standIn.setKeyPair({ cert: atob(data['tls.crt']), key: atob(data['tls.key']) });
   };
 }
 
@@ -48,7 +48,7 @@ export async function installOriginals(scope: Scope, cluster: Cluster, helmVersi
   /** The chart's entry for each row of the table. */
   const entries = () =>
     Promise.all(
-      WEBHOOKS.map(async ({ type, shipped }) => {
+      webhooksOf(FIRST_RELEASE_FAMILIES).map(async ({ type, shipped }) => {
         const configuration = await cluster.client.get<any>(
           CONFIGURATION_RESOURCE[type],
           shipped.configuration,
