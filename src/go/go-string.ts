@@ -48,8 +48,6 @@ export function utf8Bytes(text: string): string {
   return NON_ASCII.test(text) ? Buffer.from(text).toString('latin1') : text;
 }
 
-export const byteOrderKey = utf8Bytes;
-
 /** As Go's `sort.Strings`, which compares UTF-8 bytes where JavaScript compares UTF-16 units. */
 export function sortedByBytes(texts: Iterable<string>): string[] {
   return Array.from(texts, (text) => ({ text, key: utf8Bytes(text) }))

@@ -1,5 +1,6 @@
 // The numbers that Go 1.19's text/template takes: those of strconv's ParseInt, ParseUint and ParseFloat.
 
+const SMALL_INTEGER = /^(?:0|[1-9]\d{0,17})$/;
 const INTEGER = /^([+-]?)(0x[\da-f]+|0b[01]+|0o[0-7]+|0[0-7]*|[1-9]\d*)$/i;
 const DECIMAL_FLOAT = /^[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?$/i;
 const HEX_FLOAT = /^[+-]?0x(?=\.?[\da-f])([\da-f]*)(?:\.([\da-f]*))?p([+-]?\d+)$/i;
@@ -33,6 +34,7 @@ function isFiniteFloat(text: string): boolean {
 }
 
 export function isNumberLiteral(text: string): boolean {
+  if (SMALL_INTEGER.test(text)) return true;
   if (text.endsWith('i')) {
     const split = Math.max(text.search(IMAGINARY_SIGN), 0);
     const parts = [text.slice(0, split) || '0', text.slice(split, -1)];

@@ -1,9 +1,6 @@
 import { clusterScoped, qualifiedName, type ResourceType } from '../../src/k8s/resource.js';
 import type { CustomResource } from '../../src/webhooks/family.js';
 import { familiesNamed, FIRST_RELEASE_FAMILIES } from '../../src/webhooks/index.js';
-import { IP_POOL } from '../../src/webhooks/ippools/resources.js';
-import { FEDERATED_TYPE_CONFIG, KUBEFED_CLUSTER } from '../../src/webhooks/kubefed/resources.js';
-import { WORKSPACE_QUOTA } from '../../src/webhooks/quota/resources.js';
 
 const WORKSPACE = clusterScoped('tenant.kubesphere.io/v1alpha1', 'Workspace', 'workspaces');
 
@@ -13,14 +10,12 @@ export const resourcesOf = (...families: string[]): CustomResource[] =>
 /** What a test cluster has by default. Each CRD slows its start, so a test asks for the others itself. */
 export const CUSTOM_RESOURCES: ResourceType[] = [...resourcesOf(...FIRST_RELEASE_FAMILIES), WORKSPACE];
 
-const WITH_STATUS: ResourceType[] = [FEDERATED_TYPE_CONFIG, KUBEFED_CLUSTER, IP_POOL, WORKSPACE_QUOTA];
-
 /** A CRD that takes any content, so that only the webhooks judge it. */
 export function crdFor(
   type: CustomResource,
   openAPIV3Schema: object = { type: 'object', 'x-kubernetes-preserve-unknown-fields': true },
 ) {
-  const subresources = type.statusSubresource || WITH_STATUS.includes(type) ? { status: {} } : {};
+  const subresources = type.statusSubresource ? { status: {} } : {};
   return {
     metadata: { name: qualifiedName(type) },
     spec: {

@@ -29,3 +29,9 @@ export function reviewOf(recorded: any) {
     request: requestFor(type, { ...recorded, uid: 'a-uid', dryRun: true }),
   };
 }
+
+/** Every member and item, at any depth, as its holder and its key. */
+export function placesIn(value: any): [any, string][] {
+  if (typeof value !== 'object' || value === null) return [];
+  return Object.keys(value).flatMap((key) => [[value, key] as [any, string], ...placesIn(value[key])]);
+}

@@ -9,7 +9,7 @@ import { KUBEFED_VERSIONS } from '../../src/webhooks/kubefed/versions.js';
 import { pathsOf, WEBHOOKS } from '../../src/webhooks/index.js';
 import { request } from '../support/network.js';
 import { check } from '../support/property.js';
-import { RECORDED_CASES, reviewOf } from '../support/recorded-cases.js';
+import { placesIn, RECORDED_CASES, reviewOf } from '../support/recorded-cases.js';
 import { startServer } from '../support/server.js';
 
 const AWKWARD = [
@@ -39,12 +39,6 @@ const edits = fc.array(
     maxLength: 3,
   },
 );
-
-/** Every member and item, at any depth, as its holder and its key. */
-function placesIn(value: any): [any, string][] {
-  if (typeof value !== 'object' || value === null) return [];
-  return Object.keys(value).flatMap((key) => [[value, key] as [any, string], ...placesIn(value[key])]);
-}
 
 /** Replaces or removes values anywhere in the review, but mostly in its objects. */
 function mutated(review: any, changes: { place: number; value: unknown }[]) {

@@ -21,7 +21,7 @@ export const conversion: Family = {
   ],
   resources,
   // Converting reads nothing. These rights are for pointing the CRDs at us and keeping their caBundle current.
-  access: [{ type: CRD, verbs: ['get', 'list', 'watch', 'patch'], names: resources.map(qualifiedName) }],
+  access: [{ type: CRD, verbs: ['get', 'list', 'watch', 'update'], names: resources.map(qualifiedName) }],
   clusterIsOptional: true,
   samples: [],
 };

@@ -10,6 +10,8 @@ import { decodeRuleGroup, type AlertRule, type RuleSelector } from './schema.js'
 import { templateChecker } from './template/parser.js';
 
 const MAX_RULES = 40;
+// The API server takes no larger request, so this refuses only a caller that wants to keep the parsers busy.
+const MAX_TEXT_MIB = 3;
 const LABEL_NAME = /^[a-zA-Z_]\w*$/;
 
 const isBadDuration = (text: string | null | undefined): boolean =>
@@ -88,9 +90,21 @@ function allProblems(name: string, rules: readonly AlertRule[], regexes: RegexCh
   return problems.slice(1);
 }
 
+function textLengthOf({ expr, labels, annotations, clusterSelector, namespaceSelector }: AlertRule): number {
+  const matchers = [clusterSelector?.matcher?.value, namespaceSelector?.matcher?.value];
+  const texts = [expr, ...matchers, ...Object.values(labels ?? {}), ...Object.values(annotations ?? {})];
+  return texts.reduce<number>((sum, text) => sum + (typeof text === 'string' ? text.length : 0), 0);
+}
+
 export function validateRuleGroup(resource: ResourceType, object: unknown): Verdict {
   const { metadata, spec } = decodeRuleGroup(resource, object);
   const rules = (spec?.rules ?? []).map((rule) => rule ?? {});
+  if (rules.reduce((sum, rule) => sum + textLengthOf(rule), 0) > MAX_TEXT_MIB * 2 ** 20) {
+    return deny(
+      413,
+      `the expressions, labels and annotations are over the limit of ${MAX_TEXT_MIB} MiB in all`,
+    );
+  }
   const regexes = new RegexChecker();
   const fault = firstFault(resource, spec?.interval, rules, regexes);
   if (fault) return deny(403, fault);

@@ -1,10 +1,10 @@
 import { RE2JSSyntaxException, RE2Set } from 're2js';
 import { excerpt, faultIn } from '../scanner.js';
-import { reduceRegex } from './reduce.js';
+import { reduceRegex, type ReducedRegex } from './reduce.js';
 
-/** About one step for each operator, class member or run of literal characters. */
-export const MAX_REGEX_STEPS = 100_000;
-const STEPS_PER_REGEX = 8;
+/** A part is an operator, a member of a class, or a run of literal text. re2js needs about 1 KiB for each. */
+export const MAX_REGEX_PARTS = 25_000;
+const TOO_MANY_PARTS = `this group's regular expressions are over the limit of ${MAX_REGEX_PARTS} parts in all`;
 
 export type RegexResult =
   { readonly fault: string } | { readonly fault?: undefined; readonly matchesEmpty: () => boolean };
@@ -16,37 +16,38 @@ function parsed(pattern: string): RE2Set {
   return set;
 }
 
-function syntaxFault(syntax: string): string | undefined {
+function askRe2({ syntax, emptiness }: ReducedRegex): RegexResult {
   try {
     // A repeat of zero is parsed and checked, and then dropped before its content is expanded.
     parsed(`(?:${syntax}){0}`);
-    return undefined;
   } catch (error) {
     if (!(error instanceof RE2JSSyntaxException)) throw error;
     const piece = error.getPattern();
-    return piece ? `${error.getDescription()}: ${excerpt(piece)}` : error.getDescription();
+    return { fault: piece ? `${error.getDescription()}: ${excerpt(piece)}` : error.getDescription() };
   }
+  let matchesEmpty: boolean | undefined;
+  return { matchesEmpty: () => (matchesEmpty ??= parsed(emptiness).match('').length > 0) };
 }
 
 /** Checks the regular expressions of one rule group as Prometheus does, within one budget for them all. */
 export class RegexChecker {
-  private steps = 0;
+  private spentParts = 0;
+  /** By reduced form. Many expressions share one, and only the first of them is charged. */
+  private readonly results = new Map<string, RegexResult>();
 
   check(pattern: string): RegexResult {
-    let reduced = { syntax: '', emptiness: '' };
-    const fault =
-      faultIn(pattern, (source) => {
-        const charge = (steps: number): void => {
-          this.steps += steps;
-          if (this.steps <= MAX_REGEX_STEPS) return;
-          source.fail(
-            `this group's regular expressions are over the limit of ${MAX_REGEX_STEPS} parts in all`,
-          );
-        };
-        charge(STEPS_PER_REGEX);
-        reduced = reduceRegex(source, charge);
-      }) ?? syntaxFault(reduced.syntax);
-    if (fault) return { fault: `error parsing regexp ${excerpt(pattern)}: ${fault}` };
-    return { matchesEmpty: () => parsed(reduced.emptiness).match('').length > 0 };
+    let result!: RegexResult;
+    let parts = this.spentParts;
+    const reducerFault = faultIn(pattern, (source) => {
+      const reduced = reduceRegex(source, (more) => {
+        parts += more;
+        if (parts > MAX_REGEX_PARTS) source.fail(TOO_MANY_PARTS);
+      });
+      const known = this.results.get(reduced.syntax);
+      if (!known) this.spentParts = parts;
+      this.results.set(reduced.syntax, (result = known ?? askRe2(reduced)));
+    });
+    const fault = reducerFault ?? result.fault;
+    return fault ? { fault: `error parsing regexp ${excerpt(pattern)}: ${fault}` } : result;
   }
 }

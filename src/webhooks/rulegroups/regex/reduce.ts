@@ -14,7 +14,9 @@ export interface ReducedRegex {
 // Go refuses a syntax tree that is higher than this.
 const MAX_GROUP_DEPTH = 1000;
 
-const LITERALS = /[^\\.+*?()|[{^$]+/y;
+// A dot counts as a literal here, since it too stands for one character.
+const LITERALS = /[^\\+*?()|[{^$]+/y;
+const LITERAL_ALTERNATIVE = /[^\\+*?()|[{^$]+\|/y;
 const REPEAT = /[*+?]|\{(?:0|[1-9]\d*)(?:,(?:0|[1-9]\d*)?)?\}/y;
 const ANCHOR = /[$^]|\\[AbBz]/y;
 const ESCAPE = /\\(?:x\{[\da-fA-F]*\}|x[\da-fA-F]{2}|[0-7]{1,3}|.)?/suy;
@@ -37,7 +39,7 @@ class Reducer {
 
   constructor(
     private readonly source: Scanner,
-    private readonly charge: (steps: number) => void,
+    private readonly charge: (parts: number) => void,
   ) {
     this.lastPosixEnd = source.text.lastIndexOf(':]');
   }
@@ -45,7 +47,7 @@ class Reducer {
   reduce(): ReducedRegex {
     while (!this.source.atEnd) {
       // re2js visits a piece again for each group around it, though at a small cost.
-      this.charge(1 + this.openGroups.length / 64);
+      this.charge(1 + this.openGroups.length / 128);
       this.piece();
     }
     if (this.openGroups.length) this.source.fail('missing closing )', this.openGroups.at(-1));
@@ -65,9 +67,11 @@ class Reducer {
     else if (source.sees('\\')) this.operand(this.unicodeClass() || this.escape(), 'x');
     else if (source.take('|')) {
       this.emit('|');
+      // Lists of names can be long, and a plain name is always valid and never empty.
+      while (source.match(LITERAL_ALTERNATIVE));
       this.startsAlternative = true;
     } else {
-      // A dot, or a brace that starts no repeat.
+      // A brace that starts no repeat.
       source.offset++;
       this.operand('x');
     }
@@ -174,6 +178,6 @@ class Reducer {
 }
 
 /** Throws a SyntaxFault for what it finds itself. `charge` is told of the work that re2js will have. */
-export function reduceRegex(source: Scanner, charge: (steps: number) => void): ReducedRegex {
+export function reduceRegex(source: Scanner, charge: (parts: number) => void): ReducedRegex {
   return new Reducer(source, charge).reduce();
 }
