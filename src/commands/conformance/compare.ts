@@ -5,7 +5,7 @@ import { nestsDeeperThan } from '../../k8s/json.js';
 import { diffLines } from '../../output/diff.js';
 import { messageOf } from '../../output/errors.js';
 import type { Case } from './cases.js';
-import type { CallResult, HttpReply } from './server-under-test.js';
+import type { CallResult, ServerReply } from './server-under-test.js';
 
 export type ExpectedServer = 'ks-admission' | 'original';
 
@@ -26,7 +26,7 @@ export class Mismatch extends Error {
 
 export const excerpt = (body: string): string => JSON.stringify(body.trim().slice(0, 200));
 
-export function httpReplyOf(reply: CallResult): HttpReply {
+export function serverReplyOf(reply: CallResult): ServerReply {
   if (!('fault' in reply)) return reply;
   throw new Mismatch(reply.fault === 'dropped' ? `the connection was dropped: ${reply.cause}` : reply.cause);
 }
@@ -43,7 +43,7 @@ export function decodeReply<Schema extends z.ZodType>(
   schema: Schema,
   kind: string,
 ): z.output<Schema> {
-  const { status, text } = httpReplyOf(reply);
+  const { status, text } = serverReplyOf(reply);
   if (status < 200 || status > 206) {
     throw new Mismatch(`HTTP ${status}, which the API server takes for a failed call: ${excerpt(text)}`);
   }
@@ -76,7 +76,7 @@ export function expectSame(summary: string, expected: unknown, actual: unknown):
 
 export function expectCrash(reply: CallResult): void {
   if ('fault' in reply && reply.fault === 'dropped') return;
-  throw new Mismatch(`expected the connection to be dropped, got HTTP ${httpReplyOf(reply).status}`);
+  throw new Mismatch(`expected the connection to be dropped, got HTTP ${serverReplyOf(reply).status}`);
 }
 
 export function expectMentions({ contains = [] }: Case, message: string): void {

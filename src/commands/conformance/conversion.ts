@@ -10,7 +10,7 @@ import {
   expectSame,
   expectSameType,
   expectUid,
-  httpReplyOf,
+  serverReplyOf,
   Mismatch,
   type ExpectedServer,
 } from './compare.js';
@@ -49,7 +49,7 @@ export function conversionExchange(
   };
 
   function answerIn(reply: CallResult): ExpectedConversion {
-    if (httpReplyOf(reply).status === 400) return { http: 400 };
+    if (serverReplyOf(reply).status === 400) return { http: 400 };
     const review = decodeReply(reply, replySchema, 'ConversionReview');
     const { uid, convertedObjects, result } = review.response;
     if (body === undefined && reviewVersion === 'v1') expectSameType(review, sent);
@@ -62,7 +62,7 @@ export function conversionExchange(
   function verify(reply: CallResult): void {
     const expected = (server === 'original' && subject.original) || subject.expect;
     if ('http' in expected) {
-      return expectSame('the HTTP status is another', expected, { http: httpReplyOf(reply).status });
+      return expectSame('the HTTP status is another', expected, { http: serverReplyOf(reply).status });
     }
     const actual = answerIn(reply);
     if ('http' in actual || actual.status !== expected.status) {

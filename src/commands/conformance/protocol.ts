@@ -4,7 +4,7 @@ import { decisionOf, reviewFor, reviewReplyOf, type SentReview } from './admissi
 import { admissionExchange, expectDecision } from './admission.js';
 import { isAdmissionCase, type AdmissionCase, type Case } from './cases.js';
 import { familyOf, versionConflict, type CaseSelection, type ConformanceCheck } from './check.js';
-import { excerpt, expectCrash, expectSame, httpReplyOf, Mismatch, type ExpectedServer } from './compare.js';
+import { excerpt, expectCrash, expectSame, serverReplyOf, Mismatch, type ExpectedServer } from './compare.js';
 import { post, type CallResult, type HttpCall } from './server-under-test.js';
 
 type ProtocolRow = Omit<ConformanceCheck, 'suite'>;
@@ -28,10 +28,10 @@ function refusesContentType(value: string): Verify {
 }
 
 function expectLimitNamed(reply: CallResult): void {
-  const { text } = httpReplyOf(reply);
+  const { text } = serverReplyOf(reply);
   if (!/8 ?MiB|8388608/.test(text))
     throw new Mismatch(`expected a refusal that names the limit: ${excerpt(text)}`);
-  if (httpReplyOf(reply).status === 413) return;
+  if (serverReplyOf(reply).status === 413) return;
   expectDecision({ allowed: false }, decisionOf(reviewReplyOf(reply)));
 }
 
@@ -114,7 +114,7 @@ function serverRows({ expect, webhooks }: CaseSelection): ProtocolRow[] {
     call: { method: 'GET', path },
     skip: expect === 'original' && !webhooks.includes('kubefed') ? NOT_RECORDED : undefined,
     verify(reply) {
-      const { status, text } = httpReplyOf(reply);
+      const { status, text } = serverReplyOf(reply);
       expectSame('the server is not ready', { status: 200, body: 'ok' }, { status, body: text.trim() });
     },
   }));
@@ -122,7 +122,7 @@ function serverRows({ expect, webhooks }: CaseSelection): ProtocolRow[] {
     name: 'unknown path',
     call: post('/no-such-webhook', {}),
     verify: (reply) =>
-      expectSame('expected HTTP 404', { status: 404 }, { status: httpReplyOf(reply).status }),
+      expectSame('expected HTTP 404', { status: 404 }, { status: serverReplyOf(reply).status }),
   };
   return [unknownPath, ...readiness];
 }

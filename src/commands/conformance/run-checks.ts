@@ -2,7 +2,7 @@ import type { TestResult } from '../junit.js';
 import type { ConformanceCheck } from './check.js';
 import { Mismatch } from './compare.js';
 import { Unavailable } from './state/owned-objects.js';
-import type { Stage } from './state/stage.js';
+import type { CaseStage } from './state/stage.js';
 import type { ServerUnderTest } from './server-under-test.js';
 
 const NEEDS_STATE = 'needs cluster state (--kubeconfig)';
@@ -11,7 +11,7 @@ const MAX_UNANSWERED = 3;
 interface CheckContext {
   readonly target: ServerUnderTest;
   /** Without a stage, checks that need cluster state are skipped. */
-  readonly stage?: Stage;
+  readonly stage?: CaseStage;
   readonly signal?: AbortSignal;
 }
 

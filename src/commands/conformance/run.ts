@@ -17,7 +17,7 @@ import { summaryReport, tapReport } from './report.js';
 import { runChecks } from './run-checks.js';
 import { ServerUnderTest } from './server-under-test.js';
 import { OWNER_LABEL, OwnedObjects } from './state/owned-objects.js';
-import { Stage } from './state/stage.js';
+import { CaseStage } from './state/stage.js';
 
 const ECHO_MS = 1000;
 const NO_RECORDED_CASE = 'warning: no recorded case ran, so this run checked only the protocol';
@@ -71,7 +71,11 @@ async function runWithCluster(
   const objects = new OwnedObjects(client);
   const signal = abortOnStop();
   try {
-    const results = await runChecks(checks, { target, stage: new Stage(objects, target, signal), signal });
+    const results = await runChecks(checks, {
+      target,
+      stage: new CaseStage(objects, target, signal),
+      signal,
+    });
     return { results, isClean: await cleanUp(objects) };
   } catch (error) {
     await cleanUp(objects);

@@ -24,7 +24,7 @@ export interface HttpCall {
   readonly mayBeCutShort?: boolean;
 }
 
-export interface HttpReply {
+export interface ServerReply {
   readonly status: number;
   readonly text: string;
 }
@@ -36,7 +36,7 @@ export interface NoReply {
   readonly code?: string;
 }
 
-export type CallResult = HttpReply | NoReply;
+export type CallResult = ServerReply | NoReply;
 
 export function post(path: string, body: string | object): HttpCall {
   return {

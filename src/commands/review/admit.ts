@@ -10,6 +10,7 @@ import { diffLines } from '../../output/diff.js';
 import { messageOf } from '../../output/errors.js';
 import type { ClusterView } from '../../webhooks/cluster-view.js';
 import type { Conversion, Webhook } from '../../webhooks/family.js';
+import { isSameType } from './api-server.js';
 
 export interface Denial {
   /** The webhook's name, as the API server's error shows it. */
@@ -43,7 +44,7 @@ export async function admit(
 ): Promise<Admission> {
   const matching = webhooks.filter(
     ({ resource, operations, subresources }) =>
-      resource === type &&
+      isSameType(resource, type) &&
       operations.includes(request.operation) &&
       ['', ...subresources].includes(request.subResource),
   );

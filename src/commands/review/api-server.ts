@@ -9,7 +9,7 @@ import {
   type ResourceType,
 } from '../../k8s/resource.js';
 import type { ObjectReader } from '../../webhooks/cluster-view.js';
-import { CUSTOM_RESOURCES, WEBHOOKS } from '../../webhooks/index.js';
+import { CUSTOM_RESOURCES, FAMILIES, WEBHOOKS } from '../../webhooks/index.js';
 
 export type SpecObject = KubeObject & { spec?: unknown; status?: unknown };
 
@@ -23,13 +23,20 @@ const DEFAULT_CLASS = [
 const BETA_CLASS = 'volume.beta.kubernetes.io/storage-class';
 
 const TYPES = [
+  POD,
+  VOLUME_CLAIM,
   NAMESPACE,
   NATIVE_QUOTA,
   STORAGE_CLASS,
   LIMIT_RANGE,
   ...CUSTOM_RESOURCES,
   ...WEBHOOKS.map(({ resource }) => resource),
+  ...FAMILIES.flatMap(({ access }) => access.map(({ type }) => type)),
 ];
+
+/** Two families may each declare the same type, so types are compared by value. */
+export const isSameType = (a: ResourceType, b: ResourceType): boolean =>
+  a.kind === b.kind && a.group === b.group && a.version === b.version;
 
 /** The object at a dotted path, or an empty one if there is none. */
 export function fieldsAt(root: unknown, path: string): JsonObject {
@@ -55,7 +62,7 @@ export function inNamespace(type: ResourceType, object: SpecObject, fallback = '
 
 /** A write to the object itself cannot change its status, unless the kind has no status subresource. */
 export function withStoredStatus(type: ResourceType, object: SpecObject, stored?: SpecObject): SpecObject {
-  if (CUSTOM_RESOURCES.some((each) => each === type && !each.statusSubresource)) return object;
+  if (CUSTOM_RESOURCES.some((each) => isSameType(each, type) && !each.statusSubresource)) return object;
   const result: SpecObject = { ...object, status: stored?.status };
   if (result.status === undefined) delete result.status;
   return result;

@@ -18,7 +18,7 @@ import {
 } from './api-server.js';
 import { addedReplicas, claimTemplatesOf, podTemplateOf, replicasOf } from './workloads.js';
 
-/** For each workload, so that a slip in `replicas` cannot keep the run busy for hours. */
+/** For each workload, so that a mistake in `replicas` cannot keep the run busy for hours. */
 const MAX_REPLICAS = 5000;
 
 export interface LaterDenial extends Denial {

@@ -1,27 +1,37 @@
 import { requestFor } from '../../admission/request-for.js';
 import { decodeRequest, type AdmissionRequest } from '../../admission/request.js';
 import { isAdmissionReview } from '../../input/manifests/parse-manifests.js';
-import { NAMESPACE, POD, VOLUME_CLAIM } from '../../k8s/builtin-resources.js';
+import { NAMESPACE, NATIVE_QUOTA, POD, VOLUME_CLAIM } from '../../k8s/builtin-resources.js';
 import { isJsonObject } from '../../k8s/json.js';
 import { apiVersionOf, type KubeObject, type ResourceType } from '../../k8s/resource.js';
 import { diffLines } from '../../output/diff.js';
 import type { RuleSettings } from '../../webhooks/cluster-view.js';
-import type { Family, Webhook } from '../../webhooks/family.js';
-import { conversionsOf, familiesNamed, FAMILY_NAMES, webhooksOf, WEBHOOKS } from '../../webhooks/index.js';
-import { DEFAULT_KUBEFED_VERSION, KUBEFED_VERSIONS } from '../../webhooks/kubefed/versions.js';
+import type { FamilyName, Webhook } from '../../webhooks/family.js';
+import { conversionsOf, familiesNamed, FAMILY_NAMES, webhooksOf } from '../../webhooks/index.js';
+import {
+  DEFAULT_KUBEFED_VERSION,
+  KUBEFED_VERSIONS,
+  type KubeFedVersion,
+} from '../../webhooks/kubefed/versions.js';
 import { OfflineCluster } from '../../webhooks/offline/cluster.js';
 import { WORKSPACE_QUOTA } from '../../webhooks/quota/resources.js';
 import { ACCESSOR } from '../../webhooks/storage/resources.js';
 import { admit, convertForStorage, patched, SKIPPED, type Admission } from './admit.js';
-import { inNamespace, typeOf, withCreateDefaults, withStoredStatus, type SpecObject } from './api-server.js';
+import {
+  inNamespace,
+  isSameType,
+  typeOf,
+  withCreateDefaults,
+  withStoredStatus,
+  type SpecObject,
+} from './api-server.js';
 import { applyOver, lastAppliedOf } from './apply-merge.js';
 import { Forecast, isQuota, statusOfQuota, type LaterDenial } from './forecast.js';
-import { shapeOf } from './shapes.js';
-import { fieldSlips, meantType, metadataSlips } from './slips.js';
-import { claimTemplatesOf, replicasOf, templateSlips, WORKLOAD_TYPES } from './workloads.js';
+import { meantType, metadataMistakes, objectMistakes } from './mistakes.js';
+import { claimTemplatesOf, replicasOf, templateMistakes, WORKLOAD_TYPES } from './workloads.js';
 
 export interface ReviewSettings extends RuleSettings {
-  readonly webhooks?: readonly Family['name'][];
+  readonly webhooks?: readonly FamilyName[];
   /** For objects that name none. */
   readonly namespace?: string;
   /** An update replaces the stored object, and is not merged into it. */
@@ -42,7 +52,7 @@ export interface ObjectReview extends Admission {
   readonly laterDenials?: readonly LaterDenial[];
 }
 
-const MAX_SLIPS = 20;
+const MAX_MISTAKES = 20;
 const STATUS_DROPPED =
   'a new quota limits nothing until its controller has written its status, and the status in this file is dropped; give the quota in --existing to judge Pods by that status';
 
@@ -62,6 +72,7 @@ export class Reviewer {
   private readonly runningWorkloads = new Map<string, SpecObject>();
   /** The Pods and workloads that await the forecast, by their key. */
   private readonly upcoming = new Map<string, ObjectReview>();
+  private readonly kubefedVersion: KubeFedVersion;
   private generatedNames = 0;
 
   constructor(
@@ -70,11 +81,12 @@ export class Reviewer {
   ) {
     const families = settings.webhooks ?? FAMILY_NAMES;
     this.cluster = new OfflineCluster([], settings);
+    this.kubefedVersion = settings.kubefedVersion ?? DEFAULT_KUBEFED_VERSION;
     this.webhooks = webhooksOf(families);
     const judged = this.webhooks.map(({ resource }) => resource);
     this.familyTypes = [...judged, ...familiesNamed(families).flatMap(({ resources }) => resources)];
     for (const object of existing) {
-      const type = typeOf(object) ?? typeOf(object, WORKLOAD_TYPES);
+      const type = typeOf(object, WORKLOAD_TYPES) ?? typeOf(object);
       if (!type) continue;
       const placed = this.placed(type, object);
       this.store(type, placed);
@@ -99,7 +111,7 @@ export class Reviewer {
   }
 
   private async apply(manifest: KubeObject): Promise<ObjectReview> {
-    const type = typeOf(manifest) ?? typeOf(manifest, WORKLOAD_TYPES);
+    const type = typeOf(manifest, WORKLOAD_TYPES) ?? typeOf(manifest);
     if (type) return this.write(type, manifest);
     const admission = convertForStorage(conversionsOf(this.settings.webhooks ?? FAMILY_NAMES), manifest);
     const untouched = {
@@ -165,41 +177,24 @@ export class Reviewer {
       this.lastApplied.set(key, placed);
     }
 
-    const slips = this.slips(type, placed, admission.denial ? undefined : admitted);
+    const mistakes = this.mistakes(type, placed, admission.denial ? undefined : admitted);
     const warnings = [
       ...admission.warnings,
       ...(!old && isQuota(type) && statusOfQuota(placed).hard ? [STATUS_DROPPED] : []),
       ...(old ? [] : this.unknownNamespace([type], namespace)),
-      ...slips.slice(0, MAX_SLIPS),
-      ...(slips.length > MAX_SLIPS ? [`and ${slips.length - MAX_SLIPS} more like these`] : []),
+      ...mistakes.slice(0, MAX_MISTAKES),
+      ...(mistakes.length > MAX_MISTAKES ? [`and ${mistakes.length - MAX_MISTAKES} more like these`] : []),
     ];
-    const shown = old && !WORKLOAD_TYPES.includes(type) ? object : withoutEmptyName(manifest);
+    const shown =
+      old && (admission.patch.length || !WORKLOAD_TYPES.includes(type)) ? object : withoutEmptyName(manifest);
     const result = patched(shown, admission.patch);
     const diff = result === shown ? [] : diffLines(shown, result, 'by name');
-    const hint = admission.denial || slips.length ? await this.versionHint(type, placed, request) : undefined;
+    const hint =
+      admission.denial || mistakes.length ? await this.versionHint(type, placed, request) : undefined;
     const review = { ...admission, operation, namespace, warnings, object: result, diff, hint };
     if (WORKLOAD_TYPES.includes(type) || (type === POD && !old && !admission.denial))
       this.upcoming.set(key, review);
     return review;
-  }
-
-  /** `result` is the object as it would be stored. A denial has no result, and names what is missing by itself. */
-  private slips(
-    type: ResourceType,
-    manifest: KubeObject,
-    result?: KubeObject,
-    version = this.settings.kubefedVersion,
-  ): string[] {
-    if (WORKLOAD_TYPES.includes(type))
-      return [...metadataSlips(manifest), ...templateSlips(result ?? manifest)];
-    const isLeftOut = !this.familyTypes.includes(type) && WEBHOOKS.some(({ resource }) => resource === type);
-    if (isLeftOut) return [];
-    const shape = shapeOf(type.group, type.kind, version ?? DEFAULT_KUBEFED_VERSION);
-    const slips = [
-      ...[...fieldSlips(shape, manifest)].filter(({ kind }) => kind === 'unknown'),
-      ...[...fieldSlips(shape, result)].filter(({ kind }) => kind !== 'unknown'),
-    ];
-    return [...metadataSlips(manifest), ...slips.map(({ text }) => text)];
   }
 
   /** KubeFed's rules and fields differ between releases, and the manifest may be written for another one. */
@@ -211,15 +206,28 @@ export class Reviewer {
     if (!this.webhooks.some(({ family, resource }) => family === 'kubefed' && resource === type))
       return undefined;
     const accepting: string[] = [];
-    for (const version of KUBEFED_VERSIONS) {
-      const cluster = new OfflineCluster([], { kubefedVersion: version });
-      const { denial, patch } = await admit(this.webhooks, type, request, cluster);
+    for (const kubefedVersion of KUBEFED_VERSIONS) {
+      const { denial, patch } = await admit(
+        this.webhooks,
+        type,
+        request,
+        new OfflineCluster([], { kubefedVersion }),
+      );
       const result = patched(request.object as KubeObject, patch);
-      if (!denial && !this.slips(type, manifest, result, version).length) accepting.push(version);
+      if (!denial && !objectMistakes(type, kubefedVersion, manifest, result).length)
+        accepting.push(kubefedVersion);
     }
-    if (!accepting.length) return undefined;
-    const current = this.settings.kubefedVersion ?? DEFAULT_KUBEFED_VERSION;
-    return `these are the rules of KubeFed ${current}; --kubefed-version ${accepting.join(', ')} would accept it`;
+    const hint = `these are the rules of KubeFed ${this.kubefedVersion}; --kubefed-version ${accepting.join(', ')} would accept it`;
+    return accepting.length ? hint : undefined;
+  }
+
+  /** Nothing is said of the kinds of a family that --webhooks leaves out. */
+  private mistakes(type: ResourceType, manifest: KubeObject, result?: KubeObject): string[] {
+    if (WORKLOAD_TYPES.includes(type))
+      return [...metadataMistakes(manifest), ...templateMistakes(result ?? manifest)];
+    const isChecked =
+      type === NAMESPACE || type === NATIVE_QUOTA || this.familyTypes.some((each) => isSameType(each, type));
+    return isChecked ? objectMistakes(type, this.kubefedVersion, manifest, result) : [];
   }
 
   /** Controllers act after the last manifest, so a workload meets even the quotas that come after it. */
@@ -274,7 +282,7 @@ export class Reviewer {
   private store(type: ResourceType, object: SpecObject): void {
     this.stored.set(keyOf(type, object), object);
     this.storedTypes.add(type);
-    if (!WORKLOAD_TYPES.includes(type)) this.cluster.put(object);
+    this.cluster.put(object);
   }
 }
 

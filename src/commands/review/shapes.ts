@@ -1,31 +1,31 @@
 // The fields of the kinds that the webhooks judge or read. A kind with no row here gets only the metadata checks.
 import { VERSION_RULES, type KubeFedVersion } from '../../webhooks/kubefed/versions.js';
 
-export type Scalar = 'string' | 'integer' | 'number' | 'boolean' | 'int-or-string' | 'quantity' | 'any';
+export type ScalarShape = 'string' | 'integer' | 'number' | 'boolean' | 'int-or-string' | 'quantity' | 'any';
 
 /** A key that ends in `!` is required, and the key `*` stands for every key of a map. */
-export interface Fields {
+export interface FieldShapes {
   readonly [key: string]: Shape;
 }
 
 /** A Set holds the allowed strings, and a list of one shape describes a list's items. */
-export type Shape = Scalar | ReadonlySet<string> | readonly [Shape] | Fields;
+export type Shape = ScalarShape | ReadonlySet<string> | readonly [Shape] | FieldShapes;
 
-const each = (shape: Shape, names: string): Fields =>
+const each = (shape: Shape, names: string): FieldShapes =>
   Object.fromEntries(names.split(/\s+/).map((name) => [name, shape]));
-const strings = (names: string): Fields => each('string', names);
+const strings = (names: string): FieldShapes => each('string', names);
 const STRING_MAP = { '*': 'string' } as const;
 const QUANTITIES = { '*': 'quantity' } as const;
 
-export const METADATA: Fields = each(
+export const METADATA: FieldShapes = each(
   'any',
   `name generateName namespace labels annotations finalizers ownerReferences uid resourceVersion generation
   creationTimestamp deletionTimestamp deletionGracePeriodSeconds managedFields selfLink clusterName`,
 );
 
 // Of a Pod and a PVC, as Kubernetes 1.34 has them, only the levels that the webhooks read are described.
-const RESOURCES: Fields = { limits: QUANTITIES, requests: QUANTITIES, claims: 'any' };
-const CONTAINER: Fields = {
+const RESOURCES: FieldShapes = { limits: QUANTITIES, requests: QUANTITIES, claims: 'any' };
+const CONTAINER: FieldShapes = {
   ...strings('name! image!'),
   resources: RESOURCES,
   ...each(
@@ -35,7 +35,7 @@ const CONTAINER: Fields = {
     terminationMessagePolicy imagePullPolicy securityContext stdin stdinOnce tty`,
   ),
 };
-export const POD_SPEC: Fields = {
+export const POD_SPEC: FieldShapes = {
   'containers!': [CONTAINER],
   initContainers: [CONTAINER],
   ...each(
@@ -48,34 +48,34 @@ export const POD_SPEC: Fields = {
     schedulingGates resourceClaims resources`,
   ),
 };
-export const PVC_SPEC: Fields = {
+export const PVC_SPEC: FieldShapes = {
   'accessModes!': ['string'],
   'resources!': { 'requests!': { 'storage!': 'quantity', ...QUANTITIES }, limits: QUANTITIES },
   ...strings('storageClassName volumeName volumeMode volumeAttributesClassName'),
   ...each('any', 'selector dataSource dataSourceRef'),
 };
 
-const QUOTA: Fields = {
+const QUOTA: FieldShapes = {
   hard: QUANTITIES,
   scopes: ['string'],
   scopeSelector: { matchExpressions: [{ ...strings('operator! scopeName!'), values: ['string'] }] },
 };
 
-const REQUIREMENT: Fields = { 'operator!': new Set(['In', 'NotIn']), 'values!': ['string'] };
-const ACCESSOR_SELECTOR: Fields = {
+const REQUIREMENT: FieldShapes = { 'operator!': new Set(['In', 'NotIn']), 'values!': ['string'] };
+const ACCESSOR_SELECTOR: FieldShapes = {
   fieldSelector: [{ 'fieldExpressions!': [{ 'field!': new Set(['Name', 'Status']), ...REQUIREMENT }] }],
   labelSelector: [{ 'matchExpressions!': [{ 'key!': 'string', ...REQUIREMENT }] }],
 };
 
-const numbers = (names: string): Fields => each('number', names);
+const numbers = (names: string): FieldShapes => each('number', names);
 const NETWORK_RATES = numbers('transmittedRate receivedRate');
-const WORKLOAD_METRICS: Fields = {
+const WORKLOAD_METRICS: FieldShapes = {
   cpu: numbers('usage'),
   memory: numbers('usage usageWoCache'),
   network: NETWORK_RATES,
   replica: numbers('unavailableRatio'),
 };
-const NODE_METRICS: Fields = {
+const NODE_METRICS: FieldShapes = {
   cpu: numbers('utilization load1m load5m load15m'),
   memory: numbers('utilization available'),
   network: NETWORK_RATES,
@@ -84,15 +84,15 @@ const NODE_METRICS: Fields = {
   ),
   pod: numbers('utilization abnormalRatio'),
 };
-const RULE_SELECTOR: Fields = { inValues: ['string'], matcher: strings('type! value') };
+const RULE_SELECTOR: FieldShapes = { inValues: ['string'], matcher: strings('type! value') };
 
-function ruleGroup(exprBuilder: Fields, more: Fields = {}): Fields {
+function ruleGroup(exprBuilder: FieldShapes, more: FieldShapes = {}): FieldShapes {
   const common = { ...strings('alert! for severity'), ...each(STRING_MAP, 'labels annotations') };
-  const rule: Fields = { ...common, expr: 'int-or-string', disable: 'boolean', exprBuilder, ...more };
+  const rule: FieldShapes = { ...common, expr: 'int-or-string', disable: 'boolean', exprBuilder, ...more };
   return { spec: { ...strings('interval partial_response_strategy'), 'rules!': [rule] } };
 }
 
-const OTHER_KINDS: Record<string, Fields> = {
+const OTHER_KINDS: Record<string, FieldShapes> = {
   '/Pod': { 'spec!': POD_SPEC },
   '/PersistentVolumeClaim': { 'spec!': PVC_SPEC },
   '/ResourceQuota': { spec: QUOTA },
@@ -151,9 +151,9 @@ const OTHER_KINDS: Record<string, Fields> = {
   ),
 };
 
-function kubefedKinds(version: KubeFedVersion): Record<string, Fields> {
+function kubefedKinds(version: KubeFedVersion): Record<string, FieldShapes> {
   const { proxyUrl, concurrency, cacheSyncTimeout } = VERSION_RULES[version];
-  const reconciles: Fields = concurrency ? { maxConcurrentReconciles: 'integer' } : {};
+  const reconciles: FieldShapes = concurrency ? { maxConcurrentReconciles: 'integer' } : {};
   return {
     'core.kubefed.io/FederatedTypeConfig': {
       'spec!': {
@@ -188,7 +188,7 @@ function kubefedKinds(version: KubeFedVersion): Record<string, Fields> {
 }
 
 /** The shape of a whole object. A controller writes the `status`, so it is not described. */
-export function shapeOf(group: string, kind: string, kubefedVersion: KubeFedVersion): Fields {
+export function shapeOf(group: string, kind: string, kubefedVersion: KubeFedVersion): FieldShapes {
   const key = `${group}/${kind}`;
   const fields =
     OTHER_KINDS[key] ?? (group === 'core.kubefed.io' ? kubefedKinds(kubefedVersion)[key] : undefined);

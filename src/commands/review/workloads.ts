@@ -5,7 +5,7 @@ import { isJsonObject, type JsonObject } from '../../k8s/json.js';
 import { namespaced, type ResourceType } from '../../k8s/resource.js';
 import { fieldsAt, withRequests, type SpecObject } from './api-server.js';
 import { METADATA, POD_SPEC, PVC_SPEC } from './shapes.js';
-import { fieldSlips, labelSlips } from './slips.js';
+import { fieldMistakes, labelMistakes } from './mistakes.js';
 
 export const WORKLOAD_TYPES: readonly ResourceType[] = [
   DEPLOYMENT,
@@ -57,15 +57,15 @@ export function addedReplicas(workload: SpecObject, running: SpecObject): number
 }
 
 /** Checks the templates as a Pod and a PVC are checked. The rest of a workload is left to other tools. */
-export function templateSlips(workload: SpecObject): string[] {
+export function templateMistakes(workload: SpecObject): string[] {
   const path = `${specPath(workload)}.template`;
   const pod = podTemplateOf(workload);
   const claim = { '*': 'any', metadata: METADATA, spec: PVC_SPEC } as const;
-  const slips = [
-    ...fieldSlips({ metadata: METADATA, spec: POD_SPEC }, pod, path),
+  const mistakes = [
+    ...fieldMistakes({ metadata: METADATA, spec: POD_SPEC }, pod, path),
     ...claimTemplatesOf(workload).flatMap((each, index) => [
-      ...fieldSlips(claim, each, `spec.volumeClaimTemplates[${index}]`),
+      ...fieldMistakes(claim, each, `spec.volumeClaimTemplates[${index}]`),
     ]),
   ];
-  return [...slips.map(({ text }) => text), ...labelSlips(pod.metadata, `${path}.metadata`)];
+  return [...mistakes.map(({ text }) => text), ...labelMistakes(pod.metadata, `${path}.metadata`)];
 }

@@ -60,15 +60,14 @@ export async function readManifestSet(
     if (/^https?:\/\//.test(path)) {
       throw new CannotRunError(`cannot read ${path}: URLs are not fetched. Download it first.`);
     }
-    if (path === '-') await read(path);
-    else if (filter.isExcluded(path)) skip(path, 'excluded');
-    else if (await isFolder(path)) {
-      const isSkipped = async (entry: string, isEntryFolder: boolean): Promise<boolean> =>
-        skip(entry, await filter.reasonToSkip(entry, isEntryFolder, path));
-      for (const file of await filesIn(path, { extensions: EXTENSIONS, recursive, isSkipped }))
-        await read(file, true);
-    } else if (!mayBeSkipped) await read(path);
-    else if (!skip(path, await filter.reasonToSkipNamed(path))) await read(path, true);
+    const isWalked = await isFolder(path);
+    const isFiltered = mayBeSkipped && path !== '-';
+    if (skip(path, filter.isExcluded(path) ? 'excluded' : undefined)) continue;
+    if (isFiltered && skip(path, await filter.reasonToSkipNamed(path, isWalked))) continue;
+    const isSkipped = async (entry: string, isEntryFolder: boolean): Promise<boolean> =>
+      skip(entry, await filter.reasonToSkip(entry, isEntryFolder, path));
+    const files = isWalked ? await filesIn(path, { extensions: EXTENSIONS, recursive, isSkipped }) : [path];
+    for (const file of files) await read(file, isWalked || isFiltered);
   }
   return { manifests: manifests.flat(), skipped };
 }

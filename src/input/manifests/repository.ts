@@ -74,13 +74,13 @@ export class PathFilter {
       : undefined;
   }
 
-  /** For a file that a glob or pre-commit named. The folders on the way to it count too, hidden or not. */
-  async reasonToSkipNamed(path: string): Promise<SkipReason | undefined> {
-    for (let folder = dirname(path); folder !== dirname(folder); folder = dirname(folder)) {
+  /** For a path that a glob or pre-commit named. The folders on the way to it count too, but may be hidden. */
+  async reasonToSkipNamed(path: string, isFolder: boolean): Promise<SkipReason | undefined> {
+    for (let folder = isFolder ? path : dirname(path); folder !== dirname(folder); folder = dirname(folder)) {
       const reason = await this.reasonToSkip(folder, true, '.');
-      if (reason === 'excluded' || reason === 'chart templates') return reason;
+      if (reason && reason !== 'hidden folder') return reason;
     }
-    return this.reasonToSkip(path, false, '.');
+    return isFolder ? undefined : this.reasonToSkip(path, false, '.');
   }
 
   /** A pattern with no slash matches any name. Others start at the working folder or at the walk's root. */

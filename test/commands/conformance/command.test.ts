@@ -6,6 +6,7 @@ import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import t from 'tap';
 import { isAdmissionCase, readRecordedCases } from '../../../src/commands/conformance/cases.js';
+import { ServerUnderTest } from '../../../src/commands/conformance/server-under-test.js';
 import { startDevServer } from '../../../src/index.js';
 import { makeCertificates } from '../../support/certificates.js';
 import { ROOT, tempDir, type Scope } from '../../support/cleanup.js';
@@ -21,25 +22,24 @@ const file = (name: string, content: string) => (writeFileSync(join(dir, name), 
 const { ca, keyPair } = await makeCertificates(['webhook.example']);
 const caFile = file('ca.crt', ca.cert);
 const honest = await startDevServer();
-t.teardown(() => honest.close());
+const upstream = new ServerUnderTest({ url: new URL(honest.url), ca: honest.ca, timeoutMs: 60_000 });
+t.teardown(() => (upstream.close(), honest.close()));
 const recorded = (await readRecordedCases()).filter(isAdmissionCase);
 const DROP = Symbol('drop the connection');
 
 /** Passes calls to a right server, and lets `tamper` change or replace each review that comes back. */
 async function startTampering(scope: Scope, tamper: (reply: any, review: any) => unknown, unserved?: RegExp) {
   const server = createServer(keyPair, async (call, response) => {
+    // Asking the right server to read a body that it refuses would race with its closing the connection.
+    if (Number(call.headers['content-length']) > 8 << 20) return response.writeHead(413).end('over 8 MiB');
     const body = Buffer.concat(await call.toArray()).toString();
     if (unserved?.test(call.url!)) return response.writeHead(404).end();
-    const headers = call.headers['content-type'] ? { 'content-type': call.headers['content-type'] } : {};
-    // Asking the right server to read a body that it refuses would race with its closing the connection.
-    if (body.length > 8 << 20) return response.writeHead(413).end('over 8 MiB');
-    const options = {
-      ca: honest.ca,
-      method: call.method,
-      headers,
+    const { status, text }: any = await upstream.send({
+      method: call.method as 'GET' | 'POST',
+      path: call.url!,
+      contentType: call.headers['content-type'],
       body: call.method === 'GET' ? undefined : body,
-    };
-    const { status, text } = await request(honest.url + call.url, options);
+    });
     if (!body.includes('"requestKind"') || status !== 200) return response.writeHead(status).end(text);
     const reply = JSON.parse(text);
     const outcome = await tamper(reply, JSON.parse(body));
@@ -180,12 +180,6 @@ t.test('fails against a server that', async (t) => {
       'a validating webhook must not return a patch',
     ],
     ['crashes', () => DROP, one, 'the connection was dropped'],
-    [
-      'hangs',
-      () => new Promise(() => {}),
-      [...denials, '--timeout=2'],
-      'not sent: the server has stopped answering',
-    ],
   ];
   t.equal(
     (await (await startTampering(t, () => {}))(...everything)).code,
@@ -196,6 +190,12 @@ t.test('fails against a server that', async (t) => {
     faults.map(async ([, tamper, args]) => (await startTampering(t, tamper))(...args)),
   );
   faults.forEach(([name, , , stdout], index) => t.match(runs[index], { code: 1, stdout }, name));
+  const hanging = await startTampering(t, () => new Promise(() => {}));
+  t.match(
+    await hanging(...denials, '--timeout=2'),
+    { code: 1, stdout: 'not sent: the server has stopped answering' },
+    'hangs',
+  );
 });
 
 t.test('--expect original judges by what the original answered', async (t) => {
@@ -263,5 +263,5 @@ t.test('exit 2 names the cause and the next step', async (t) => {
     [['--url', 'localhost:8443'], /Expected a URL/],
   ];
   for (const [args, stderr] of faults)
-    t.match(await conformance(...args), { code: 2, stderr }, stderr.source);
+    t.match(await conformance('--cases', defaulting, ...args), { code: 2, stderr }, stderr.source);
 });

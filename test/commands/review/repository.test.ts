@@ -63,6 +63,7 @@ t.test('files that a glob or pre-commit names are filtered too, but not those of
   t.match(await review(...others), { code: 0, stdout: 'warning: every file was skipped' });
   t.match(await review(...others, '--strict'), { code: 1 });
   for (const file of others.slice(0, 4)) t.match(await review('-f', file), { code: 2 }, file);
+  t.match(await review(at('charts/team/templates'), at('base')), { code: 0, stdout: 'chart templates: 1' });
   t.match(await review(at('gone.yaml')), { code: 2, stderr: 'no such file' });
   t.match(await review(), { code: 2, stderr: 'name the manifests' });
 });

@@ -1,5 +1,5 @@
 // A server may read the cluster through a cache, which sees changes in order but late. A marker is an object
-// that makes the server deny one question and name the marker. Once the server has shown a marker, and then
+// that makes the server deny one request and name the marker. Once the server has shown a marker, and then
 // its removal, it has also seen all that was written before.
 import { POD, VOLUME_CLAIM } from '../../../k8s/builtin-resources.js';
 import { apiVersionOf, type ResourceType } from '../../../k8s/resource.js';
@@ -14,7 +14,7 @@ import { OWNER_LABEL, type Owned } from './owned-objects.js';
 export interface Marker {
   readonly object: StateObject;
   /** Creating this is denied, with the marker's name in the message, while the marker exists. */
-  readonly question: StateObject;
+  readonly trigger: StateObject;
 }
 
 function objectOf(type: ResourceType, metadata: StateObject['metadata'], spec: object): StateObject {
@@ -23,7 +23,7 @@ function objectOf(type: ResourceType, metadata: StateObject['metadata'], spec: o
 
 function userMarker(name: string): Marker {
   const spec = { email: `${name}@example.com` };
-  return { object: objectOf(USER, { name }, spec), question: objectOf(USER, { name: 'question' }, spec) };
+  return { object: objectOf(USER, { name }, spec), trigger: objectOf(USER, { name: 'trigger' }, spec) };
 }
 
 function poolMarker(name: string): Marker {
@@ -32,36 +32,36 @@ function poolMarker(name: string): Marker {
   const labels = { 'ippool.network.kubesphere.io/id': '4094' };
   return {
     object: objectOf(IP_POOL, { name, labels }, spec),
-    question: objectOf(IP_POOL, { name: 'question' }, spec),
+    trigger: objectOf(IP_POOL, { name: 'trigger' }, spec),
   };
 }
 
 function accessorMarker(name: string, namespace: Owned): Marker {
   const fieldExpressions = [{ field: 'Name', operator: 'In', values: [name] }];
   const spec = { storageClassName: name, namespaceSelector: { fieldSelector: [{ fieldExpressions }] } };
-  const metadata = { name: 'question', namespace: namespace.source.metadata.name };
+  const metadata = { name: 'trigger', namespace: namespace.source.metadata.name };
   return {
     object: objectOf(ACCESSOR, { name }, spec),
-    question: objectOf(VOLUME_CLAIM, metadata, { storageClassName: name }),
+    trigger: objectOf(VOLUME_CLAIM, metadata, { storageClassName: name }),
   };
 }
 
 function quotaMarker(name: string, namespace: Owned): Marker {
   const hard = { pods: '0' };
-  // By its mark, so that the server must know this very namespace, and not an earlier one of the same name.
+  // It selects by the random owner label, so the server must know this namespace, not an earlier one of its name.
   const spec = { selector: { [OWNER_LABEL]: namespace.mark }, quota: { hard } };
-  // With no usage, which is the first thing that a quota is denied for.
+  // A status with no usage causes a denial before any other quota's limit is compared.
   const status = { total: { hard, used: {} }, namespaces: [] };
-  const metadata = { name: 'question', namespace: namespace.source.metadata.name };
+  const metadata = { name: 'trigger', namespace: namespace.source.metadata.name };
   return {
     object: { ...objectOf(WORKSPACE_QUOTA, { name }, spec), status },
-    question: objectOf(POD, metadata, { containers: [{ name: 'c', image: 'none' }] }),
+    trigger: objectOf(POD, metadata, { containers: [{ name: 'c', image: 'none' }] }),
   };
 }
 
-/** Undefined where no marker can tell. `namespace` is the newest one that the case created. */
+/** Undefined if the family has no marker. `namespace` is the newest one that the case created. */
 export function markerFor(family: FamilyName | undefined, id: string, namespace?: Owned): Marker | undefined {
-  // The first quota by name is the one that denies, while the original heeds only the last Accessor.
+  // The names matter: the first quota by name gives the denial, and the original reads only the last Accessor.
   if (family === 'quota' && namespace) return quotaMarker(`0-marker-${id}`, namespace);
   if (family === 'storage' && namespace) return accessorMarker(`zz-marker-${id}`, namespace);
   if (family === 'ippools') return poolMarker(`marker-${id}`);

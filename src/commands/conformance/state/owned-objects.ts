@@ -11,11 +11,11 @@ import { stepToRemove } from './removal.js';
 /** Its value is new for each object, and is the proof that the object is ours. */
 export const OWNER_LABEL = 'ks-admission/conformance';
 
-// A namespace controller starts 5 s after the delete, and needs some more.
+// The namespace controller starts to empty a namespace only 5 s after its deletion.
 const REMOVAL_TIMEOUT_MS = 60_000;
 const STATUS_ATTEMPTS = 5;
 
-/** The cluster will not hold this object. */
+/** The cluster cannot hold an object that a case needs, so the case is skipped. */
 export class Unavailable extends Error {
   override readonly name: string = 'Unavailable';
 
@@ -67,7 +67,7 @@ export class OwnedObjects {
     const entry = { source, type, namespace, mark: randomBytes(8).toString('hex') };
     const labels = { ...source.metadata.labels, [OWNER_LABEL]: entry.mark };
     const metadata = { ...source.metadata, namespace, labels, uid: undefined, resourceVersion: undefined };
-    // Noted first, since a create can be stored although its answer is lost.
+    // The object is noted before the create, since a create can succeed although its answer is lost.
     this.owned.push(entry);
     let isStored = false;
     try {

@@ -10,14 +10,14 @@ type Stored = KubeObject & { spec?: { finalizers?: unknown[] }; status?: { alloc
 
 const is = (type: ResourceType, other: ResourceType): boolean => qualifiedName(type) === qualifiedName(other);
 
-/** A bare API server has nobody to finish a namespace. A controller manager gives each one this account. */
+/** Finalizes a namespace when no controller manager runs, which shows in a missing default ServiceAccount. */
 async function finishNamespace(client: KubeClient, namespace: Stored): Promise<void> {
   if (!namespace.spec?.finalizers?.length || (await client.get(SERVICE_ACCOUNT, 'default', 'kube-system')))
     return;
   await client.update(NAMESPACE, { ...namespace, spec: { finalizers: [] } }, { subresource: 'finalize' });
 }
 
-/** The webhook keeps a pool that is in use, and the last default: a pool whose label is there, and empty. */
+/** The webhook refuses to delete a pool with allocations, or the last default pool, so this clears both. */
 async function releasePool(client: KubeClient, stored: Stored): Promise<Stored> {
   let pool = stored;
   if (pool.status?.allocations) {
@@ -29,7 +29,7 @@ async function releasePool(client: KubeClient, stored: Stored): Promise<Stored> 
   return client.update(IP_POOL, { ...pool, metadata: { ...pool.metadata, labels } });
 }
 
-/** Takes the next step towards the object's end. Each write is conditional on the object as it was read. */
+/** Takes the next step to delete the object. Each write is conditional on the object as it was read. */
 export async function stepToRemove(client: KubeClient, type: ResourceType, stored: Stored): Promise<void> {
   if (!stored.metadata.deletionTimestamp) {
     await client.delete(type, is(type, IP_POOL) ? await releasePool(client, stored) : stored);

@@ -11,9 +11,9 @@ import { markerFor } from './markers.js';
 import { describe, Unavailable, type OwnedObjects } from './owned-objects.js';
 import { poll } from './poll.js';
 
-/** For state whose arrival no marker shows. */
+/** How long to wait for the server's cache when no marker can show that it is current. */
 const UNMARKED_WAIT_MS = 1000;
-const SHORT_PATIENCE_MS = 500;
+const SHORT_RETRY_MS = 500;
 
 const isNamespace = ({ apiVersion, kind }: StateObject): boolean =>
   apiVersion === 'v1' && kind === 'Namespace';
@@ -21,24 +21,24 @@ const isNativeQuota = ({ apiVersion, kind }: StateObject): boolean =>
   apiVersion === 'v1' && kind === 'ResourceQuota';
 
 /** Whether the request itself carries this object, as its `oldObject`. */
-function isCarried({ oldObject }: AdmissionCase, { kind, metadata }: StateObject): boolean {
+function isOldObject({ oldObject }: AdmissionCase, { kind, metadata }: StateObject): boolean {
   const old = isJsonObject(oldObject?.metadata) ? oldObject.metadata : {};
   return oldObject?.kind === kind && old.name === metadata.name && old.namespace === metadata.namespace;
 }
 
 function inOrderOfCreation(subject: AdmissionCase): StateObject[] {
   const rank = (object: StateObject): number =>
-    isNamespace(object) ? 0 : isCarried(subject, object) ? 2 : 1;
+    isNamespace(object) ? 0 : isOldObject(subject, object) ? 2 : 1;
   return subject.cluster.toSorted((a, b) => rank(a) - rank(b));
 }
 
 /** Brings the cluster, and the server's view of it, into the state that a case needs. */
-export class Stage {
+export class CaseStage {
   /** Paths whose server never showed a marker. Waiting again would only make a failed run long. */
-  private readonly blind = new Map<string, Mismatch>();
+  private readonly unfollowedPaths = new Map<string, Mismatch>();
   private readonly timeoutMs: number;
-  private patienceMs: number;
-  /** The path whose server is known to have seen the present state. */
+  private retryMs: number;
+  /** The webhook path that is known to have seen the current state. */
   private seenBy: string | undefined;
 
   constructor(
@@ -46,13 +46,13 @@ export class Stage {
     private readonly target: ServerUnderTest,
     private readonly signal: AbortSignal,
   ) {
-    this.patienceMs = this.timeoutMs = target.options.timeoutMs;
+    this.retryMs = this.timeoutMs = target.options.timeoutMs;
   }
 
-  /** Throws Unavailable when the cluster refuses, and Mismatch when the server does not follow. May give a remark. */
+  /** Throws Unavailable when the cluster refuses, and Mismatch when the server does not follow. May give a note. */
   async arrange(subject: AdmissionCase): Promise<string | undefined> {
-    const blindness = this.blind.get(subject.path);
-    if (blindness) throw blindness;
+    const failure = this.unfollowedPaths.get(subject.path);
+    if (failure) throw failure;
 
     const wanted = inOrderOfCreation(subject);
     const firstStale = this.objects.all.findIndex(
@@ -62,18 +62,18 @@ export class Stage {
       this.seenBy = undefined;
       await this.objects.keepOnly(firstStale);
     }
-    let remark: string | undefined;
+    let note: string | undefined;
     for (const object of wanted.slice(this.objects.all.length)) {
       this.seenBy = undefined;
-      if (isCarried(subject, object)) remark = await this.createCarried(subject, object);
+      if (isOldObject(subject, object)) note = await this.createOldObject(subject, object);
       else await this.create(object);
     }
     await this.untilSeen(subject);
-    return remark;
+    return note;
   }
 
   /** A webhook may deny an object because it still sees the last case's, so a denial is tried again. */
-  private async create(object: StateObject, patienceMs = this.patienceMs): Promise<void> {
+  private async create(object: StateObject, retryMs = this.retryMs): Promise<void> {
     let denial: unknown;
     const isCreated = async (): Promise<boolean> => {
       try {
@@ -85,15 +85,15 @@ export class Stage {
         return false;
       }
     };
-    if (await poll(patienceMs, isCreated, this.signal)) return;
-    if (patienceMs === this.timeoutMs) this.patienceMs = SHORT_PATIENCE_MS;
+    if (await poll(retryMs, isCreated, this.signal)) return;
+    if (retryMs === this.timeoutMs) this.retryMs = SHORT_RETRY_MS;
     throw denial;
   }
 
-  /** Some cases update an object that a registered webhook would never let in, such as a malformed address. */
-  private async createCarried(subject: AdmissionCase, object: StateObject): Promise<string | undefined> {
-    const isDenied = (patienceMs: number): Promise<boolean> =>
-      this.create(object, patienceMs).then(
+  /** Some cases update an object that a registered webhook would never let in, such as a User with a malformed e-mail address. */
+  private async createOldObject(subject: AdmissionCase, object: StateObject): Promise<string | undefined> {
+    const isDenied = (retryMs: number): Promise<boolean> =>
+      this.create(object, retryMs).then(
         () => false,
         (error: unknown) => {
           if (error instanceof Unavailable && error.deniedByWebhook) return true;
@@ -102,7 +102,7 @@ export class Stage {
       );
     if (!(await isDenied(0))) return undefined;
     await this.untilSeen(subject);
-    if (await isDenied(SHORT_PATIENCE_MS)) {
+    if (await isDenied(SHORT_RETRY_MS)) {
       return `a registered webhook will not store ${describe(object)}, so only the request's oldObject held it`;
     }
     this.seenBy = undefined;
@@ -120,14 +120,14 @@ export class Stage {
       await this.create(marker.object);
       await this.untilAnswer(
         subject.path,
-        marker.question,
+        marker.trigger,
         (text) => text.includes(id),
         `a new ${marker.object.kind}`,
       );
       await this.objects.keepOnly(count);
       await this.untilAnswer(
         subject.path,
-        marker.question,
+        marker.trigger,
         (text) => !text.includes(id),
         `a deleted ${marker.object.kind}`,
       );
@@ -146,10 +146,10 @@ export class Stage {
       return 'text' in reply && isCurrent(reply.text);
     };
     if (await poll(this.timeoutMs, ask, this.signal)) return;
-    const blindness = new Mismatch(
+    const failure = new Mismatch(
       `the server's answers did not reflect ${change} within ${this.timeoutMs / 1000} s; does it read the cluster of --kubeconfig?`,
     );
-    this.blind.set(path, blindness);
-    throw blindness;
+    this.unfollowedPaths.set(path, failure);
+    throw failure;
   }
 }

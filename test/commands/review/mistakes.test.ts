@@ -24,7 +24,7 @@ t.test('it warns of what the cluster would refuse or drop', async (t) => {
   const pod = (container: object) =>
     object('v1', 'Pod', named, { containers: [{ name: 'c', image: 'i', ...container }] });
   const rule = { alert: 'A', expr: 'up' };
-  const slips: [object, RegExp][] = [
+  const mistakes: [object, RegExp][] = [
     [config({ leaderElection: {} }), /^unknown field spec.leaderElection,.* Did you mean leaderElect\?/],
     [{ ...user('a', 'a@b'), specs: {} }, /^unknown field specs,.* mean spec\?/],
     [user('a', 'a@b', { label: {} }), /^unknown field metadata.label,.* mean labels\?/],
@@ -60,7 +60,7 @@ t.test('it warns of what the cluster would refuse or drop', async (t) => {
     [user('a', 'a@b', { labels: { a: 'x'.repeat(64) } }), /^metadata.labels: .* value "x+" of "a"/],
     [user('a', 'a@b', { annotations: { 'a b': '' } }), /^metadata.annotations: .* key "a b"/],
   ];
-  for (const [manifest, warning] of slips) {
+  for (const [manifest, warning] of mistakes) {
     const { code, warnings } = await reviewOf(t, [manifest]);
     t.match([code, warnings.length, warnings[0]], [0, 1, warning], warning.source);
   }

@@ -2,13 +2,14 @@
 import { subdomainFault } from '../../k8s/dns-name.js';
 import { describeType, isJsonObject } from '../../k8s/json.js';
 import { parseQuantity } from '../../k8s/quantity.js';
-import { apiVersionOf, parseApiVersion, type KubeObject } from '../../k8s/resource.js';
+import { apiVersionOf, parseApiVersion, type KubeObject, type ResourceType } from '../../k8s/resource.js';
 import { childPath } from '../../output/diff.js';
 import { truncate } from '../../output/truncate.js';
 import type { CustomResource } from '../../webhooks/family.js';
-import type { Fields, Scalar, Shape } from './shapes.js';
+import type { KubeFedVersion } from '../../webhooks/kubefed/versions.js';
+import { shapeOf, type FieldShapes, type ScalarShape, type Shape } from './shapes.js';
 
-export interface FieldSlip {
+export interface FieldMistake {
   readonly kind: 'unknown' | 'missing' | 'invalid';
   readonly text: string;
 }
@@ -16,7 +17,7 @@ export interface FieldSlip {
 const isQuantity = (value: unknown): boolean =>
   (typeof value === 'string' || typeof value === 'number') && Boolean(parseQuantity(`${value}`.trim()));
 
-const SCALARS: Record<Scalar, [name: string, fits: (value: unknown) => boolean]> = {
+const SCALARS: Record<ScalarShape, [name: string, fits: (value: unknown) => boolean]> = {
   string: ['a string', (value) => typeof value === 'string'],
   integer: ['an integer', Number.isInteger],
   number: ['a number', (value) => typeof value === 'number'],
@@ -44,12 +45,12 @@ function isWithin(edits: number, a: string, b: string): boolean {
 const isTypoOf = (typed: string, meant: string): boolean =>
   isWithin(meant.length > 4 ? 2 : 1, typed.toLowerCase(), meant.toLowerCase());
 
-function* unknownAndMissing(fields: Fields, value: object, path: string): Generator<FieldSlip> {
+function* unknownAndMissing(fields: FieldShapes, value: object, path: string): Generator<FieldMistake> {
   const known = new Map(Object.entries(fields).map(([key, shape]) => [key.replace(/!$/, ''), shape]));
   for (const [key, child] of Object.entries(value)) {
     const shape = known.get(key) ?? known.get('*');
     if (shape) {
-      yield* fieldSlips(shape, child, childPath(path, key));
+      yield* fieldMistakes(shape, child, childPath(path, key));
       continue;
     }
     const names = [...known.keys()];
@@ -65,8 +66,8 @@ function* unknownAndMissing(fields: Fields, value: object, path: string): Genera
   }
 }
 
-export function* fieldSlips(shape: Shape, value: unknown, path = ''): Generator<FieldSlip> {
-  const invalid = (expected: string): FieldSlip => {
+export function* fieldMistakes(shape: Shape, value: unknown, path = ''): Generator<FieldMistake> {
+  const invalid = (expected: string): FieldMistake => {
     const got = typeof value === 'string' ? 'another string' : describeType(value);
     const given = expected.startsWith('one of') || shape === 'quantity' ? got : describeType(value);
     return {
@@ -83,8 +84,8 @@ export function* fieldSlips(shape: Shape, value: unknown, path = ''): Generator<
   } else if (Array.isArray(shape)) {
     if (!Array.isArray(value)) return yield invalid('a list');
     for (const [index, item] of value.entries())
-      yield* fieldSlips(shape[0] as Shape, item, `${path}[${index}]`);
-  } else if (isJsonObject(value)) yield* unknownAndMissing(shape as Fields, value, path);
+      yield* fieldMistakes(shape[0] as Shape, item, `${path}[${index}]`);
+  } else if (isJsonObject(value)) yield* unknownAndMissing(shape as FieldShapes, value, path);
   else yield invalid('an object');
 }
 
@@ -99,7 +100,7 @@ function isQualifiedName(key: string): boolean {
 const quoted = (text: string): string => JSON.stringify(truncate(text, 100));
 
 /** Checks the keys and values in the `labels` and `annotations` of `metadata`. */
-export function* labelSlips(metadata: unknown, path = 'metadata'): Generator<string> {
+export function* labelMistakes(metadata: unknown, path = 'metadata'): Generator<string> {
   for (const field of ['labels', 'annotations']) {
     const map = isJsonObject(metadata) ? metadata[field] : undefined;
     for (const [key, value] of Object.entries(isJsonObject(map) ? map : {})) {
@@ -117,7 +118,7 @@ export function* labelSlips(metadata: unknown, path = 'metadata'): Generator<str
 }
 
 /** `object` has its namespace, and a name even if the manifest has only a `generateName`. */
-export function* metadataSlips({ apiVersion, kind, metadata }: KubeObject): Generator<string> {
+export function* metadataMistakes({ apiVersion, kind, metadata }: KubeObject): Generator<string> {
   const isNamespace = apiVersion === 'v1' && kind === 'Namespace';
   for (const field of ['name', 'namespace'] as const) {
     const name = metadata[field];
@@ -128,13 +129,28 @@ export function* metadataSlips({ apiVersion, kind, metadata }: KubeObject): Gene
       : "253 lower-case letters, digits, '-' and '.'";
     yield `metadata.${field}: the cluster refuses ${quoted(name)}. It may have at most ${rule}, with a letter or digit at both ends`;
   }
-  yield* labelSlips(metadata);
+  yield* labelMistakes(metadata);
+}
+
+/** `result` is the object as it would be stored. A denied write has none, and its denial names what is missing. */
+export function objectMistakes(
+  type: ResourceType,
+  version: KubeFedVersion,
+  manifest: KubeObject,
+  result?: KubeObject,
+): string[] {
+  const shape = shapeOf(type.group, type.kind, version);
+  const mistakes = [
+    ...[...fieldMistakes(shape, manifest)].filter(({ kind }) => kind === 'unknown'),
+    ...[...fieldMistakes(shape, result)].filter(({ kind }) => kind !== 'unknown'),
+  ];
+  return [...metadataMistakes(manifest), ...mistakes.map(({ text }) => text)];
 }
 
 /** KubeKey's configuration file has the kind Cluster too. */
 const UNRELATED_GROUPS = ['kubekey.kubesphere.io'];
 
-/** Other projects also have a User, a Cluster or an IPPool, so a foreign group is not always a slip. */
+/** Other projects also have a User, a Cluster or an IPPool, so a foreign group is not always a mistake. */
 function couldMean(group: string, meant: CustomResource): boolean {
   if (UNRELATED_GROUPS.includes(group)) return false;
   const project = meant.group.split('.').at(-2);
