@@ -4,16 +4,24 @@ import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:https';
 import { createServer as createTcpServer, type Server, type Socket } from 'node:net';
 import { delimiter, dirname, join } from 'node:path';
-import { json } from 'node:stream/consumers';
+import { buffer, json } from 'node:stream/consumers';
 import { judge } from '../../src/admission/judge.js';
 import { decodeRequest, envelopeOf } from '../../src/admission/request.js';
 import { encodeResponse } from '../../src/admission/response.js';
+import { answerConversion } from '../../src/conversion/answer.js';
+import { resourcePath } from '../../src/kube-client/paths.js';
 import { DEPLOYMENT, ENDPOINTS, SECRET, SERVICE } from '../../src/k8s/builtin-resources.js';
 import type { KeyPair } from '../../src/pki/key-pair.js';
 import { CONFIGURATION_RESOURCE, WEBHOOK_TYPES } from '../../src/k8s/webhook-configuration.js';
 import { OfflineCluster } from '../../src/webhooks/offline/cluster.js';
 import { KS_CONTROLLER_MANAGER, KUBEFED_WEBHOOK } from '../../src/webhooks/original-servers.js';
-import { webhookAt, WEBHOOKS } from '../../src/webhooks/index.js';
+import {
+  CONVERSIONS,
+  CUSTOM_RESOURCES,
+  FIRST_RELEASE_FAMILIES,
+  webhookAt,
+  webhooksOf,
+} from '../../src/webhooks/index.js';
 import type { OriginalServer, Webhook } from '../../src/webhooks/family.js';
 import { makeCertificates } from './certificates.js';
 import { tempDir, type Scope } from './cleanup.js';
@@ -31,13 +39,20 @@ export async function put({ client }: Cluster, type: any, object: any) {
 }
 
 /** Our verdicts behind Go's plain 404, whose wording the API server passes on. */
-function originalOf(keyPair: KeyPair, stored: any[]) {
+function originalOf(keyPair: KeyPair, stored: any[], intercept: (request: any) => any) {
   const view = new OfflineCluster(stored);
   return createServer(keyPair, async (request, response) => {
-    const webhook = webhookAt(request.url!.split('?')[0]);
+    const path = request.url!.split('?')[0];
+    const conversion = CONVERSIONS.find((each) => each.path === path);
+    if (conversion) {
+      const { body } = answerConversion(await buffer(request), conversion.convert);
+      return void response.setHeader('content-type', 'application/json').end(body);
+    }
+    const webhook = webhookAt(path);
     const review = await json(request).catch(() => undefined);
     if (!webhook || !review) return void response.writeHead(404).end('404 page not found\n');
-    const verdict = await judge((admission) => webhook.review(admission, view), decodeRequest(review));
+    const handler = (admission) => intercept(admission) ?? webhook.review(admission, view);
+    const verdict = await judge(handler, decodeRequest(review));
     response.setHeader('content-type', 'application/json').end(encodeResponse(verdict, envelopeOf(review)));
   });
 }
@@ -71,9 +86,14 @@ async function installServer(scope: Scope, cluster: Cluster, original: OriginalS
       await close();
       close = async () => {};
     },
-    async start(keyPair: KeyPair = certificates.keyPair, stored: any[] = []) {
+    /** `intercept` may give a verdict in place of ours. */
+    async start(
+      keyPair: KeyPair = certificates.keyPair,
+      stored: any[] = [],
+      intercept: (request: any) => any = () => undefined,
+    ) {
       await server.stop();
-      await listen(originalOf(keyPair, stored));
+      await listen(originalOf(keyPair, stored, intercept));
     },
     /** Accepts connections, and says nothing. */
     async hang() {
@@ -139,9 +159,10 @@ function workstation(scope: Scope, cluster: Cluster) {
   writeFileSync(join(home, 'bin', 'ks-admission'), launcher, { mode: 0o755 });
   const PATH = [join(home, 'bin'), dirname(cluster.tools.kubectl), process.env.PATH].join(delimiter);
   return {
-    /** Pastes every command of these findings into a shell. */
-    async runCures(findings: any[]) {
+    /** Pastes every command of these findings into a shell, but for `install`, which is the alternative to them. */
+    async runFixes(findings: any[]) {
       for (const command of new Set(findings.flatMap(({ commands }) => commands))) {
+        if (/^ks-admission install /.test(command as string)) continue;
         await mustRun('sh', ['-c', command], { cwd: home, env: { PATH, HOME: home } });
       }
     },
@@ -168,10 +189,13 @@ export async function stageOriginals(scope: Scope, cluster: Cluster) {
       }
     },
 
-    /** Writes the charts' configurations. `edit` may change an entry, or give several in its place. */
-    async register(edit: (entry: any, webhook: Webhook) => any = (entry) => entry) {
+    /** Writes the charts' configurations. `edit` may change a webhook, or give several in its place. */
+    async register(
+      edit: (entry: any, webhook: Webhook) => any = (entry) => entry,
+      families = FIRST_RELEASE_FAMILIES,
+    ) {
       for (const type of WEBHOOK_TYPES) {
-        const ofType = WEBHOOKS.filter((webhook) => webhook.type === type);
+        const ofType = webhooksOf(families).filter((webhook) => webhook.type === type);
         for (const name of new Set(ofType.map(({ shipped }) => shipped.configuration))) {
           const webhooks = ofType
             .filter(({ shipped }) => shipped.configuration === name)
@@ -207,22 +231,33 @@ export async function stageOriginals(scope: Scope, cluster: Cluster) {
       };
     },
 
+    text: (...args: string[]) => cli(['doctor', '--lang=en', '--kubeconfig', cluster.kubeconfig, ...args]),
+
     /** The API server takes a moment to follow a change, so this waits for a real write to fail as expected. */
     failureOf: (manifest: object, expected: RegExp, verb = 'create') =>
       until(`a write to fail with ${expected}`, async () => {
-        const { stderr } = await cluster.tryKubectl(writeArgs(verb), JSON.stringify(manifest));
-        if (!expected.test(stderr)) throw new Error(stderr || 'it passed');
-        return stderr.trim();
+        const error = await dryRun(cluster, manifest, verb).then(
+          () => 'it passed',
+          ({ message }) => message,
+        );
+        if (!expected.test(error)) throw new Error(error);
+        return error;
       }),
 
-    admitted: (manifest: object) =>
-      until('a write to pass', () => cluster.kubectl(writeArgs('create'), JSON.stringify(manifest))),
+    admitted: (manifest: object) => until('a write to pass', () => dryRun(cluster, manifest, 'create')),
   };
   await stage.reset();
   return stage;
 }
 
-const writeArgs = (verb: string) => [verb, '--dry-run=server', '--validate=false', '-f', '-'];
+/** Through the client, because these writes are polled, and each run of kubectl would cost a tenth of a second. */
+async function dryRun({ client }: Cluster, manifest: any, verb: string) {
+  const type = CUSTOM_RESOURCES.find(({ kind }) => kind === manifest.kind)!;
+  const options = { query: { dryRun: 'All' }, timeoutMs: 45_000 };
+  if (verb === 'create') return client.create(type, manifest, options);
+  const patch = { ...options, body: manifest, contentType: 'application/merge-patch+json' };
+  return client.request('PATCH', resourcePath(type, manifest.metadata), patch);
+}
 
 export const user = (name = 'kim', email = 'kim@example.com') => ({
   apiVersion: 'iam.kubesphere.io/v1alpha2',

@@ -6,21 +6,30 @@ export interface DoctorFlags extends ClusterFlags {
   readonly all?: boolean;
   readonly explain?: readonly string[];
   readonly kubefedVersion?: KubeFedVersion;
+  readonly lang?: 'en' | 'zh';
+  readonly realWrites?: boolean;
   readonly output: 'text' | 'json';
 }
 
 export function doctorCommand(): Command {
   return new Command('doctor')
     .description('Find out why a webhook call fails, on any cluster. Changes nothing')
-    .option('--all', "add the Service and caBundle checks for everyone else's webhooks")
+    .option('--all', "also check everyone else's admission and conversion webhooks")
+    .option('--real-writes', 'send an empty patch, which changes nothing, to webhooks that refuse dry runs')
     .addOption(
       new Option(
         '--explain <file...>',
         'read errors from logs, or - for standard input; needs no cluster',
-      ).conflicts(['all', 'kubefedVersion']),
+      ).conflicts(['all', 'realWrites', 'kubefedVersion']),
     )
     .addOption(
-      new Option('-o, --output <format>', 'form of the report').choices(['text', 'json']).default('text'),
+      new Option('-o, --output <format>', 'format of the report').choices(['text', 'json']).default('text'),
+    )
+    .addOption(
+      new Option('--lang <language>', "language of the text report (default: the locale's)").choices([
+        'en',
+        'zh',
+      ]),
     )
     .addOption(shared.kubeconfig())
     .addOption(shared.context())

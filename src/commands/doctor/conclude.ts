@@ -1,51 +1,31 @@
+// Turns what was seen of each webhook into the report's rows, findings and notes.
+import { CATALOGUE, type Text } from '../../registration/call-errors/catalogue.js';
 import { isMuted } from '../../registration/mute.js';
-import { pathOf } from '../../k8s/webhook-configuration.js';
-import { webhookAt } from '../../webhooks/index.js';
-import { cureEntry, type DiagnosedWebhook } from './cures/entry.js';
-import type { Shell } from './cures/shell.js';
-import { hasSuccessor } from './entries.js';
-import type { Finding, NotRun } from './finding.js';
+import { faultOf, joined, type Finding, type NotRun, type NotVerified, type WebhookRow } from './findings.js';
+import { fixFor } from './fixes.js';
+import { groupBy } from './group-by.js';
+import { staticFaults } from './inspect.js';
 import { redactUrls } from './redact.js';
-import { staticFaults } from './static-findings.js';
-import { wasReached, weigh, type Observed } from './weigh.js';
-
-/** One line of the report's table. */
-export interface Row {
-  readonly webhook: string;
-  readonly configuration: string;
-  readonly service: string;
-  readonly certificate: string;
-  readonly call: string;
-}
+import type { Shell } from './shell.js';
+import { hasReplacement, isOursOrOriginal, serverOf } from './webhooks.js';
+import { wasReached, weigh, type ObservedWebhook } from './weigh.js';
 
 export interface Conclusion {
-  readonly row: Row;
+  readonly row: WebhookRow;
   readonly findings: readonly Finding[];
   readonly notRun: readonly NotRun[];
-  readonly notes: readonly string[];
+  readonly notes: readonly Text[];
 }
 
-export interface Setting {
-  readonly all: readonly Observed[];
+export interface ObservedCluster {
+  readonly all: readonly ObservedWebhook[];
   readonly shell: Shell;
   /** ks-admission's. */
   readonly namespace: string;
+  readonly kubeSphere4: boolean;
 }
 
-const placeOf = ({ type, configuration }: Observed): string => `${type}/${configuration}`;
-
-function patientOf({ type, configuration, entry, certificate, owner }: Observed): DiagnosedWebhook {
-  return {
-    name: entry.name,
-    registration: { type, configuration },
-    service: entry.clientConfig.service,
-    certificate,
-    owner,
-    replaceable: webhookAt(pathOf(entry)) !== undefined,
-  };
-}
-
-function serviceCell({ service }: Observed, reached: boolean): string {
+function serviceCell({ service }: ObservedWebhook, reached: boolean): string {
   if (!service) return 'URL';
   if (service.notRun) return 'not run';
   const [fault] = service.faults;
@@ -55,11 +35,11 @@ function serviceCell({ service }: Observed, reached: boolean): string {
   return service.endpoints ? 'no endpoints' : 'no such port';
 }
 
-function certificateCell({ certificate: { faults, notRun, secret } }: Observed): string {
+function certificateCell({ certificate: { faults, notRun, secret } }: ObservedWebhook): string {
   return faults[0]?.cause ?? (notRun ? 'not run' : secret ? 'ok' : 'bundle only');
 }
 
-function notRunOf({ entry, service, certificate, call }: Observed): NotRun[] {
+function notRunOf({ entry, service, certificate, call }: ObservedWebhook): NotRun[] {
   const reasons = {
     Service: service?.notRun,
     certificate: certificate.notRun,
@@ -70,48 +50,83 @@ function notRunOf({ entry, service, certificate, call }: Observed): NotRun[] {
   );
 }
 
-function warningsAboutHandBack(item: Observed): string[] {
-  return staticFaults(item).map(({ summary }) => `A hand-back would restore a broken entry. ${summary}`);
-}
-
-function orphaned(item: Observed, { all, shell, namespace }: Setting): Finding {
-  const owner = all.find((other) => other.owner)?.owner ?? namespace;
-  return {
-    cause: 'muted-without-successor',
-    certainty: 'confirmed',
-    webhook: item.entry.name,
-    configuration: placeOf(item),
-    summary:
-      'The entry is muted, and no entry of ks-admission has taken its place. Nothing checks these writes.',
-    evidence: ['Its objectSelector carries the mute of ks-admission.', ...warningsAboutHandBack(item)],
-    fix: [
-      {
-        advice: 'Unmute the originals, or else start ks-admission again.',
-        command: shell.ksAdmission('hand-back', `--namespace=${owner}`),
-      },
-    ],
+function warningsAboutHandBack(item: ObservedWebhook): Text[] {
+  const warning = {
+    en: 'A hand-back would restore a broken webhook.',
+    zh: '交还之后，原 webhook 仍然是坏的。',
   };
+  return staticFaults(item).map(({ summary }) => joined(warning, summary));
 }
 
-export function conclude(item: Observed, setting: Setting): Conclusion {
-  const { all, shell } = setting;
+export function conclude(item: ObservedWebhook, cluster: ObservedCluster): Conclusion {
+  const { all, shell, namespace, kubeSphere4 } = cluster;
   const muted = isMuted(item.entry);
   const reached = wasReached(item, all);
-  const place = { webhook: item.entry.name, configuration: placeOf(item) };
+  const replaced = hasReplacement(item, all);
+  const place = { webhook: item.entry.name, configuration: `${item.type}/${item.configuration}` };
+  const server = serverOf(item);
   const call = muted ? 'muted' : (item.call?.state ?? 'not tried');
-  const row = { ...place, service: serviceCell(item, reached), certificate: certificateCell(item), call };
+  const row = {
+    ...place,
+    server,
+    service: serviceCell(item, reached),
+    certificate: certificateCell(item),
+    call,
+  };
   const seen = { row, notRun: notRunOf(item) };
-  if (muted && hasSuccessor(item, all)) return { ...seen, findings: [], notes: warningsAboutHandBack(item) };
-  if (muted) return { ...seen, findings: [orphaned(item, setting)], notes: [] };
+  if (muted && replaced) return { ...seen, findings: [], notes: warningsAboutHandBack(item) };
+  if (muted) {
+    const diagnosis = CATALOGUE['muted-without-successor'];
+    const warnings = warningsAboutHandBack(item).map(({ en }) => en);
+    const fault = faultOf(diagnosis, 'confirmed', [
+      'Its objectSelector carries the mute of ks-admission.',
+      ...warnings,
+    ]);
+    const fix = [
+      { advice: diagnosis.fix, command: shell.ksAdmission('hand-back', `--namespace=${namespace}`) },
+    ];
+    return { ...seen, findings: [{ ...fault, ...place, fix }], notes: [] };
+  }
 
   const findings = weigh(item, all).map((fault) => ({
     ...fault,
     ...place,
-    fix: cureEntry(fault.cause, patientOf(item), shell),
+    server,
+    fix: fixFor(fault.diagnosis ?? CATALOGUE[fault.cause], { ...item, kubeSphere4, replaced }, shell),
   }));
-  const proxyPasses = reached && item.proxy.everywhere;
-  const notes = proxyPasses
-    ? item.proxy.evidence.map((line) => `${line} Calls get through all the same.`)
-    : [];
+  const passedProxies = reached && item.proxy.everywhere ? item.proxy.evidence : [];
+  const notes = passedProxies.map((line) => ({
+    en: `${line} Calls get through all the same.`,
+    zh: `${line} 尽管如此，调用仍然是通的。`,
+  }));
   return { ...seen, findings, notes };
+}
+
+/**
+ * The servers, ours or the originals', about which no call said anything although writes go to them. A call
+ * that the user's account may not make is left out: the report lists it among the checks that did not run.
+ */
+export function unverifiedServers(
+  { all, shell }: ObservedCluster,
+  findings: readonly Finding[],
+): NotVerified[] {
+  return [...groupBy(all.filter(isOursOrOriginal), serverOf)].flatMap(([server, webhooks]): NotVerified[] => {
+    const calls = webhooks.flatMap(({ call }) => call ?? []);
+    const obstacles = calls.flatMap((call) => ('reason' in call ? [call.obstacle] : []));
+    const isSettled =
+      obstacles.length < calls.length || findings.some((finding) => finding.server === server);
+    if (isSettled || obstacles.includes('forbidden')) return [];
+    if (obstacles.includes('no-dry-run')) {
+      const reason = {
+        en: 'Its webhooks refuse dry runs. This command calls them with an empty patch, a real write that changes nothing:',
+        zh: '它的 webhook 不接受 dry run。下面的命令会用空 patch 来调用它们，这是一次真实但不改变任何内容的写入：',
+      };
+      return [{ server, reason, command: shell.ksAdmission('doctor', '--real-writes') }];
+    }
+    const reason = {
+      en: "Its webhooks that are not muted fail open, or have no object to write. Look for it in the API server's log.",
+      zh: '它未被屏蔽的 webhook 要么失败时放行，要么没有可供写入的对象。请在 API server 的日志中查找它。',
+    };
+    return obstacles.every((obstacle) => obstacle === 'never-called') ? [] : [{ server, reason }];
+  });
 }

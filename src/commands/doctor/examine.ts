@@ -1,45 +1,57 @@
-import { isMuted } from '../../registration/mute.js';
 import type { KubeClient } from '../../kube-client/client.js';
+import { messageOf } from '../../output/errors.js';
+import { ownerOf } from '../../registration/configurations.js';
+import { isMuted } from '../../registration/mute.js';
+import { isKubeSphere4 } from '../../registration/originals.js';
 import type { KubeFedVersion } from '../../webhooks/kubefed/versions.js';
-import { callEntries } from './calls/calls.js';
+import { callWebhooks } from './calls/calls.js';
 import { checkProxy, proxyUse } from './checks/proxy.js';
-import { conclude, type Row } from './conclude.js';
-import type { Shell } from './cures/shell.js';
-import { identityOf, isFamiliar, listEntries } from './entries.js';
-import type { Report } from './report/report.js';
-import { inspect } from './static-findings.js';
+import { checkTakeover } from './checks/takeover.js';
+import { conclude, unverifiedServers } from './conclude.js';
+import type { DoctorReport, NotRun } from './findings.js';
+import { inspect } from './inspect.js';
+import type { Shell } from './shell.js';
 import { examineStored } from './stored/stored.js';
+import { admissionWebhooks, conversionWebhooks, isFamiliar, listConfigurations } from './webhooks.js';
 
 export interface ExamineOptions {
   /** ks-admission's, for when no configuration of its own says. */
   readonly namespace: string;
-  /** Adds the static checks for everyone else's entries. */
+  /** Adds everyone else's webhooks. They get no writes. */
   readonly all?: boolean;
+  /** Allows an empty patch that is no dry run, for a webhook that refuses dry runs. */
+  readonly realWrites?: boolean;
   readonly kubefedVersion?: KubeFedVersion;
   readonly shell: Shell;
   /** Wraps each stage, to show progress. */
   readonly track: <T>(stage: string, work: Promise<T>) => Promise<T>;
 }
 
-function scopeOf(client: KubeClient, rows: readonly Row[], judged: number): string {
-  return `Cluster ${client.address}. Entries examined: ${rows.length}. Stored objects judged: ${judged}.`;
-}
-
-/** Examines a live cluster through its API server. It only reads, and makes dry-run writes. */
-export async function examine(client: KubeClient, options: ExamineOptions): Promise<Report> {
-  const { namespace, shell, kubefedVersion, track } = options;
-  const entries = await track('webhook configurations', listEntries(client, namespace));
-  const chosen = options.all ? entries : entries.filter((item) => isFamiliar(identityOf(item)));
-  const callable = entries.filter((item) => isFamiliar(identityOf(item)) && !isMuted(item.entry));
+/** Examines a live cluster through its API server, and changes nothing in it. */
+export async function examine(client: KubeClient, options: ExamineOptions): Promise<DoctorReport> {
+  const { shell, kubefedVersion, track, realWrites = false } = options;
+  const configurations = await track('webhook configurations', listConfigurations(client));
+  const namespace = ownerOf(configurations) || options.namespace;
+  const notRun: NotRun[] = [];
+  const conversions = await track('CRDs', conversionWebhooks(client, configurations, namespace)).catch(
+    (error) => {
+      notRun.push({ check: 'conversion webhooks', reason: messageOf(error) });
+      return [];
+    },
+  );
+  const webhooks = [...admissionWebhooks(configurations, namespace), ...conversions];
+  const chosen = options.all ? webhooks : webhooks.filter(isFamiliar);
+  const callable = chosen.filter((item) => item.crd ?? (isFamiliar(item) && !isMuted(item.entry)));
   const [inspected, calls, proxy, stored] = await Promise.all([
     track('Services and certificates', inspect(client, chosen)),
-    track('dry-run writes (up to 35 s)', callEntries(client, callable, entries)),
+    track('calls (up to 35 s)', callWebhooks(client, callable, webhooks, realWrites)),
     track('proxy variables', checkProxy(client)),
-    track('stored objects', examineStored(client, { entries, shell, kubefedVersion })),
+    track('stored objects', examineStored(client, { webhooks, shell, kubefedVersion })),
   ]);
+  if (proxy.notRun) notRun.push({ check: 'proxy variables', reason: proxy.notRun });
 
-  // Someone else's entry that fails these writes locks the same people out.
-  const intruders = entries.filter(
+  // Someone else's webhook that fails these writes locks the same people out.
+  const intruders = webhooks.filter(
     (item) => calls.get(item.entry)?.state === 'failed' && !chosen.includes(item),
   );
   const all = [...inspected, ...(await inspect(client, intruders))].map((item) => ({
@@ -47,17 +59,22 @@ export async function examine(client: KubeClient, options: ExamineOptions): Prom
     call: calls.get(item.entry),
     proxy: proxyUse(proxy, item.entry),
   }));
-  const conclusions = all.map((item) => conclude(item, { all, shell, namespace }));
-  const rows = conclusions.map(({ row }) => row);
+  const cluster = { all, shell, namespace, kubeSphere4: isKubeSphere4(configurations) };
+  const takeover = await track('the takeover', checkTakeover(client, cluster));
+  const conclusions = all.map((item) => conclude(item, cluster));
+  const parts = [takeover, ...conclusions, stored];
+  const findings = parts.flatMap((part) => part.findings);
+  const notes = [takeover, ...conclusions].flatMap((part) => part.notes);
+  const muted = all.filter(({ entry }) => isMuted(entry)).length;
   return {
-    scope: scopeOf(client, rows, stored.judged),
-    entries: rows,
-    findings: [...conclusions.flatMap(({ findings }) => findings), ...stored.findings],
-    notRun: [
-      ...conclusions.flatMap(({ notRun }) => notRun),
-      ...(proxy.notRun ? [{ check: 'proxy variables', reason: proxy.notRun }] : []),
-      ...stored.notRun,
-    ],
-    notes: [...new Set(conclusions.flatMap(({ notes }) => notes))],
+    scope: {
+      en: `Cluster ${client.address}. Webhooks: ${all.length}, of which muted: ${muted}. Stored objects judged: ${stored.judged}.`,
+      zh: `集群 ${client.address}。检查了 ${all.length} 个 webhook（其中 ${muted} 个已屏蔽）和 ${stored.judged} 个已存储的对象。`,
+    },
+    entries: conclusions.map(({ row }) => row),
+    findings,
+    notRun: [...parts.flatMap((part) => part.notRun), ...notRun],
+    notVerified: unverifiedServers(cluster, findings),
+    notes: [...new Map(notes.map((note) => [note.en, note])).values()],
   };
 }

@@ -1,25 +1,25 @@
-import { ourEntries } from '../../registration/configurations.js';
+import { ourWebhooks } from '../../registration/configurations.js';
 import type { Operation } from '../operations/operation.js';
 import { originalsIn } from '../../registration/originals.js';
 import { pathOf } from '../../k8s/webhook-configuration.js';
 import { webhookAt } from '../../webhooks/index.js';
-import { inspect, staticFaults, type Inspected } from './static-findings.js';
+import { inspect, staticFaults, type InspectedWebhook } from './inspect.js';
 
-function broken(originals: readonly Inspected[]): string[] {
+function broken(originals: readonly InspectedWebhook[]): string[] {
   const faults = originals.flatMap((item) =>
     staticFaults(item).map(
-      ({ cause, summary }) => `the original ${item.entry.name} is broken (${cause}). ${summary}`,
+      ({ cause, summary }) => `the original ${item.entry.name} is broken (${cause}). ${summary.en}`,
     ),
   );
   if (!faults.length) return [];
   return [
     ...faults,
-    'once handed back, the broken ones fail their calls. "ks-admission doctor" gives the cures.',
+    'once handed back, the broken ones fail their calls. "ks-admission doctor" gives the fixes.',
   ];
 }
 
 /** The pods' own account may not read the originals' Services and Secrets. */
-function unchecked(originals: readonly Inspected[]): string[] {
+function unchecked(originals: readonly InspectedWebhook[]): string[] {
   const [reason] = originals.flatMap(
     ({ service, certificate }) => service?.notRun ?? certificate.notRun ?? [],
   );
@@ -34,10 +34,10 @@ function unchecked(originals: readonly Inspected[]): string[] {
 export async function handBackWarnings({ client, gateway }: Operation): Promise<string[]> {
   const { configurations } = await gateway.readConfigurations();
   const originals = originalsIn(configurations);
-  const irreplaceable = ourEntries(configurations).flatMap((entry) => {
+  const irreplaceable = ourWebhooks(configurations).flatMap((entry) => {
     const webhook = webhookAt(pathOf(entry));
     if (!webhook || originals.some((original) => original.webhook === webhook)) return [];
-    return `the ${webhook.type} entry ${entry.name} has no original, so nothing will do its job.`;
+    return `the ${webhook.type} webhook ${entry.name} has no original, so nothing will do its job.`;
   });
   const inspected = await inspect(
     client,

@@ -1,12 +1,12 @@
-import { Shell } from './cures/shell.js';
-import { explain } from './explain.js';
-import { formatJson } from './report/json.js';
+import { Shell } from './shell.js';
+import { explain } from './explain/explain.js';
+import { jsonOf } from './report/json.js';
 import { Progress } from './report/progress.js';
-import type { Report } from './report/report.js';
-import { formatText } from './report/text.js';
-import { CannotRunError } from '../../output/errors.js';
+import type { DoctorReport } from './findings.js';
+import { formatText, languageOf } from './report/text.js';
+import { CannotRunError, messageOf } from '../../output/errors.js';
 import { readInputFile, type InputFile } from '../../input/input-files.js';
-import { printable, wantsColour } from '../../output/terminal.js';
+import { formatJson, printable, wantsColour } from '../../output/terminal.js';
 import type { DoctorFlags } from '../../cli/commands/doctor.js';
 import { EXIT } from '../exit-codes.js';
 
@@ -22,7 +22,7 @@ async function readLog(path: string): Promise<InputFile> {
   return log;
 }
 
-async function explainFiles(paths: readonly string[], shell: Shell): Promise<Report> {
+async function explainFiles(paths: readonly string[], shell: Shell): Promise<DoctorReport> {
   const logs: InputFile[] = [];
   let length = 0;
   for (const path of new Set(paths)) {
@@ -31,8 +31,6 @@ async function explainFiles(paths: readonly string[], shell: Shell): Promise<Rep
     if (length > MAX_LOG_BYTES) throw new CannotRunError('the logs are over 256 MiB together; give fewer');
     logs.push(log);
   }
-  // The dot ends a message that an indented first line of the next log would else continue.
-  const text = logs.map((log) => log.text).join('\n.\n');
   // "No findings" would be a false comfort.
   if (!logs.some((log) => /\S/.test(log.text))) {
     const subject = logs.length > 1 ? 'each log' : logs[0]?.name;
@@ -40,16 +38,23 @@ async function explainFiles(paths: readonly string[], shell: Shell): Promise<Rep
       `${subject} is empty. kubectl and helm print errors to standard error: add 2>&1.`,
     );
   }
-  return explain(text, shell);
+  return explain(
+    logs.map(({ text }) => text),
+    shell,
+  );
 }
 
-async function examineCluster(flags: DoctorFlags, shell: Shell): Promise<Report> {
+async function examineCluster(flags: DoctorFlags, shell: Shell): Promise<DoctorReport> {
   const [{ openCluster }, { examine }] = await Promise.all([
     import('../open-cluster.js'),
     import('./examine.js'),
   ]);
   const { client, namespace } = openCluster(flags);
   process.stderr.write(`Examining ${printable(client.address)}\n`);
+  // An exec plugin may prompt on the terminal, and the progress line would erase its prompt.
+  await client.authenticate()?.catch((error) => {
+    throw new CannotRunError(messageOf(error));
+  });
   const progress = new Progress(process.stderr, process.env);
   try {
     return await examine(client, { ...flags, namespace, shell, track: progress.track.bind(progress) });
@@ -64,7 +69,10 @@ export async function doctor(flags: DoctorFlags): Promise<void> {
   const report = await (flags.explain === undefined
     ? examineCluster(flags, shell)
     : explainFiles(flags.explain, shell));
+  const language = flags.lang ?? languageOf(process.env);
   const colour = wantsColour(process.stdout, process.env);
-  process.stdout.write(flags.output === 'json' ? formatJson(report) : formatText(report, colour));
-  process.exitCode = report.findings.length ? EXIT.finding : EXIT.fine;
+  process.stdout.write(
+    flags.output === 'json' ? formatJson(jsonOf(report)) : formatText(report, colour, language),
+  );
+  process.exitCode = report.findings.length || report.notVerified.length ? EXIT.finding : EXIT.fine;
 }

@@ -1,72 +1,66 @@
-import type { EntryCause } from '../../registration/call-errors/causes.js';
+// Combines what the API server's calls met with what the Service, the Secret and the proxy variables show.
 import { pathOf } from '../../k8s/webhook-configuration.js';
-import type { Call, Failed } from './calls/calls.js';
+import { CATALOGUE, type Cause } from '../../registration/call-errors/catalogue.js';
+import type { CallOutcome, FailedCall } from './calls/outcome.js';
 import type { ProxyUse } from './checks/proxy.js';
-import { hostOf, portOf, shareServer } from './entries.js';
-import type { Fault } from './finding.js';
+import { faultOf, type Fault } from './findings.js';
+import { staticFaults, type InspectedWebhook } from './inspect.js';
 import { redactUrls } from './redact.js';
-import { staticFaults, type Inspected } from './static-findings.js';
-import { SYMPTOMS } from './symptoms.js';
+import { serverOf } from './webhooks.js';
 
-/** All that was seen of one entry. */
-export interface Observed extends Inspected {
-  /** Undefined when none was tried: the entry is muted, or someone else's. */
-  readonly call: Call | undefined;
+/** All that was seen of one webhook. */
+export interface ObservedWebhook extends InspectedWebhook {
+  /** Undefined when none was tried: the webhook is muted, or someone else's. */
+  readonly call: CallOutcome | undefined;
   readonly proxy: ProxyUse;
 }
 
-/** The failures that only a server which was reached can cause. */
-const AFTER_CONNECTING: readonly (EntryCause | undefined)[] = [
-  'ca-mismatch',
-  'cert-name',
-  'cert-dates',
-  'wrong-path',
-];
+/** These depend on the caBundle too, so webhooks at one server share them only if they share the caBundle. */
+const TLS_CAUSES: readonly Cause[] = ['ca-mismatch', 'cert-name', 'cert-dates'];
+/** These say nothing about the other webhooks at the same server. */
+const HANDLER_CAUSES: readonly Cause[] = ['wrong-path', 'bad-reply', 'dead-member'];
 
-export function wasReached(item: Observed, all: readonly Observed[]): boolean {
-  return all.some(
-    (peer) =>
-      shareServer(item, peer) &&
-      (peer.call?.state === 'answered' ||
-        (peer.call?.state === 'failed' && AFTER_CONNECTING.includes(peer.call.cause))),
+function peersOf(item: ObservedWebhook, all: readonly ObservedWebhook[]): ObservedWebhook[] {
+  return all.filter((other) => serverOf(other) === serverOf(item));
+}
+
+/** Whether any call got as far as the webhook's server. */
+export function wasReached(item: ObservedWebhook, all: readonly ObservedWebhook[]): boolean {
+  return peersOf(item, all).some(
+    ({ call }) =>
+      call?.state === 'answered' ||
+      (call?.state === 'failed' && [...TLS_CAUSES, ...HANDLER_CAUSES].includes(call.cause)),
   );
 }
 
-/** The entry's own failure, or else one at the same server that it must share. */
-function failureOf(item: Observed, all: readonly Observed[]): { call: Failed; own: boolean } | undefined {
-  if (item.call?.state === 'failed') return { call: item.call, own: true };
+/** The webhook's own failure, or else one at the same server that it must share. */
+function failureOf(item: ObservedWebhook, all: readonly ObservedWebhook[]): FailedCall | undefined {
+  if (item.call?.state === 'failed') return item.call;
   if (item.call?.state === 'answered') return undefined;
-  for (const peer of all.filter((other) => shareServer(item, other))) {
-    if (peer.call?.state !== 'failed' || !peer.call.cause || peer.call.cause === 'wrong-path') continue;
-    const sameTrust = peer.entry.clientConfig.caBundle === item.entry.clientConfig.caBundle;
-    if (sameTrust || !AFTER_CONNECTING.includes(peer.call.cause)) return { call: peer.call, own: false };
+  for (const { call, entry } of peersOf(item, all)) {
+    if (call?.state !== 'failed' || call.cause === 'unknown' || HANDLER_CAUSES.includes(call.cause)) continue;
+    const sameTrust = entry.clientConfig.caBundle === item.entry.clientConfig.caBundle;
+    if (sameTrust || !TLS_CAUSES.includes(call.cause)) return call;
   }
   return undefined;
 }
 
-/** Text alone misleads, so the objects have their say. */
-function causeOf({ cause, detail }: Failed, { service, proxy }: Observed): EntryCause {
+/** Refines the cause parsed from the error, using the Service's endpoints and the API server's proxy variables. */
+function refinedCause({ cause, detail }: FailedCall, { service, proxy }: ObservedWebhook): Cause {
   if (cause === 'unreachable' && service?.endpoints === 'none-ready') return 'backend-down';
   if (cause === 'unreachable' && proxy.evidence.length) return 'apiserver-proxy';
   if (detail.includes('no endpoints available') && service?.endpoints === 'ready') return 'unreachable';
-  return cause ?? 'unknown';
+  return cause;
 }
 
-function liveFault(item: Observed, all: readonly Observed[]): Fault | undefined {
-  const failure = failureOf(item, all);
-  if (!failure) return undefined;
-  const cause = causeOf(failure.call, item);
+function liveFault(item: ObservedWebhook, all: readonly ObservedWebhook[]): Fault | undefined {
+  const call = failureOf(item, all);
+  if (!call) return undefined;
+  const cause = refinedCause(call, item);
   const { secret } = item.certificate;
   const path = cause === 'wrong-path' ? pathOf(item.entry) : '';
-  const address = `${hostOf(item.entry)}:${portOf(item.entry)}${path}`;
-  const evidence = [
-    `In a dry-run write, the call to ${address} ended in: ${redactUrls(failure.call.detail)}`,
-  ];
-  if (!failure.own) {
-    evidence.push(
-      `The ${item.type} entry ${item.entry.name} was not seen to fail, but calls the same server.`,
-    );
-  }
+  const evidence = [`The API server's call to ${serverOf(item)}${path} ended in: ${redactUrls(call.detail)}`];
+  if (call !== item.call) evidence.push('This webhook was not seen to fail, but calls the same server.');
   if (cause === 'apiserver-proxy') evidence.push(...item.proxy.evidence);
   if ((cause === 'unreachable' || cause === 'backend-down') && item.service?.endpoints === 'ready') {
     evidence.push('The Service has ready endpoints.');
@@ -77,15 +71,16 @@ function liveFault(item: Observed, all: readonly Observed[]): Fault | undefined 
     );
   }
   const inferred =
-    !failure.own ||
-    cause !== (failure.call.cause ?? 'unknown') ||
+    call !== item.call ||
+    cause !== call.cause ||
     cause === 'unreachable' ||
     (cause === 'apiserver-proxy' && !item.proxy.evidence.length);
-  return { cause, certainty: inferred ? 'likely' : 'confirmed', summary: SYMPTOMS[cause], evidence };
+  const diagnosis = (cause === call.cause && call.diagnosis) || CATALOGUE[cause];
+  return faultOf(diagnosis, inferred ? 'likely' : 'confirmed', evidence);
 }
 
 /** The static faults that the calls do not disprove. */
-function standingFaults(item: Observed, reached: boolean, live: Fault | undefined): Fault[] {
+function standingFaults(item: ObservedWebhook, reached: boolean, live: Fault | undefined): Fault[] {
   const blockedEarlier = live?.cause === 'apiserver-proxy' || live?.cause === 'unreachable';
   return staticFaults(item).flatMap((fault): Fault[] => {
     if (fault.cause === 'backend-down') {
@@ -98,17 +93,16 @@ function standingFaults(item: Observed, reached: boolean, live: Fault | undefine
   });
 }
 
-function proxyFaults({ proxy }: Observed, reached: boolean, others: readonly Fault[]): Fault[] {
+function proxyFaults({ proxy }: ObservedWebhook, reached: boolean, others: readonly Fault[]): Fault[] {
   const explained = others.some(({ cause }) => cause === 'apiserver-proxy' || cause === 'leftover');
   if (!proxy.evidence.length || explained || (reached && proxy.everywhere)) return [];
+  if (!reached) return [faultOf(CATALOGUE['apiserver-proxy'], 'likely', proxy.evidence)];
   const partial = 'A call got through, but perhaps from an API server without these variables.';
-  const evidence = reached ? [...proxy.evidence, partial] : proxy.evidence;
-  const certainty = reached ? 'possible' : 'likely';
-  return [{ cause: 'apiserver-proxy', certainty, summary: SYMPTOMS['apiserver-proxy'], evidence }];
+  return [faultOf(CATALOGUE['apiserver-proxy'], 'possible', [...proxy.evidence, partial])];
 }
 
-/** An entry's faults, one for each cause. What the API server met outranks what the objects suggest. */
-export function weigh(item: Observed, all: readonly Observed[]): Fault[] {
+/** A webhook's faults, one for each cause. What the API server met outranks what the objects suggest. */
+export function weigh(item: ObservedWebhook, all: readonly ObservedWebhook[]): Fault[] {
   const reached = wasReached(item, all);
   const live = liveFault(item, all);
   const standing = standingFaults(item, reached, live);

@@ -3,8 +3,8 @@ import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import t from 'tap';
 import { issueCertificate } from '../../../src/pki/issue.js';
-import { Shell } from '../../../src/commands/doctor/cures/shell.js';
-import { explain } from '../../../src/commands/doctor/explain.js';
+import { Shell } from '../../../src/commands/doctor/shell.js';
+import { explain } from '../../../src/commands/doctor/explain/explain.js';
 import { POD, SERVICE } from '../../../src/k8s/builtin-resources.js';
 import { KUBEFED_CONFIG } from '../../../src/webhooks/kubefed/resources.js';
 import { USER } from '../../../src/webhooks/users/resources.js';
@@ -46,7 +46,7 @@ t.test('doctor names each cause, and no other', needs(kubernetes()), async (t) =
   async function isClean(t: any) {
     await stage.admitted(user());
     await stage.admitted(config());
-    t.has(await stage.doctor(), { code: 0, findings: { length: 0 } }, 'clean after the cure');
+    t.has(await stage.doctor(), { code: 0, findings: { length: 0 } }, 'clean after the fix');
   }
 
   /** Leaves no doubt that the API server has stopped calling. */
@@ -97,7 +97,15 @@ t.test('doctor names each cause, and no other', needs(kubernetes()), async (t) =
       commands: [/rollout restart/],
     });
 
-    await stage.runCures(findings);
+    const { stdout } = await stage.text();
+    t.match(stdout, /^1 problem: ca-mismatch\.\n/, 'one stale pod is one problem');
+    t.equal(
+      stdout.match(/rollout restart|ks-admission install .*--mode service/g)?.length,
+      2,
+      'each command once',
+    );
+
+    await stage.runFixes(findings);
     // There is no kubelet, so the test starts the new pod.
     if (await kubefed.wasRestarted()) await kubefed.start(minted.keyPair);
     await isClean(t);
@@ -114,7 +122,7 @@ t.test('doctor names each cause, and no other', needs(kubernetes()), async (t) =
       );
       const { findings } = await diagnose(t, 'ca-mismatch', USERS, await stage.failureOf(user(), /x509/));
       t.equal(findings.length, 1);
-      await stage.runCures(findings);
+      await stage.runFixes(findings);
       await isClean(t);
     });
   }
@@ -129,6 +137,14 @@ t.test('doctor names each cause, and no other', needs(kubernetes()), async (t) =
     t.match(finding, { certainty: 'likely', evidence: /has ready endpoints/, fix: /host-network/ });
   });
 
+  await t.test('bad-reply', async (t) => {
+    await kubesphere.start(undefined, [], () => ({
+      allowed: true,
+      patch: [{ op: 'add', path: '/a', value: 1 }],
+    }));
+    await diagnose(t, 'bad-reply', USERS, await stage.failureOf(user(), /invalid webhook response/));
+  });
+
   await t.test('backend-down', async (t) => {
     await kubesphere.stop();
     const error = await stage.failureOf(user(), /connection refused/);
@@ -137,7 +153,7 @@ t.test('doctor names each cause, and no other', needs(kubernetes()), async (t) =
     const { findings, finding } = await diagnose(t, 'backend-down', USERS, error);
     t.match(finding.evidence, /0 ready and 1 unready/);
     t.equal(findings.length, 4, 'the entries that fail open are named too');
-    await stage.runCures(findings);
+    await stage.runFixes(findings);
   });
 
   await t.test('leftover', async (t) => {
@@ -145,7 +161,7 @@ t.test('doctor names each cause, and no other', needs(kubernetes()), async (t) =
     await kubefed.stop();
     const error = await stage.failureOf(config(), /service "kubefed-admission-webhook" not found/);
     const { findings } = await diagnose(t, 'leftover', CONFIGS, error);
-    await stage.runCures(findings);
+    await stage.runFixes(findings);
     await stage.admitted(config({}));
     await isClean(t);
     const names = findings.map(({ webhook }: any) => `name: ${webhook}\n`);
@@ -171,7 +187,7 @@ t.test('doctor names each cause, and no other', needs(kubernetes()), async (t) =
       'unseen',
       'one error hides the other entry',
     );
-    await stage.runCures(findings);
+    await stage.runFixes(findings);
     await isClean(t);
     await stage.failureOf(user('kim', 'malformed'), /denied the request/);
   });
@@ -204,11 +220,11 @@ t.test('doctor names each cause, and no other', needs(kubernetes()), async (t) =
       const denial = await stage.failureOf(config({ scope }, 'kubefed'), /denied the request/, 'replace');
       const crash = `F0612 08:01:02.3 1 controller-manager.go:300] Error: invalid KubeFedConfig "kubefed": ${denial.split('request: ')[1]}`;
       const { findings } = await diagnose(t, 'invalid-stored-object', CONFIGS, crash);
-      await stage.runCures(findings);
+      await stage.runFixes(findings);
       await isClean(t);
-      const cured = await client.get<any>(KUBEFED_CONFIG, 'kubefed', kubefed.namespace);
-      t.equal(cured.spec.scope, scope || 'Cluster');
-      await client.delete(KUBEFED_CONFIG, cured);
+      const fixed = await client.get<any>(KUBEFED_CONFIG, 'kubefed', kubefed.namespace);
+      t.equal(fixed.spec.scope, scope || 'Cluster');
+      await client.delete(KUBEFED_CONFIG, fixed);
     });
   }
 
@@ -222,7 +238,7 @@ t.test('doctor names each cause, and no other', needs(kubernetes()), async (t) =
     const { findings, finding } = await diagnose(t, 'duplicate-email', USERS, error);
     t.match(finding.evidence, 'ann, bob.');
     t.match(finding.evidence, "KubeSphere's webhook denies every update");
-    await stage.runCures(findings);
+    await stage.runFixes(findings);
     await isClean(t);
     t.equal((await client.get<any>(USER, 'ann')).spec.email, address, 'the older user keeps it');
   });

@@ -1,5 +1,6 @@
 import t from 'tap';
 import {
+  CRD,
   ENDPOINTS,
   MUTATING_CONFIGURATION,
   POD,
@@ -7,8 +8,12 @@ import {
 } from '../../../src/k8s/builtin-resources.js';
 import { clusterScoped } from '../../../src/k8s/resource.js';
 import { KUBEFED_CLUSTER, KUBEFED_CONFIG } from '../../../src/webhooks/kubefed/resources.js';
+import { resourcePath } from '../../../src/kube-client/paths.js';
+import { FAMILY_NAMES } from '../../../src/webhooks/index.js';
+import { USER } from '../../../src/webhooks/users/resources.js';
 import { makeCertificates } from '../../support/certificates.js';
 import { startCluster } from '../../support/cluster.js';
+import { convertedCrdFor, CUSTOM_RESOURCES, resourcesOf } from '../../support/crds.js';
 import { config, put, stageOriginals, user } from '../../support/doctor-stage.js';
 import { cli } from '../../support/process.js';
 import { kubernetes, needs } from '../../support/tools.js';
@@ -18,7 +23,9 @@ const pairs = ({ findings }: any) => findings.map(({ cause, webhook }: any) => `
 const callsOf = ({ entries }: any) => entries.map(({ call }: any) => call);
 
 t.test('what doctor looks at, and what it admits to not seeing', needs(kubernetes()), async (t) => {
-  const cluster = await startCluster(t);
+  const cluster = await startCluster(t, {
+    crds: [...CUSTOM_RESOURCES, ...resourcesOf('clusters', 'rulegroups')],
+  });
   const stage = await stageOriginals(t, cluster);
   const { kubesphere, kubefed } = stage;
   const { client } = cluster;
@@ -155,7 +162,7 @@ t.test('what doctor looks at, and what it admits to not seeing', needs(kubernete
   });
 
   for (const type of ['mutating', 'validating']) {
-    await t.test(`of KubeFed's two entries with one name, the ${type} one is blamed`, async (t) => {
+    await t.test(`of KubeFed's two webhooks with one name, the ${type} one is blamed`, async (t) => {
       const stored = await client.create(KUBEFED_CONFIG, config(undefined, 'kubefed'));
       await stage.register((entry, webhook) => {
         if (webhook.resource === KUBEFED_CONFIG && webhook.type === type)
@@ -174,7 +181,7 @@ t.test('what doctor looks at, and what it admits to not seeing', needs(kubernete
     });
   }
 
-  await t.test("KubeSphere 3.4's cluster entry is called through a stored object", async (t) => {
+  await t.test("KubeSphere 3.4's cluster webhook is called through a stored object", async (t) => {
     const type = clusterScoped('cluster.kubesphere.io/v1alpha1', 'Cluster', 'clusters');
     const name = 'validating-cluster.kubesphere.io';
     const service = {
@@ -183,7 +190,6 @@ t.test('what doctor looks at, and what it admits to not seeing', needs(kubernete
       port: kubesphere.port,
       path: '/gone',
     };
-    await cluster.installCrds([type]);
     const host = {
       apiVersion: 'cluster.kubesphere.io/v1alpha1',
       kind: 'Cluster',
@@ -194,10 +200,81 @@ t.test('what doctor looks at, and what it admits to not seeing', needs(kubernete
     await stage.failureOf(host, /could not find/, 'replace');
     const report = await stage.doctor();
     t.same(pairs(report), [`wrong-path ${name}`]);
-    t.match(report.findings[0].fix, 'A takeover will not cure this');
+    t.match(report.findings[0].fix, 'A takeover will not fix this');
+    await client.delete(type, host);
   });
 
-  await t.test("others' entries count under --all, or when they fail the same writes", async (t) => {
+  await t.test('dead-member: the cluster webhook cannot call one of the members', async (t) => {
+    const [type] = resourcesOf('clusters');
+    const members = await Promise.all(
+      ['east', 'host'].map((name) => client.create(type, { metadata: { name } })),
+    );
+    await stage.register(
+      (entry) => ({ ...entry, timeoutSeconds: entry.name.includes('-cluster.') ? 3 : 10 }),
+      FAMILY_NAMES,
+    );
+    const message = 'Get "https://127.0.0.1:1/api/v1/namespaces/kube-system": connect: connection refused';
+    const deadEnds = { refuses: { allowed: false, code: 403, message }, 'is silent': new Promise(() => {}) };
+    for (const [title, verdict] of Object.entries(deadEnds)) {
+      await kubesphere.start(undefined, [], ({ name }) => (name === 'east' ? verdict : undefined));
+      if (title === 'refuses') await stage.failureOf(members[0], /denied the request/, 'replace');
+      const report = await stage.doctor();
+      t.same(pairs(report), ['dead-member validating-cluster.kubesphere.io'], `the member ${title}`);
+      t.match(report.findings[0], { evidence: 'for Cluster east', commands: [/install .*--mode service/] });
+    }
+    await kubesphere.start();
+    t.has(await stage.doctor(), { code: 0, findings: { length: 0 } }, 'every family is healthy');
+    for (const member of members) await client.delete(type, member);
+  });
+
+  await t.test(
+    'a server whose webhooks all fail open, or have nothing to write, is not called healthy',
+    async (t) => {
+      await stage.unregister();
+      await stage.register((entry) => ({ ...entry, timeoutSeconds: 3 }), ['clusters', 'rulegroups']);
+      await kubesphere.stop();
+      await stage.admitted(user('kim', 'malformed'));
+      const { code, stdout } = await stage.text();
+      t.equal(code, 1);
+      t.match(stdout, /^Not verified: ks-controller-manager[^]*is not verified\. .*fail open.*\n$/);
+      t.notMatch(stdout, 'No findings');
+
+      await kubesphere.hang();
+      t.has(
+        await stage.doctor(),
+        { code: 1, causes: ['unreachable'], notVerified: { length: 0 } },
+        'silence shows',
+      );
+    },
+  );
+
+  await t.test('a takeover is promised only where it would act', async (t) => {
+    await kubesphere.start((await makeCertificates([kubesphere.host])).keyPair);
+    const service = { name: kubesphere.name, namespace: kubesphere.namespace, port: kubesphere.port };
+    const fixOf = ({ findings }: any, name: string) =>
+      findings.find(({ configuration }: any) => configuration === `validating/${name}`).fix;
+    const path = '/validate-email-iam-kubesphere-io-v1alpha2';
+    await register('copy', 'copy.kubesphere.io', { ...service, name: 'other', path }, [
+      'example.com',
+      'v1',
+      'widgets',
+    ]);
+    await stage.failureOf(user(), /x509/);
+    const before = await stage.doctor();
+    t.match(fixOf(before, 'users.iam.kubesphere.io'), 'ks-admission install');
+    t.match(fixOf(before, 'copy'), 'A takeover will not fix this', 'our path, but another Service');
+
+    const own = 'validator.user.iam.kubesphere.io';
+    const version4 = { ...service, path: '/validate-iam-kubesphere-io-v1beta1-user' };
+    await register(own, 'users.iam.kubesphere.io', version4, ['iam.kubesphere.io', 'v1beta1', 'users']);
+    const after = await stage.doctor();
+    t.notMatch(after.stdout, 'ks-admission install', 'KubeSphere 4');
+    t.match(fixOf(after, own), /KubeSphere 4's own webhook[^]*rollout restart/);
+    t.match(fixOf(after, 'users.iam.kubesphere.io'), /left from 3\.x[^]*"\$patch":"delete"/);
+    t.notMatch(fixOf(after, 'users.iam.kubesphere.io'), 'rollout restart');
+  });
+
+  await t.test("others' webhooks count under --all, or when they fail the same writes", async (t) => {
     const service = { name: "it's $(gone)", namespace: 'default' };
     await register('policy', 'policy.example.com', service, ['example.com', 'v1', 'widgets']);
     t.same(pairs(await stage.doctor()), []);
@@ -211,7 +288,7 @@ t.test('what doctor looks at, and what it admits to not seeing', needs(kubernete
     await stage.failureOf(user(), /not found/);
     const report = await stage.doctor();
     t.same(pairs(report), ['leftover policy.example.com']);
-    await stage.runCures(report.findings);
+    await stage.runFixes(report.findings);
     await stage.admitted(user());
   });
 
@@ -234,5 +311,56 @@ t.test('what doctor looks at, and what it admits to not seeing', needs(kubernete
       'invalid-stored-object users.iam.kubesphere.io',
       'invalid-stored-object kubefedclusters.core.kubefed.io',
     ]);
+    await client.delete(USER, user());
+    await client.delete(KUBEFED_CLUSTER, { metadata: { name: 'east', namespace: kubefed.namespace } });
+  });
+
+  await t.test("conversion webhooks: KubeSphere's always, and the others under --all", async (t) => {
+    const [configs, receivers] = resourcesOf('conversion');
+    const widgets = { ...clusterScoped('example.com/v2', 'Widget', 'widgets'), otherVersions: ['v1'] };
+    const { name, namespace, port, caBundle } = kubesphere;
+    const service = { name, namespace, port, path: '/convert' };
+    const crds = [
+      ...[configs, receivers].map((type) => convertedCrdFor(type, { service, caBundle })),
+      convertedCrdFor(widgets, { service: { name: 'gone', namespace: 'default' }, caBundle }),
+    ];
+    for (const crd of crds) await client.create(CRD, crd);
+    await until('the CRD', () => client.create(configs, { metadata: { name: 'mail' }, spec: {} } as any));
+    await until('the CRD', () => client.request('GET', resourcePath(receivers)));
+    const healthy = await stage.doctor();
+    t.has(healthy, { code: 0, findings: { length: 0 } });
+    const conversions = healthy.entries.filter(({ configuration }: any) =>
+      configuration.startsWith('conversion/'),
+    );
+    t.same(
+      callsOf({ entries: conversions }),
+      ['answered', 'answered'],
+      'with a stored object, and with none',
+    );
+    t.same(pairs(await stage.doctor(['--all'])), ['leftover widgets.example.com']);
+
+    const stale = (await makeCertificates([kubesphere.host])).caBundle;
+    for (const type of [configs, receivers])
+      await put(cluster, CRD, convertedCrdFor(type, { service, caBundle: stale }));
+    const read = () => client.get({ ...configs, version: 'v1beta1' }, 'mail');
+    await until('conversion to fail', () =>
+      read().then(
+        () => false,
+        ({ message }) => /x509/.test(message),
+      ),
+    );
+    const broken = await stage.doctor();
+    t.same(
+      pairs(broken),
+      crds.slice(0, 2).map(({ metadata }) => `ca-mismatch ${metadata.name}`),
+    );
+    for (const finding of broken.findings)
+      t.match(finding, {
+        certainty: 'confirmed',
+        fix: /spec\.conversion\.webhook\.clientConfig[^]*patch crd\//,
+      });
+    await stage.runFixes(broken.findings);
+    await until('conversion to work', read);
+    t.has(await stage.doctor(), { code: 0, findings: { length: 0 } }, 'clean after the fix');
   });
 });

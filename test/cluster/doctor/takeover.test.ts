@@ -1,9 +1,18 @@
 import t from 'tap';
-import { CONFIGURATION_NAME, PROBE_ENTRY } from '../../../src/registration/names.js';
-import { SERVICE } from '../../../src/k8s/builtin-resources.js';
-import { isMuted } from '../../../src/registration/mute.js';
+import { CONFIGURATION_NAME, PROBE_WEBHOOK } from '../../../src/registration/names.js';
+import {
+  DAEMON_SET,
+  NAMESPACE,
+  NATIVE_QUOTA,
+  POD,
+  SERVICE,
+  VALIDATING_CONFIGURATION,
+} from '../../../src/k8s/builtin-resources.js';
+import { isMuted, unmuted } from '../../../src/registration/mute.js';
 import { CONFIGURATION_RESOURCE } from '../../../src/k8s/webhook-configuration.js';
 import { USER } from '../../../src/webhooks/users/resources.js';
+import { explain } from '../../../src/commands/doctor/explain/explain.js';
+import { Shell } from '../../../src/commands/doctor/shell.js';
 import { startCluster } from '../../support/cluster.js';
 import { config, stageOriginals, user } from '../../support/doctor-stage.js';
 import { freePort } from '../../support/network.js';
@@ -25,6 +34,7 @@ t.test('doctor on a cluster that ks-admission has taken over', needs(kubernetes(
       `--secure-port=${port}`,
       `--bind-address=${clusterIP}`,
       '--settle=0.2',
+      '--shutdown-delay=0',
     ];
     const replica = startCli(t, ['serve', '--kubeconfig', kubeconfig, ...flags]);
     if (again)
@@ -48,12 +58,12 @@ t.test('doctor on a cluster that ks-admission has taken over', needs(kubernetes(
 
   await t.test('a muted original may be broken, and ours must not be', async (t) => {
     const replica = await takeOver(t, false);
-    await stage.kubesphere.stop();
-    await stage.kubesphere.setReady(false);
-    await stage.admitted(user());
+    await stage.kubefed.stop();
+    await stage.kubefed.setReady(false);
+    await stage.admitted(config());
     const healthy = await stage.doctor();
     t.same(healthy.findings, []);
-    t.match(healthy.notes, [/hand-back would restore a broken entry. No ready pod/]);
+    t.match(healthy.notes, [/hand-back would restore a broken webhook. No ready pod/]);
     const ours = healthy.entries.filter(({ configuration }: any) => configuration.endsWith('/ks-admission'));
     t.equal(
       ours.filter(({ call }: any) => call === 'answered').length,
@@ -61,17 +71,17 @@ t.test('doctor on a cluster that ks-admission has taken over', needs(kubernetes(
       'the probe, and six that fail closed',
     );
     t.has(
-      ours.find(({ webhook }: any) => webhook === PROBE_ENTRY),
+      ours.find(({ webhook }: any) => webhook === PROBE_WEBHOOK),
       { call: 'answered', certificate: 'ok' },
     );
-    await stage.kubesphere.reset();
+    await stage.kubefed.reset();
 
     await replica.stop();
     const down = await stage.doctor();
     t.same(down.causes, ['backend-down']);
     t.equal(down.findings.length, ours.length);
     t.notMatch(down.stdout, 'take over');
-    await stage.runCures(down.findings);
+    await stage.runFixes(down.findings);
     await isCleanOnOriginals(t);
   });
 
@@ -91,6 +101,138 @@ t.test('doctor on a cluster that ks-admission has taken over', needs(kubernetes(
     await replica.stop();
   });
 
+  await t.test('faults that every answered call hides', async (t) => {
+    const replica = await takeOver(t, true);
+    const isHealthy = async (t: any) => t.has(await stage.doctor(), { code: 0, findings: { length: 0 } });
+    const newUserFails = (expected: RegExp) =>
+      until(`a new User to fail with ${expected}`, () =>
+        client.create(USER, user()).then(
+          (created) => client.delete(USER, created).then(() => false),
+          ({ message }) => expected.test(message) && message,
+        ),
+      );
+
+    await t.test('controller-down', async (t) => {
+      const { name, namespace } = stage.kubesphere;
+      const setAvailable = (count: number) =>
+        client.request('PATCH', `/apis/apps/v1/namespaces/${namespace}/deployments/${name}/status`, {
+          body: { status: { replicas: 1, readyReplicas: count, availableReplicas: count } },
+          contentType: 'application/merge-patch+json',
+        });
+      await stage.kubesphere.setReady(false);
+      t.has(await stage.doctor(), { code: 1, causes: ['controller-down'] }, 'by its Service');
+      await stage.kubesphere.setReady(true);
+      await setAvailable(0);
+      t.has(await stage.doctor(), { code: 1, causes: ['controller-down'] }, 'by its Deployment');
+      await setAvailable(1);
+      await isHealthy(t);
+    });
+
+    await t.test('leases-blocked, by a webhook', async (t) => {
+      const policy = await client.create(VALIDATING_CONFIGURATION, {
+        metadata: { name: 'policy' },
+        webhooks: [
+          {
+            name: 'policy.example.com',
+            clientConfig: { service: { name: 'gone', namespace: 'default' } },
+            rules: [
+              {
+                operations: ['CREATE'],
+                apiGroups: ['coordination.k8s.io'],
+                apiVersions: ['*'],
+                resources: ['leases'],
+              },
+            ],
+            sideEffects: 'None',
+            admissionReviewVersions: ['v1'],
+          },
+        ],
+      } as any);
+      const error = await newUserFails(/policy\.example\.com/);
+      await stage.admitted(user());
+      t.match(await stage.doctor(), {
+        code: 1,
+        findings: { length: 1, 0: { cause: 'leases-blocked', evidence: 'policy.example.com' } },
+      });
+      t.match(
+        explain(error, new Shell({})).findings,
+        { length: 1, 0: { cause: 'leases-blocked' } },
+        '--explain',
+      );
+      await client.delete(VALIDATING_CONFIGURATION, policy);
+    });
+
+    await t.test('leases-blocked, by a quota', async (t) => {
+      const hard = { 'count/leases.coordination.k8s.io': '0' };
+      const metadata = { name: 'none', namespace: 'ks-admission' };
+      const quota = await client.create(NATIVE_QUOTA, { metadata, spec: { hard } } as any);
+      await client.update(
+        NATIVE_QUOTA,
+        { ...quota, status: { hard, used: hard } },
+        { subresource: 'status' },
+      );
+      await newUserFails(/exceeded quota/);
+      t.match(await stage.doctor(), {
+        code: 1,
+        findings: { length: 1, 0: { cause: 'leases-blocked', evidence: 'exceeded quota' } },
+      });
+      await client.delete(NATIVE_QUOTA, { metadata });
+      await until('a clean report', async () => (await stage.doctor()).code === 0);
+    });
+
+    await t.test('conflicting-writer', async (t) => {
+      const name = 'users.iam.kubesphere.io';
+      const isMutedAgain = async () =>
+        (await client.get<any>(VALIDATING_CONFIGURATION, name)).webhooks.every(isMuted);
+      for (let round = 0; round < 5; round++) {
+        const stored = await client.get<any>(VALIDATING_CONFIGURATION, name);
+        const healed = { ...stored, webhooks: stored.webhooks.map(unmuted) };
+        await client.update(VALIDATING_CONFIGURATION, healed, {
+          query: { fieldManager: 'argocd-controller' },
+        });
+        await until('the mute', isMutedAgain);
+      }
+      const { findings } = await until('the conflict', async () => {
+        const report = await stage.doctor();
+        return report.code === 1 ? report : undefined;
+      });
+      t.match(findings, {
+        length: 1,
+        0: {
+          cause: 'conflicting-writer',
+          webhook: name,
+          evidence: 'argocd-controller',
+          fix: 'ignoreDifferences',
+        },
+      });
+    });
+    await replica.stop();
+  });
+
+  await t.test('our own pods do not run', async (t) => {
+    const labels = { 'app.kubernetes.io/name': 'ks-admission' };
+    const metadata = { name: 'ks-admission', namespace: 'ks-admission', labels };
+    const spec = { hostNetwork: true, containers: [{ name: 'ks-admission', image: 'mirror.invalid/node' }] };
+    const template = { metadata: { labels }, spec };
+    await client.create(DAEMON_SET, {
+      metadata,
+      spec: { selector: { matchLabels: labels }, template },
+    } as any);
+    const { stdout } = await stage.text();
+    t.match(stdout, /^1 problem: backend-down[^]*no node has a control-plane label[^]*kubectl label node/);
+    await client.delete(DAEMON_SET, { metadata });
+
+    const pod = await client.create(POD, { metadata, spec } as any);
+    const waiting = { reason: 'ImagePullBackOff', message: 'no such host' };
+    const containerStatuses = [{ name: 'ks-admission', image: 'node', imageID: '', state: { waiting } }];
+    await client.update(POD, { ...pod, status: { containerStatuses } }, { subresource: 'status' });
+    t.match((await stage.doctor()).findings[0], {
+      cause: 'backend-down',
+      evidence: /cannot pull mirror\.invalid/,
+    });
+    await client.delete(POD, { metadata });
+  });
+
   await t.test('muted-without-successor', async (t) => {
     await (await takeOver(t, true)).stop();
     await client.delete(SERVICE, { metadata: { name: 'ks-admission', namespace: 'ks-admission' } });
@@ -101,7 +243,27 @@ t.test('doctor on a cluster that ks-admission has taken over', needs(kubernetes(
     await stage.admitted(user('kim', 'malformed'));
     const { code, causes, findings } = await stage.doctor();
     t.same([code, causes, findings.length], [1, ['muted-without-successor'], 8]);
-    await stage.runCures(findings);
+    await stage.runFixes(findings);
     await isCleanOnOriginals(t);
+  });
+
+  // Nothing here finishes the deletion of a namespace, so this comes last.
+  await t.test('leases-blocked, by a Terminating namespace', async (t) => {
+    await client.create(SERVICE, {
+      metadata: { name: 'ks-admission', namespace: 'ks-admission' },
+      spec: { clusterIP, ports: [{ port }] },
+    } as any);
+    await takeOver(t, true);
+    await client.delete(NAMESPACE, { metadata: { name: 'ks-admission' } });
+    await until('a new User to fail', () =>
+      client.create(USER, user(`u${Date.now()}`, `${Date.now()}@b`)).then(
+        () => false,
+        () => true,
+      ),
+    );
+    t.match(await stage.doctor(), {
+      code: 1,
+      findings: { length: 1, 0: { cause: 'leases-blocked', evidence: 'being terminated' } },
+    });
   });
 });

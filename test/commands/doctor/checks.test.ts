@@ -1,5 +1,5 @@
 import t from 'tap';
-import { bypassesProxy } from '../../../src/commands/doctor/checks/no-proxy.js';
+import { bypassesProxy } from '../../../src/kube-client/http.js';
 import { Progress } from '../../../src/commands/doctor/report/progress.js';
 import { weigh } from '../../../src/commands/doctor/weigh.js';
 import { until } from '../../support/wait.js';
@@ -46,7 +46,9 @@ t.test('the objects correct what the text suggests', async (t) => {
   t.same(verdictOf({ state: 'answered' }, 'ready', { ...proxied, everywhere: false }), [
     'apiserver-proxy possible',
   ]);
-  t.same(verdictOf({ state: 'failed', detail: 'EOF' }, 'ready'), ['unknown confirmed']);
+  t.same(verdictOf({ state: 'failed', cause: 'unknown', detail: 'gremlins' }, 'ready'), [
+    'unknown confirmed',
+  ]);
 });
 
 t.test('progress names the stages that still run, and clears its line', async (t) => {

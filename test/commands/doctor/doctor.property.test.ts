@@ -1,12 +1,12 @@
 import { execFileSync } from 'node:child_process';
 import fc from 'fast-check';
 import t from 'tap';
-import { bypassesProxy } from '../../../src/commands/doctor/checks/no-proxy.js';
-import { Shell } from '../../../src/commands/doctor/cures/shell.js';
-import { explain } from '../../../src/commands/doctor/explain.js';
+import { bypassesProxy } from '../../../src/kube-client/http.js';
+import { Shell } from '../../../src/commands/doctor/shell.js';
+import { explain } from '../../../src/commands/doctor/explain/explain.js';
 import { redactProxy } from '../../../src/commands/doctor/redact.js';
 import { formatText } from '../../../src/commands/doctor/report/text.js';
-import { PASTED_FORMS } from '../../support/pasted-forms.js';
+import { PASTED_FORMS, REAL_ENDINGS } from '../../support/pasted-forms.js';
 import { check } from '../../support/property.js';
 
 const shell = new Shell({});
@@ -15,7 +15,7 @@ const ENDINGS = {
   'apiserver-proxy': 'Service Unavailable',
   unreachable: 'context deadline exceeded',
   leftover: 'service "hook" not found',
-  unknown: 'EOF',
+  unknown: 'gremlins',
 };
 
 const pastedError = fc.record({
@@ -38,7 +38,7 @@ const fragment = fc.oneof(
 
 await check(
   t,
-  'a mix of pasted errors gives exactly their entries and causes',
+  'a mix of pasted errors gives exactly their webhooks and causes',
   fc.property(fc.array(pastedError, { maxLength: 8 }), (errors) => {
     const lines = errors.map(({ entry, ending, form }) =>
       form(`failed calling webhook "${entry}": Post "https://hook.ns.svc:443/x?timeout=1s": ${ending[1]}`),
@@ -49,6 +49,114 @@ await check(
     const expected = new Set(errors.map(({ entry, ending }) => `${entry} ${ending[0]}`));
     return found.join() === [...expected].join();
   }),
+);
+
+const QUOTES = [
+  ['"', '"'],
+  ['\\"', '\\"'],
+  ['\\\\\\"', '\\\\\\"'],
+  ['“', '”'],
+  ['«', '»'],
+  ['「', '」'],
+  ['＂', '＂'],
+  ["'", "'"],
+  ['`', '`'],
+  ['&quot;', '&quot;'],
+  ['\\u0022', '\\u0022'],
+  ['\ufffd\ufffd', '\ufffd\ufffd'],
+];
+const PREFIXES: ((line: number) => string)[] = [
+  () => '',
+  () => '    ',
+  () => '> ',
+  () => '# ',
+  () => '// ',
+  () => '│ ',
+  () => '[pod/ks-installer-7bd6b699df-9lnlc/installer] ',
+  () => 'ks-installer-7bd6b699df-9lnlc installer ',
+  (line) => `${String(line + 8).padStart(3)} | `,
+  (line) => `install.log:${line + 98}:`,
+  (line) => `2024-01-02T03:04:05.${line * 7919}Z stderr F `,
+  (line) => `Jan 02 03:04:${line + 10} node1 kubelet[812]: `,
+  (line) => `E0102 03:04:05.00000${line}       1 controller.go:304] `,
+];
+const WRAPS = {
+  'inside words': (text: string, width: number) => text.match(new RegExp(`.{1,${width}}`, 'g'))!,
+  'between words': (text: string, width: number) =>
+    text.match(new RegExp(`\\S.{0,${width}}(?= |$)|\\S+`, 'g'))!,
+};
+const URL =
+  'https://ks-controller-manager.kubesphere-system.svc:443/validate-email-iam-kubesphere-io-v1alpha2?timeout=30s';
+const OPENINGS = [
+  [
+    'users.iam.kubesphere.io',
+    'failed calling webhook "users.iam.kubesphere.io": failed to call webhook: Post "URL"',
+  ],
+  ['s2ibuilder.kb.io', 'failed calling webhook "s2ibuilder.kb.io": Post URL'],
+  [
+    'Config.notification.kubesphere.io',
+    'conversion webhook for notification.kubesphere.io/v2beta1, Kind=Config failed: Post "URL"',
+  ],
+];
+
+await check(
+  t,
+  'wrapping, prefixing and requoting a real error never change its cause or its webhook',
+  fc.property(
+    fc.record({
+      opening: fc.constantFrom(...OPENINGS),
+      ending: fc.constantFrom(
+        ...Object.entries(REAL_ENDINGS).flatMap(([cause, texts]) => texts.map((text) => [cause, text])),
+      ),
+      url: fc.constantFrom(URL, `[${URL}](${URL.replace(':443', '')})`),
+      quotes: fc.constantFrom(...QUOTES),
+      colon: fc.constantFrom(': ', '：'),
+      wrap: fc.constantFrom(...(Object.keys(WRAPS) as (keyof typeof WRAPS)[])),
+      width: fc.integer({ min: 30, max: 250 }),
+      prefix: fc.nat(PREFIXES.length - 1),
+      lineEnd: fc.constantFrom('\n', '\r\n', '\n\n'),
+    }),
+    ({
+      opening: [name, opening],
+      ending: [cause, ending],
+      url,
+      quotes,
+      colon,
+      wrap,
+      width,
+      prefix,
+      lineEnd,
+    }) => {
+      let count = 0;
+      const error =
+        `Error from server (InternalError): Internal error occurred: ${opening.replace('URL', url)}: ${ending}`
+          .replaceAll('"', () => quotes[count++ % 2])
+          .replaceAll(': ', colon);
+      const pasted = WRAPS[wrap](error, width)
+        .map((line, index) => PREFIXES[prefix](index) + line)
+        .join(lineEnd);
+      const found = explain(pasted, shell).findings.map((finding) => `${finding.cause} ${finding.webhook}`);
+      if (found.join() !== `${cause} ${name}`) throw new Error(`found "${found}" in:\n${pasted}`);
+    },
+  ),
+  3000,
+);
+
+await check(
+  t,
+  'an error that is cut short after its name keeps its cause or has none, and is never lost',
+  fc.property(
+    fc.constantFrom(...Object.entries(REAL_ENDINGS)),
+    fc.nat(),
+    fc.nat(),
+    ([cause, endings], pick, cut) => {
+      const rest = `: failed to call webhook: Post "${URL}": ${endings[pick % endings.length]}`;
+      const pasted = `failed calling webhook "a.b.io"${rest.slice(0, cut % rest.length)}`;
+      const found = explain(pasted, shell).findings.map((finding) => finding.cause);
+      if (![cause, 'unknown'].includes(found.join())) throw new Error(`found "${found}" in: ${pasted}`);
+    },
+  ),
+  1000,
 );
 
 await check(

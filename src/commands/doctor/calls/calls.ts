@@ -1,45 +1,45 @@
-import { PROBE_ENTRY } from '../../../registration/names.js';
+// Has the API server call each webhook, and works out from each write's one error what became of every call.
 import { sendProbe } from '../../../bootstrap/probe.js';
-import type { CallCause } from '../../../registration/call-errors/causes.js';
-import { readFailedCall } from '../../../registration/call-errors/classify.js';
-import { messagesIn } from '../../../registration/call-errors/messages.js';
-import { messageOf } from '../../../output/errors.js';
-import { isMuted } from '../../../registration/mute.js';
 import { pathOf, type WebhookEntry } from '../../../k8s/webhook-configuration.js';
 import type { KubeClient } from '../../../kube-client/client.js';
+import { messageOf } from '../../../output/errors.js';
+import { CATALOGUE } from '../../../registration/call-errors/catalogue.js';
+import { readMessage } from '../../../registration/call-errors/classify.js';
+import { messagesIn } from '../../../registration/call-errors/messages.js';
+import { isMuted } from '../../../registration/mute.js';
+import { PROBE_WEBHOOK } from '../../../registration/names.js';
 import { webhookAt } from '../../../webhooks/index.js';
-import { hostOf, type Registered } from '../entries.js';
-import { dryRun } from './dry-run.js';
+import { hostOf, isFamiliar, serverOf, type RegisteredWebhook } from '../webhooks.js';
+import { callConversion } from './conversion.js';
 import { receives } from './matching.js';
-import { WritePlanner } from './writes.js';
-
-export interface Failed {
-  readonly state: 'failed';
-  readonly cause?: CallCause;
-  /** The API server's words, after the entry's name and URL. */
-  readonly detail: string;
-}
-
-/** What became of the API server's call to an entry. `unseen`: its failure would not have shown. */
-export type Call =
-  Failed | { readonly state: 'answered' } | { readonly state: 'unseen' | 'not run'; readonly reason: string };
+import { ANSWERED, failed, notRun, refusesDryRun, type CallOutcome } from './outcome.js';
+import { send, WritePlanner, type TrialWrite } from './writes.js';
 
 interface Trial {
-  /** The entries that the write goes to. */
-  readonly receivers: readonly Registered[];
-  readonly error: string | undefined;
+  /** The webhooks that the write goes to. */
+  readonly receivers: readonly RegisteredWebhook[];
+  /** Undefined if every webhook let the write pass. */
+  readonly error?: unknown;
+  readonly seconds: number;
 }
 
-type Sighting = readonly [Registered, Call];
+type Sighting = readonly [RegisteredWebhook, CallOutcome];
 
-const ANSWERED: Call = { state: 'answered' };
 const IGNORED = 'failurePolicy Ignore hides its failures';
+// Where several writes reached one webhook, the weightiest outcome stands.
+const WEIGHT = { 'not run': 0, unseen: 1, answered: 2, failed: 3 };
 
-/** An error gives only a name, which KubeFed's two kinds of entry share, as ours do with their originals. */
-function blame(namesakes: readonly Registered[], url: string | undefined): Registered | undefined {
-  const failing = namesakes.filter(({ entry }) => entry.failurePolicy !== 'Ignore');
+const failsOpen = ({ entry }: RegisteredWebhook): boolean => entry.failurePolicy === 'Ignore';
+
+/** An error gives only a name. KubeFed's two kinds of webhook share theirs, as ours do with their originals. */
+function blame(
+  namesakes: readonly RegisteredWebhook[],
+  url: string | undefined,
+): RegisteredWebhook | undefined {
+  const failing = namesakes.filter((webhook) => !failsOpen(webhook));
   if (url === undefined || !URL.canParse(url)) {
-    const hasOddPath = ({ entry }: Registered): boolean => webhookAt(pathOf(entry))?.path !== pathOf(entry);
+    const hasOddPath = ({ entry }: RegisteredWebhook): boolean =>
+      webhookAt(pathOf(entry))?.path !== pathOf(entry);
     return failing.find(hasOddPath) ?? failing[0];
   }
   const { hostname, pathname } = new URL(url);
@@ -47,74 +47,137 @@ function blame(namesakes: readonly Registered[], url: string | undefined): Regis
   return onHost.find(({ entry }) => pathOf(entry) === pathname) ?? onHost[0] ?? failing[0];
 }
 
-function admitted({ entry }: Registered): Call {
-  if (!entry.matchConditions?.length) return ANSWERED;
-  return { state: 'unseen', reason: 'its matchConditions may have passed over the write' };
+/** What it says about a webhook that the write got past it. */
+function passed(target: RegisteredWebhook, { receivers, seconds }: Trial): CallOutcome {
+  const { matchConditions, timeoutSeconds = 10 } = target.entry;
+  if (matchConditions?.length)
+    return { state: 'unseen', reason: 'its matchConditions may have skipped the write' };
+  if (!failsOpen(target)) return ANSWERED;
+  // A webhook that fails open gives no error, but a silent server holds the write up for the whole timeout.
+  const isOnlySuspect = receivers.filter(failsOpen).every((other) => serverOf(other) === serverOf(target));
+  if (seconds < timeoutSeconds || !isOnlySuspect) return { state: 'unseen', reason: IGNORED };
+  const reason = `no answer within its timeout of ${timeoutSeconds} s, after which the write was admitted unchecked`;
+  return failed({ diagnosis: CATALOGUE.unreachable, reason });
 }
 
-/** The API server calls mutating entries first, then validating ones at once, and reports one error. */
-function interpret(target: Registered, { receivers, error }: Trial): Sighting[] {
-  if (error === undefined) return [[target, admitted(target)]];
+/** The API server calls mutating webhooks first, then validating ones at once, and reports one error. */
+function interpret(target: RegisteredWebhook, trial: Trial): Sighting[] {
+  if (trial.error === undefined) return [[target, passed(target, trial)]];
+  const error = messageOf(trial.error);
   const [message] = messagesIn(error);
-  if (!message?.entry) return [[target, { state: 'not run', reason: error }]];
-  const namesakes = receivers.filter(({ entry }) => entry.name === message.entry);
+  if (!message?.name) return [[target, notRun(trial.error)]];
+  const namesakes = trial.receivers.filter(({ entry }) => entry.name === message.name);
+  const reading = readMessage(message);
   const sightings: Sighting[] = [];
-  let speaker: Registered | undefined;
+  let speaker: RegisteredWebhook | undefined;
   if (message.kind === 'denial') {
     const validating = namesakes.filter(({ type }) => type === 'validating');
     const deniers = validating.length ? validating : namesakes;
     speaker = deniers[0];
-    if (speaker && deniers.length === 1) sightings.push([speaker, ANSWERED]);
+    const outcome = reading?.diagnosis.cause === 'dead-member' ? failed(reading) : ANSWERED;
+    if (speaker && deniers.length === 1) sightings.push([speaker, outcome]);
   } else {
-    const { cause, url, reason: detail } = readFailedCall(message.detail);
-    speaker = blame(namesakes, url);
-    if (speaker) sightings.push([speaker, { state: 'failed', cause, detail }]);
+    speaker = blame(namesakes, message.url);
+    if (speaker && reading) sightings.push([speaker, failed(reading)]);
   }
-  const cameFirst = target.type === 'mutating' && speaker?.type === 'validating';
+  const cameFirst = target.type === 'mutating' && speaker?.type === 'validating' && !failsOpen(target);
   const reason = speaker
-    ? `the API server reports one error, and it came from ${speaker.type} entry ${message.entry}`
+    ? `the API server reports one error, and it came from ${speaker.type} webhook ${message.name}`
     : error;
-  return [...sightings, [target, cameFirst ? admitted(target) : { state: 'unseen', reason }]];
+  return [...sightings, [target, cameFirst ? passed(target, trial) : { state: 'unseen', reason }]];
 }
 
-// Where several writes reached one entry, the weightiest sighting stands.
-const WEIGHT = { 'not run': 0, unseen: 1, answered: 2, failed: 3 };
+class Caller {
+  private readonly planner: WritePlanner;
+  private readonly trials = new Map<string, Promise<Trial>>();
 
-/**
- * Has the API server call each target, through dry-run writes that run side by side. The result also holds
- * any other entry that failed one of these writes.
- */
-export async function callEntries(
+  constructor(
+    private readonly client: KubeClient,
+    private readonly active: readonly RegisteredWebhook[],
+    private readonly realWrites: boolean,
+  ) {
+    this.planner = new WritePlanner(client, active);
+  }
+
+  async call(target: RegisteredWebhook): Promise<Sighting[]> {
+    if (target.crd) return [[target, await callConversion(this.client, target.crd, isFamiliar(target))]];
+    if (target.owner && target.entry.name === PROBE_WEBHOOK) return this.probe(target, target.owner);
+    const sightings = await this.write(target).catch((error): Sighting[] => [[target, notRun(error)]]);
+    // No other write would have shown the failure of a webhook that fails open, either.
+    return sightings.map(([webhook, outcome]) =>
+      outcome.state === 'not run' && failsOpen(webhook)
+        ? [webhook, { ...outcome, state: 'unseen', reason: IGNORED }]
+        : [webhook, outcome],
+    );
+  }
+
+  private async probe(target: RegisteredWebhook, namespace: string): Promise<Sighting[]> {
+    const result = await sendProbe(this.client, namespace);
+    if (result.outcome === 'answered') return [[target, ANSWERED]];
+    if (result.outcome === 'failed')
+      return interpret(target, { receivers: this.active, error: result.error, seconds: 0 });
+    return [[target, { state: 'unseen', reason: 'the write was admitted with no answer from the probe' }]];
+  }
+
+  private async write(target: RegisteredWebhook): Promise<Sighting[]> {
+    if (!target.owner && target.entry.name === CATALOGUE['dead-member'].webhook)
+      return this.eachCluster(target);
+    const trial = await this.trial(await this.planner.writeFor(target));
+    if (!refusesDryRun(trial.error)) return interpret(target, trial);
+    // The KubeFed of KubeSphere 3.0 and 3.1 declares `sideEffects: Unknown`, so the API server calls it only for a real write.
+    const [update] = await this.planner.updatesFor(target.entry).catch((error) => {
+      throw new Error(`${messageOf(trial.error)}, and ${messageOf(error)}`);
+    });
+    if (this.realWrites) return interpret(target, await this.trial(update, false));
+    return [[target, { ...notRun(trial.error), obstacle: 'no-dry-run' }]];
+  }
+
+  /** KubeSphere's cluster webhook calls the Cluster's member, so each Cluster may fare differently. */
+  private async eachCluster(target: RegisteredWebhook): Promise<Sighting[]> {
+    const writes = await this.planner.updatesFor(target.entry);
+    const results = await Promise.all(
+      writes.map(async (write) => ({ write, sightings: interpret(target, await this.trial(write)) })),
+    );
+    const isReached = results.some(({ sightings }) =>
+      sightings.some(([, { state }]) => state === 'answered'),
+    );
+    return results.flatMap(({ write, sightings }) =>
+      sightings.map(([webhook, outcome]): Sighting => {
+        if (webhook !== target || outcome.state !== 'failed') return [webhook, outcome];
+        // A timeout for only some Clusters is the webhook waiting for a silent member.
+        const isMember = outcome.cause === 'dead-member' || (isReached && outcome.cause === 'unreachable');
+        const reason = `${outcome.detail}, for Cluster ${write.name}`;
+        return [webhook, isMember ? failed({ diagnosis: CATALOGUE['dead-member'], reason }) : outcome];
+      }),
+    );
+  }
+
+  /** Sends each write once, however many webhooks it is for. */
+  private trial(write: TrialWrite, dryRun = true): Promise<Trial> {
+    const key = JSON.stringify([write, dryRun]);
+    const sentAt = performance.now();
+    const receivers = this.active.filter(({ entry }) => receives(entry, write));
+    const ended = (error?: unknown): Trial => ({
+      receivers,
+      error,
+      seconds: (performance.now() - sentAt) / 1000,
+    });
+    const trial = this.trials.get(key) ?? send(this.client, write, dryRun).then(() => ended(), ended);
+    this.trials.set(key, trial);
+    return trial;
+  }
+}
+
+/** Calls the targets side by side. The result also holds any other webhook that failed one of the writes. */
+export async function callWebhooks(
   client: KubeClient,
-  targets: readonly Registered[],
-  all: readonly Registered[],
-): Promise<Map<WebhookEntry, Call>> {
+  targets: readonly RegisteredWebhook[],
+  all: readonly RegisteredWebhook[],
+  realWrites: boolean,
+): Promise<Map<WebhookEntry, CallOutcome>> {
   const active = all.filter(({ entry }) => !isMuted(entry));
-  const planner = new WritePlanner(client, active);
-  const sent = new Map<string, Promise<string | undefined>>();
-
-  async function probe(target: Registered, namespace: string): Promise<Sighting[]> {
-    const result = await sendProbe(client, namespace);
-    if (result.outcome === 'failed') return interpret(target, { receivers: active, error: result.error });
-    const silent: Call = { state: 'unseen', reason: 'the write was admitted with no answer from the probe' };
-    return [[target, result.outcome === 'answered' ? ANSWERED : silent]];
-  }
-
-  async function call(target: Registered): Promise<Sighting[]> {
-    if (target.owner && target.entry.name === PROBE_ENTRY) return probe(target, target.owner);
-    if (target.entry.failurePolicy === 'Ignore') return [[target, { state: 'unseen', reason: IGNORED }]];
-    try {
-      const write = await planner.writeFor(target);
-      const key = JSON.stringify(write);
-      if (!sent.has(key)) sent.set(key, dryRun(client, write));
-      const receivers = active.filter(({ entry }) => receives(entry, write));
-      return interpret(target, { receivers, error: await sent.get(key) });
-    } catch (error) {
-      return [[target, { state: 'not run', reason: messageOf(error) }]];
-    }
-  }
-
-  const sightings = (await Promise.all(targets.map(call))).flat();
+  const caller = new Caller(client, active, realWrites);
+  const sightings = (await Promise.all(targets.map((target) => caller.call(target)))).flat();
   sightings.sort(([, a], [, b]) => WEIGHT[a.state] - WEIGHT[b.state]);
-  return new Map(sightings.map(([{ entry }, result]) => [entry, result]));
+  return new Map(sightings.map(([{ entry }, outcome]) => [entry, outcome]));
 }

@@ -3,7 +3,7 @@ import type { LabelExpression, LabelSelector, WebhookEntry } from '../../../k8s/
 
 export type Labels = Readonly<Record<string, string>>;
 
-/** What the API server looks at when it picks the entries for a write. */
+/** What the API server looks at when it picks the webhooks for a write. */
 export interface WriteTraits {
   readonly type: ResourceType;
   readonly operation: 'CREATE' | 'UPDATE';

@@ -4,12 +4,13 @@ import { SECRET } from '../../../k8s/builtin-resources.js';
 import { messageOf } from '../../../output/errors.js';
 import { parseCaBundle } from '../../../pki/pem.js';
 import type { KubeObject } from '../../../k8s/resource.js';
-import { hostOf, originalServerNamed, type Registered } from '../entries.js';
-import type { Check, Fault } from '../finding.js';
-import type { Read } from './reader.js';
-import { chainTo, describe, describeDates, isCurrent, isValidFor } from './x509.js';
+import { chainTo, isCurrent, isValidFor } from '../../../pki/x509.js';
+import type { Cause, Text } from '../../../registration/call-errors/catalogue.js';
+import type { CheckResult, Fault } from '../findings.js';
+import type { ReadObject } from '../inspect.js';
+import { hostOf, originalServerNamed, type RegisteredWebhook } from '../webhooks.js';
 
-interface Secret extends KubeObject {
+interface CertificateSecret extends KubeObject {
   data?: Record<string, string>;
 }
 
@@ -18,7 +19,7 @@ interface SecretName {
   readonly name: string;
 }
 
-export interface CertificateCheck extends Check {
+export interface CertificateCheck extends CheckResult {
   /** Set once a Secret has been compared with the caBundle. */
   readonly secret?: SecretName & {
     readonly matches: boolean;
@@ -30,50 +31,79 @@ export interface CertificateCheck extends Check {
 const titleOf = ({ namespace, name }: SecretName): string => `Secret ${namespace}/${name}`;
 const listed = (certificates: X509Certificate[]): string => certificates.slice(0, 3).map(describe).join(', ');
 
-function likely(cause: Fault['cause'], summary: string, ...evidence: string[]): Fault {
+/** With a fingerprint, because a chart mints each new CA under the old name. */
+function describe(certificate: X509Certificate): string {
+  const name = /^CN=(.*)$/m.exec(certificate.subject ?? '')?.[1] ?? '';
+  return `"${name}" (SHA-256 ${certificate.fingerprint256.slice(0, 11)})`;
+}
+
+function describeDates(certificate: X509Certificate): string {
+  const [from, to] = [certificate.validFrom, certificate.validTo].map((date) => new Date(date).toJSON());
+  return `${describe(certificate)} is valid from ${from} to ${to}.`;
+}
+
+function likely(cause: Cause, summary: Text, ...evidence: string[]): Fault {
   return { cause, certainty: 'likely', summary, evidence };
 }
 
-function secretOf({ owner, entry: { clientConfig } }: Registered): SecretName | undefined {
+function secretOf({ owner, entry: { clientConfig } }: RegisteredWebhook): SecretName | undefined {
   if (owner) return { namespace: owner, name: SECRET_NAME };
   const server = originalServerNamed(clientConfig.service?.name);
   const namespace = clientConfig.service?.namespace;
   return server && namespace ? { namespace, name: server.certificateSecret } : undefined;
 }
 
-function dateFaults(subject: string, certificates: X509Certificate[], now: Date): Fault[] {
+function dateFaults(subject: Text, certificates: X509Certificate[], now: Date): Fault[] {
   const outdated = certificates.filter((certificate) => !isCurrent(certificate, now));
   if (!outdated.length) return [];
   const expired = outdated.some(({ validTo }) => new Date(validTo) < now);
-  const summary = `${subject} ${expired ? 'has expired' : 'is not valid yet'}.`;
+  const summary = expired
+    ? { en: `${subject.en} has expired.`, zh: `${subject.zh}已过期。` }
+    : { en: `${subject.en} is not valid yet.`, zh: `${subject.zh}尚未生效。` };
   const clock = `This machine's clock says ${now.toJSON()}.`;
   return [likely('cert-dates', summary, ...outdated.slice(0, 3).map(describeDates), clock)];
 }
 
 /** What the caBundle shows by itself. */
-function bundleFaults({ entry }: Registered, bundle: X509Certificate[], now: Date): Fault[] {
+function bundleFaults({ entry }: RegisteredWebhook, bundle: X509Certificate[], now: Date): Fault[] {
   if (bundle.some((ca) => isCurrent(ca, now))) return [];
-  if (bundle.length) return dateFaults('Every CA in the caBundle', bundle, now);
+  if (bundle.length)
+    return dateFaults({ en: 'Every CA in the caBundle', zh: 'caBundle 中的 CA 均' }, bundle, now);
   const { caBundle, service } = entry.clientConfig;
   // With no caBundle the system's roots apply. They can vouch for a URL, but hardly for a .svc name.
   if (!caBundle && !service) return [];
   const evidence = caBundle ? 'The caBundle holds no readable certificate.' : 'The caBundle is empty.';
-  return [likely('ca-mismatch', 'The entry names no CA to trust.', evidence)];
+  return [
+    likely(
+      'ca-mismatch',
+      { en: 'The webhook names no CA to trust.', zh: 'webhook 没有配置可信任的 CA。' },
+      evidence,
+    ),
+  ];
 }
 
 function nameFaults(title: string, leaf: X509Certificate, host: string): Fault[] {
   if (isValidFor(leaf, host)) return [];
   const names = leaf.subjectAltName ? `Its SANs are ${leaf.subjectAltName}.` : 'It has no SAN.';
-  return [likely('cert-name', `The certificate in ${title} is not valid for ${host}.`, names)];
+  const summary = {
+    en: `The certificate in ${title} is not valid for ${host}.`,
+    zh: `${title} 中的证书不适用于 ${host}。`,
+  };
+  return [likely('cert-name', summary, names)];
 }
 
 function mismatch(title: string, held: string, bundle: X509Certificate[]): Fault {
   const trusted = bundle.length ? `The caBundle holds ${listed(bundle)}.` : 'The caBundle holds no CA.';
-  return likely('ca-mismatch', `The caBundle does not match ${title}.`, held, trusted);
+  const summary = { en: `The caBundle does not match ${title}.`, zh: `caBundle 与 ${title} 不一致。` };
+  return likely('ca-mismatch', summary, held, trusted);
 }
 
 /** ks-admission's replicas issue their certificates in memory, so its Secret shows only the CAs. */
-function compareAuthorities(name: SecretName, secret: Secret, bundle: X509Certificate[]): CertificateCheck {
+function compareAuthorities(
+  name: SecretName,
+  secret: CertificateSecret,
+  bundle: X509Certificate[],
+): CertificateCheck {
   const published = parseCaBundle(secret.data?.[SECRET_BUNDLE_KEY]);
   if (!published.length) throw new Error(`${titleOf(name)} has no readable ${SECRET_BUNDLE_KEY}`);
   // In a rotation the two differ for a while, but they always share the CA that signs.
@@ -84,7 +114,7 @@ function compareAuthorities(name: SecretName, secret: Secret, bundle: X509Certif
 
 function compareCertificate(
   name: SecretName,
-  secret: Secret,
+  secret: CertificateSecret,
   bundle: X509Certificate[],
   { host, now }: { host: string; now: Date },
 ): CertificateCheck {
@@ -93,31 +123,29 @@ function compareCertificate(
   const [leaf] = served;
   if (!leaf) throw new Error(`${title} has no readable tls.crt`);
   const chain = chainTo(bundle, served, now);
+  const unsigned = `No CA in the caBundle signed the Secret's certificate, ${describe(leaf)}.`;
+  const subject = { en: `The certificate in ${title}, or its CA,`, zh: `${title} 中的证书或签发它的 CA ` };
   const faults = [
-    ...(chain
-      ? []
-      : [
-          mismatch(
-            title,
-            `No CA in the caBundle signed the Secret's certificate, ${describe(leaf)}.`,
-            bundle,
-          ),
-        ]),
+    ...(chain ? [] : [mismatch(title, unsigned, bundle)]),
     ...nameFaults(title, leaf, host),
-    ...dateFaults(`The certificate in ${title}, or its CA,`, chain ?? [leaf], now),
+    ...dateFaults(subject, chain ?? [leaf], now),
   ];
   // Go also trusts a serving certificate that is itself in the bundle.
   const bundleKey = chainTo(parseCaBundle(secret.data?.['ca.crt']), served, now) ? 'ca.crt' : 'tls.crt';
   return { faults, secret: { ...name, matches: chain !== undefined, bundleKey } };
 }
 
-export async function checkCertificate(read: Read, item: Registered, now: Date): Promise<CertificateCheck> {
+export async function checkCertificate(
+  read: ReadObject,
+  item: RegisteredWebhook,
+  now: Date,
+): Promise<CertificateCheck> {
   const bundle = parseCaBundle(item.entry.clientConfig.caBundle);
   const alone = bundleFaults(item, bundle, now);
   const name = secretOf(item);
   if (!name) return { faults: alone };
   try {
-    const secret = await read<Secret>(SECRET, name.name, name.namespace);
+    const secret = await read<CertificateSecret>(SECRET, name.name, name.namespace);
     if (!secret) throw new Error(`${titleOf(name)} does not exist`);
     if (!item.owner) return compareCertificate(name, secret, bundle, { host: hostOf(item.entry), now });
     const compared = compareAuthorities(name, secret, bundle);

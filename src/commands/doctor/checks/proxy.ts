@@ -3,18 +3,18 @@ import { messageOf } from '../../../output/errors.js';
 import type { KubeObject } from '../../../k8s/resource.js';
 import type { WebhookEntry } from '../../../k8s/webhook-configuration.js';
 import type { KubeClient } from '../../../kube-client/client.js';
-import { hostOf, portOf } from '../entries.js';
+import { bypassesProxy } from '../../../kube-client/http.js';
+import { hostOf, portOf } from '../webhooks.js';
 import { redactProxy, redactUrls } from '../redact.js';
-import { bypassesProxy } from './no-proxy.js';
 
-interface Container {
+interface ApiServerContainer {
   name: string;
   env?: { name: string; value?: string; valueFrom?: unknown }[];
   envFrom?: unknown[];
 }
 
-interface Pod extends KubeObject {
-  spec?: { containers?: Container[] };
+interface ApiServerPod extends KubeObject {
+  spec?: { containers?: ApiServerContainer[] };
 }
 
 interface ApiServer {
@@ -30,7 +30,7 @@ export interface ProxyCheck {
 }
 
 export interface ProxyUse {
-  /** One line for each API server that sends the entry's calls to a proxy. */
+  /** One line for each API server that sends the webhook's calls to a proxy. */
   readonly evidence: readonly string[];
   readonly everywhere: boolean;
 }
@@ -38,7 +38,7 @@ export interface ProxyUse {
 // kubeadm and RKE2 use the first label, and kOps the second.
 const POD_SELECTORS = ['component=kube-apiserver', 'k8s-app=kube-apiserver'];
 
-function apiServerOf({ metadata, spec }: Pod): ApiServer {
+function apiServerOf({ metadata, spec }: ApiServerPod): ApiServer {
   const containers = spec?.containers ?? [];
   const { env = [], envFrom } =
     containers.find(({ name }) => name === 'kube-apiserver') ?? containers[0] ?? {};
@@ -53,7 +53,7 @@ function apiServerOf({ metadata, spec }: Pod): ApiServer {
 export async function checkProxy(client: KubeClient): Promise<ProxyCheck> {
   try {
     for (const labelSelector of POD_SELECTORS) {
-      const pods = await client.list<Pod>(POD, { namespace: 'kube-system', labelSelector });
+      const pods = await client.list<ApiServerPod>(POD, { namespace: 'kube-system', labelSelector });
       if (pods.length) return { apiServers: pods.map(apiServerOf) };
     }
     return { apiServers: [], notRun: 'kube-system shows no kube-apiserver pod, as on a managed cluster' };

@@ -1,15 +1,21 @@
-import type { Report } from './report.js';
+import type { DoctorReport } from '../findings.js';
 
-export function formatJson({ findings, entries, notRun, notes }: Report): string {
-  const flattened = findings.map(({ cause, webhook, configuration, certainty, summary, evidence, fix }) => ({
-    cause,
-    webhook,
-    configuration,
-    certainty,
-    summary,
-    evidence: evidence.join('\n'),
-    fix: fix.flatMap(({ advice, command }) => (command ? [advice, command] : [advice])).join('\n'),
-    commands: fix.flatMap(({ command }) => command ?? []),
-  }));
-  return `${JSON.stringify({ findings: flattened, entries, notRun, notes }, null, 2)}\n`;
+/** What `-o json` prints. Programs read it, so it is in English in every locale. */
+export function jsonOf({ findings, entries, notRun, notVerified, notes }: DoctorReport): object {
+  return {
+    findings: findings.map(({ cause, webhook, configuration, certainty, summary, evidence, fix }) => ({
+      cause,
+      webhook,
+      configuration,
+      certainty,
+      summary: summary.en,
+      evidence: evidence.join('\n'),
+      fix: fix.flatMap(({ advice, command }) => (command ? [advice.en, command] : [advice.en])).join('\n'),
+      commands: fix.flatMap(({ command }) => command ?? []),
+    })),
+    entries,
+    notRun,
+    notVerified: notVerified.map((gap) => ({ ...gap, reason: gap.reason.en })),
+    notes: notes.map(({ en }) => en),
+  };
 }

@@ -1,97 +1,190 @@
 import { printable } from '../../../output/terminal.js';
-import type { Row } from '../conclude.js';
-import type { Finding, NotRun } from '../finding.js';
+import { truncate } from '../../../output/truncate.js';
+import type { Text } from '../../../registration/call-errors/catalogue.js';
+import type { DoctorReport, Finding, NotRun, NotVerified, WebhookRow } from '../findings.js';
 import { groupBy } from '../group-by.js';
-import type { Report } from './report.js';
+
+export type Language = keyof Text;
 
 const CODES = { bold: 1, red: 31, green: 32, yellow: 33, cyan: 36 };
-type Paint = (style: keyof typeof CODES, text: string) => string;
-
-const MOST_GROUPS = 50;
-const LONGEST_LINE = 1000;
+const MOST = { problems: 50, evidence: 6, names: 4, line: 1000 };
 const GOOD_CELLS = ['ok', 'answered', 'reached'];
 const UNSURE_CELLS = ['not run', 'not tried', 'unseen', 'muted', 'URL', 'bundle only'];
+const CERTAINTIES = ['confirmed', 'likely', 'possible'];
 
-const distinct = (texts: string[]): string[] => [...new Set(texts)].map(printable);
-const shorten = (text: string): string =>
-  text.length > LONGEST_LINE ? `${text.slice(0, LONGEST_LINE)}…` : text;
+const WORDS = {
+  confirmed: { en: 'confirmed', zh: '已确认' },
+  likely: { en: 'likely', zh: '很可能' },
+  possible: { en: 'possible', zh: '有可能' },
+  webhooks: { en: 'Webhooks: ', zh: '涉及：' },
+  evidence: { en: 'Evidence:', zh: '依据：' },
+  fix: { en: 'Fix:', zh: '解决办法：' },
+  note: { en: 'Note: ', zh: '提示：' },
+  notRun: { en: 'Not run, or not visible:', zh: '未执行或看不到结果的检查：' },
+  clean: { en: 'No findings.', zh: '未发现问题。' },
+  cleanInPart: { en: 'No findings in the checks that ran.', zh: '已执行的检查未发现问题。' },
+  seeNotes: {
+    en: 'No failed webhook call was found, but see the notes.',
+    zh: '没有找到失败的 webhook 调用，但请看下面的提示。',
+  },
+} satisfies Record<string, Text>;
 
-function table(rows: readonly Row[], paint: Paint): string[] {
-  if (!rows.length) return [];
-  const width = rows.reduce((widest, { webhook }) => Math.max(widest, webhook.length + 4), 8);
-  const cell = (text: string, pad: number): string => {
-    const style = GOOD_CELLS.includes(text) ? 'green' : UNSURE_CELLS.includes(text) ? 'yellow' : 'red';
-    return paint(style, text.padEnd(pad));
-  };
-  const line = ({ webhook, service, certificate, call }: Row): string =>
-    `  ${printable(webhook)}`.padEnd(width) + cell(service, 14) + cell(certificate, 13) + cell(call, 0);
-  const groups = [...groupBy(rows, ({ configuration }) => configuration)];
-  return [
-    paint('bold', `${'ENTRY'.padEnd(width)}SERVICE       CERTIFICATE  CALL`),
-    ...groups.flatMap(([configuration, members]) => [printable(configuration), ...members.map(line)]),
-  ];
+/** The language of messages, as gettext would choose it from the environment. */
+export function languageOf(env: NodeJS.ProcessEnv): Language {
+  const locale = env.LC_ALL || env.LC_MESSAGES || env.LANG || Intl.DateTimeFormat().resolvedOptions().locale;
+  const preferred = /^(C|POSIX)(\.|$)/.test(locale) ? locale : env.LANGUAGE || locale;
+  return /^zh(?![a-z])/i.test(preferred) ? 'zh' : 'en';
 }
 
-/** KubeFed has a mutating and a validating entry of one name. */
-const entryLabel = ({ webhook, configuration }: Finding): string =>
-  configuration?.startsWith('mutating/') ? `${webhook} (mutating)` : webhook;
+const distinct = (texts: readonly string[]): string[] => [...new Set(texts)];
+const shown = (text: string): string => printable(truncate(text, MOST.line));
 
-/** Findings with one root, such as five entries behind one dead pod, are told once. */
-function findingBlock(group: Finding[], paint: Paint): string[] {
-  const first = group.find(({ certainty }) => certainty === 'confirmed') ?? group[0];
-  if (!first) return [];
-  const steps = groupBy(
-    group.flatMap(({ fix }) => fix),
-    ({ advice }) => advice,
-  );
-  return [
-    `${paint('red', first.cause)} (${first.certainty}): ${paint('bold', printable(shorten(first.summary)))}`,
-    `  Entries: ${distinct(group.map(entryLabel)).join(', ')}`,
-    '  Evidence:',
-    ...distinct(group.flatMap(({ evidence }) => evidence).map(shorten)).map((line) => `    ${line}`),
-    '  Cure:',
-    ...[...steps].flatMap(([advice, alike]) => [
-      `    ${printable(advice)}`,
-      ...distinct(alike.flatMap(({ command }) => command ?? [])).map(
-        (line) => `      ${paint('cyan', line)}`,
-      ),
-    ]),
-  ];
+/** KubeFed has a mutating and a validating webhook of one name. */
+function labelOf({ webhook, configuration = '' }: Finding): string {
+  const [type] = /^(mutating|conversion)/.exec(configuration) ?? [];
+  return type ? `${webhook} (${type})` : webhook;
 }
 
-function notRunBlock(notRun: readonly NotRun[], paint: Paint): string[] {
-  if (!notRun.length) return [];
-  return [
-    paint('yellow', 'Not run, or not visible:'),
-    ...[...groupBy(notRun, ({ reason }) => reason)].flatMap(([reason, checks]) => [
-      `  ${distinct(checks.map(({ check }) => check)).join(', ')}`,
-      `    ${printable(shorten(reason))}`,
-    ]),
-  ];
+class TextReport {
+  constructor(
+    private readonly colour: boolean,
+    private readonly language: Language,
+  ) {}
+
+  format(report: DoctorReport): string {
+    // Findings with one root, such as eight webhooks behind one stale pod, are one problem.
+    const problems = [
+      ...groupBy(
+        report.findings,
+        ({ cause, server, summary }) => `${cause} ${server ?? summary.en}`,
+      ).values(),
+    ];
+    const more = problems.length - MOST.problems;
+    const blocks = [
+      [this.state(report, problems), this.say(report.scope)],
+      ...problems.slice(0, MOST.problems).map((problem) => this.problem(problem)),
+      more > 0
+        ? [
+            this.say({
+              en: `And ${more} more, which -o json lists.`,
+              zh: `另有 ${more} 个问题，可用 -o json 查看。`,
+            }),
+          ]
+        : [],
+      this.table(report.entries),
+      this.notRun(report.notRun),
+      report.notes.map((note) => this.say(WORDS.note) + this.say(note)),
+      report.notVerified.flatMap((gap) => this.notVerified(gap)),
+    ];
+    const paragraphs = blocks.filter((lines) => lines.length).map((lines) => lines.join('\n'));
+    return `${paragraphs.join('\n\n')}\n`;
+  }
+
+  private paint(style: keyof typeof CODES, text: string): string {
+    return this.colour ? `\x1b[${CODES[style]}m${text}\x1b[0m` : text;
+  }
+
+  private say(text: Text): string {
+    return shown(text[this.language]);
+  }
+
+  private list(names: readonly string[]): string {
+    const all = distinct(names).map(shown);
+    const more = all.length - MOST.names;
+    const listed = all.slice(0, MOST.names).join(', ');
+    return more > 0 ? listed + this.say({ en: ` and ${more} more`, zh: ` 等 ${all.length} 个` }) : listed;
+  }
+
+  private state({ entries, notVerified, notes }: DoctorReport, problems: Finding[][]): string {
+    const { length } = problems;
+    if (length) {
+      const causes = distinct(problems.flat().map(({ cause }) => cause)).join(', ');
+      const en = `${length} problem${length === 1 ? '' : 's'}: ${causes}.`;
+      return this.paint('red', this.say({ en, zh: `发现 ${length} 个问题：${causes}。` }));
+    }
+    if (notVerified.length) {
+      const servers = this.list(notVerified.map(({ server }) => server));
+      return this.paint(
+        'yellow',
+        this.say({ en: `Not verified: ${servers}.`, zh: `未能验证：${servers}。` }),
+      );
+    }
+    if (notes.length && !entries.length) return this.paint('yellow', this.say(WORDS.seeNotes));
+    const isPartial = entries.some((row) => [row.service, row.certificate, row.call].includes('not run'));
+    return isPartial
+      ? this.paint('yellow', this.say(WORDS.cleanInPart))
+      : this.paint('green', this.say(WORDS.clean));
+  }
+
+  private problem(group: readonly Finding[]): string[] {
+    const findings = group.toSorted(
+      (a, b) => CERTAINTIES.indexOf(a.certainty) - CERTAINTIES.indexOf(b.certainty),
+    );
+    const [first] = findings;
+    if (!first) return [];
+    const alike = findings.filter(({ certainty }) => certainty === first.certainty);
+    const evidence = distinct(alike.flatMap((finding) => finding.evidence)).slice(0, MOST.evidence);
+    const steps = findings.flatMap((finding) => finding.fix.map((step) => ({ ...step, finding })));
+    return [
+      `${this.paint('red', first.cause)} (${this.say(WORDS[first.certainty])}): ${this.paint('bold', this.say(first.summary))}`,
+      `  ${this.say(WORDS.webhooks)}${this.list(group.map(labelOf))}`,
+      `  ${this.say(WORDS.evidence)}`,
+      ...evidence.map((line) => `    ${shown(line)}`),
+      `  ${this.say(WORDS.fix)}`,
+      ...[...groupBy(steps, ({ advice }) => this.say(advice))].flatMap(([advice, same]) => [
+        // A step that is for only some of the webhooks says which.
+        `    ${advice}${same.length < group.length ? ` [${this.list(same.map(({ finding }) => labelOf(finding)))}]` : ''}`,
+        ...distinct(same.flatMap(({ command }) => command ?? [])).map(
+          (command) => `      ${this.paint('cyan', printable(command))}`,
+        ),
+      ]),
+    ];
+  }
+
+  /** One line for each server. JSON has one for each webhook. */
+  private table(rows: readonly WebhookRow[]): string[] {
+    const servers = [...groupBy(rows, ({ server }) => printable(server))].map(([server, members]) => [
+      server,
+      distinct(members.map(({ service }) => service)).join(', '),
+      distinct(members.map(({ certificate }) => certificate)).join(', '),
+      [...groupBy(members, ({ call }) => call)].map(([call, { length }]) => `${length} ${call}`).join(', '),
+    ]);
+    if (!servers.length) return [];
+    const lines = [['SERVER', 'SERVICE', 'CERTIFICATE', 'CALLS'], ...servers];
+    const widthOf = (column: number): number =>
+      Math.max(...lines.map((cells) => cells[column]?.length ?? 0)) + 2;
+    const painted = (cell: string): string =>
+      cell.replace(/[a-z][a-z -]*[a-z]/gi, (word) =>
+        this.paint(
+          GOOD_CELLS.includes(word) ? 'green' : UNSURE_CELLS.includes(word) ? 'yellow' : 'red',
+          word,
+        ),
+      );
+    const widths = [0, 1, 2].map(widthOf);
+    return lines.map((cells, row) =>
+      cells
+        .map((cell, column) => cell.padEnd(widths[column] ?? 0))
+        .map((cell, column) => (row && column ? painted(cell) : cell))
+        .join(''),
+    );
+  }
+
+  private notRun(checks: readonly NotRun[]): string[] {
+    if (!checks.length) return [];
+    const byReason = [...groupBy(checks, ({ reason }) => reason)];
+    return [
+      this.paint('yellow', this.say(WORDS.notRun)),
+      ...byReason.map(([reason, same]) => `  ${this.list(same.map(({ check }) => check))}: ${shown(reason)}`),
+    ];
+  }
+
+  private notVerified({ server, reason, command }: NotVerified): string[] {
+    const title = this.say({ en: `${server} is not verified. `, zh: `${server} 未能验证。` });
+    const line = this.paint('yellow', title) + this.say(reason);
+    return command ? [line, `  ${this.paint('cyan', printable(command))}`] : [line];
+  }
 }
 
-function verdict({ entries, findings, notRun }: Report, paint: Paint): string {
-  const gaps = notRun.length ? ` Checks not run, or not visible: ${notRun.length}.` : '';
-  const isPartial = entries.some(({ service, certificate, call }) =>
-    [service, certificate, call].includes('not run'),
-  );
-  if (!findings.length && isPartial) return paint('yellow', 'No findings in the checks that ran.') + gaps;
-  if (!findings.length) return paint('green', 'No findings.') + gaps;
-  return paint('red', `${findings.length} finding${findings.length === 1 ? '' : 's'}.`) + gaps;
-}
-
-export function formatText(report: Report, colour: boolean): string {
-  const paint: Paint = (style, text) => (colour ? `\x1b[${CODES[style]}m${text}\x1b[0m` : text);
-  const groups = [...groupBy(report.findings, ({ cause, summary }) => `${cause} ${summary}`).values()];
-  const blocks = [
-    [printable(report.scope)],
-    table(report.entries, paint),
-    ...groups.slice(0, MOST_GROUPS).map((group) => findingBlock(group, paint)),
-    groups.length > MOST_GROUPS ? [`And ${groups.length - MOST_GROUPS} more, which -o json lists.`] : [],
-    notRunBlock(report.notRun, paint),
-    report.notes.map((note) => `Note: ${printable(note)}`),
-    [verdict(report, paint)],
-  ];
-  const paragraphs = blocks.filter((lines) => lines.length).map((lines) => lines.join('\n'));
-  return `${paragraphs.join('\n\n')}\n`;
+export function formatText(report: DoctorReport, colour: boolean, language: Language = 'en'): string {
+  return new TextReport(colour, language).format(report);
 }

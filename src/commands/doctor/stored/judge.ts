@@ -19,7 +19,7 @@ export async function judgeCreation(
   cluster: ClusterView,
 ): Promise<Verdict> {
   const creation = requestFor(webhook.resource, { operation: 'CREATE', object, dryRun: true });
-  return judge((request) => webhook.review(request, cluster), creation);
+  return judge((request) => (webhook.reviewWithoutNetwork ?? webhook.review)(request, cluster), creation);
 }
 
 /** Why the object would be denied if it were created now. */

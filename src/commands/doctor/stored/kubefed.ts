@@ -6,18 +6,23 @@ import { OfflineCluster } from '../../../webhooks/offline/cluster.js';
 import type { ClusterView } from '../../../webhooks/cluster-view.js';
 import type { KubeFedVersion } from '../../../webhooks/kubefed/versions.js';
 import { KUBEFED_CONFIG } from '../../../webhooks/kubefed/resources.js';
-import type { ObjectName, Shell } from '../cures/shell.js';
-import type { Registered } from '../entries.js';
-import type { Finding, Step } from '../finding.js';
+import type { ObjectName, Shell } from '../shell.js';
+import type { RegisteredWebhook } from '../webhooks.js';
+import { joined, type Finding, type FixStep } from '../findings.js';
 import { judgeCreation, objectionTo, webhookFor } from './judge.js';
 
 export interface KubeFedContext {
   readonly rules: { readonly version: KubeFedVersion; readonly reason: string; readonly guessed: boolean };
-  readonly entries: readonly Registered[];
+  readonly webhooks: readonly RegisteredWebhook[];
   readonly shell: Shell;
 }
 
-type Config = KubeObject & { spec: JsonObject };
+const CONTROLLER_STOPS = {
+  en: "KubeFed's controller does not start with an invalid configuration.",
+  zh: '配置不合法时，KubeFed 控制器无法启动。',
+};
+
+type CorrectedConfig = KubeObject & { spec: JsonObject };
 
 const nameOf = (type: ResourceType, { metadata: { name, namespace } }: KubeObject): ObjectName => ({
   resource: qualifiedName(type),
@@ -30,11 +35,11 @@ function specOf(object: KubeObject): JsonObject {
 }
 
 /** A namespace-scoped install shows in the names of its webhook configurations. */
-function scopeFor(config: KubeObject, entries: readonly Registered[]): unknown {
+function scopeFor(config: KubeObject, webhooks: readonly RegisteredWebhook[]): unknown {
   const { scope } = specOf(config);
   if (scope === 'Cluster' || scope === 'Namespaced') return scope;
   const scoped = `${webhookFor(KUBEFED_CONFIG, 'validating').shipped.configuration}-${config.metadata.namespace}`;
-  return entries.some(({ configuration }) => configuration === scoped) ? 'Namespaced' : 'Cluster';
+  return webhooks.some(({ configuration }) => configuration === scoped) ? 'Namespaced' : 'Cluster';
 }
 
 /** The KubeFedConfig with a scope and its defaults, if it lacks nothing else. */
@@ -42,9 +47,9 @@ async function corrected(
   stored: KubeObject,
   scope: unknown,
   cluster: ClusterView,
-): Promise<Config | undefined> {
+): Promise<CorrectedConfig | undefined> {
   const { name, namespace, labels, annotations } = stored.metadata;
-  const draft: Config = {
+  const draft: CorrectedConfig = {
     apiVersion: stored.apiVersion,
     kind: stored.kind,
     metadata: { name, namespace, labels, annotations },
@@ -56,15 +61,22 @@ async function corrected(
   return (await objectionTo(KUBEFED_CONFIG, config, cluster)) === undefined ? config : undefined;
 }
 
-function storeCorrected(stored: KubeObject, config: Config, shell: Shell): Step {
+function storeCorrected(stored: KubeObject, config: CorrectedConfig, shell: Shell): FixStep {
   const object = nameOf(KUBEFED_CONFIG, stored);
   if (config.spec.scope === specOf(stored).scope) {
     const patch = shell.on(object, 'patch', '--type=merge', '-p', JSON.stringify({ spec: config.spec }));
-    return { advice: 'Fill in the defaults.', command: shell.afterBackup(object, patch) };
+    return {
+      advice: { en: 'Fill in the defaults.', zh: '补上默认值。' },
+      command: shell.afterBackup(object, patch),
+    };
   }
+  const scope = String(config.spec.scope);
   const replace = `printf %s ${shellWord(JSON.stringify(config))} | ${shell.kubectl('replace', '--force', '-f', '-')}`;
   return {
-    advice: `Delete it and create it anew, since KubeFed's webhook lets no scope change. Cure any failing webhook first, and check that ${String(config.spec.scope)} is the scope you want.`,
+    advice: {
+      en: `Delete it and create it anew, since KubeFed's webhook lets no scope change. Fix any failing webhook first, and check that ${scope} is the scope you want.`,
+      zh: `KubeFed 的 webhook 不允许修改 scope，因此只能删除后重建。请先修复调用失败的 webhook，并确认 ${scope} 是你想要的 scope。`,
+    },
     command: shell.afterBackup(object, replace),
   };
 }
@@ -72,7 +84,7 @@ function storeCorrected(stored: KubeObject, config: Config, shell: Shell): Step 
 export async function examineKubeFed(
   type: ResourceType,
   objects: readonly KubeObject[],
-  { rules, entries, shell }: KubeFedContext,
+  { rules, webhooks, shell }: KubeFedContext,
 ): Promise<Finding[]> {
   const cluster = new OfflineCluster([], { kubefedVersion: rules.version });
   const findings: Finding[] = [];
@@ -80,21 +92,22 @@ export async function examineKubeFed(
     const objection = await objectionTo(type, object, cluster);
     if (objection === undefined) continue;
     const isConfig = type === KUBEFED_CONFIG;
-    const config = isConfig ? await corrected(object, scopeFor(object, entries), cluster) : undefined;
+    const config = isConfig ? await corrected(object, scopeFor(object, webhooks), cluster) : undefined;
     const edit = {
-      advice: 'Correct the fields that the evidence names.',
+      advice: { en: 'Correct the fields that the evidence names.', zh: '修正依据中列出的字段。' },
       command: shell.on(nameOf(type, object), 'edit'),
     };
-    const { name, namespace } = object.metadata;
+    const title = `${type.kind} ${object.metadata.namespace}/${object.metadata.name}`;
+    const invalid = { en: `${title} is stored, but is not valid.`, zh: `${title} 已被写入，但并不合法。` };
     findings.push({
       cause: 'invalid-stored-object',
       certainty: rules.guessed ? 'likely' : 'confirmed',
       webhook: webhookFor(type, 'validating').shipped.entry,
-      summary: `${type.kind} ${namespace}/${name} is stored, but is not valid.${isConfig ? " KubeFed's controller does not start with an invalid configuration." : ''}`,
+      summary: isConfig ? joined(invalid, CONTROLLER_STOPS) : invalid,
       evidence: [objection, `Judged by the rules of KubeFed ${rules.version}, since ${rules.reason}.`],
       fix: [
         config ? storeCorrected(object, config, shell) : edit,
-        { advice: 'A takeover does not change stored objects.' },
+        { advice: { en: 'A takeover does not change stored objects.', zh: '接管不会改动已写入的对象。' } },
       ],
     });
   }

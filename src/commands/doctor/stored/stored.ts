@@ -9,9 +9,9 @@ import {
   KUBEFED_CONFIG,
 } from '../../../webhooks/kubefed/resources.js';
 import { USER } from '../../../webhooks/users/resources.js';
-import type { Shell } from '../cures/shell.js';
-import type { Registered } from '../entries.js';
-import type { Finding, NotRun } from '../finding.js';
+import type { Shell } from '../shell.js';
+import type { RegisteredWebhook } from '../webhooks.js';
+import type { Finding, NotRun } from '../findings.js';
 import { groupBy } from '../group-by.js';
 import { examineKubeFed, type KubeFedContext } from './kubefed.js';
 import { examineUsers } from './users.js';
@@ -23,7 +23,7 @@ export interface StoredResult {
 }
 
 export interface StoredOptions {
-  readonly entries: readonly Registered[];
+  readonly webhooks: readonly RegisteredWebhook[];
   readonly shell: Shell;
   readonly kubefedVersion?: KubeFedVersion;
 }
@@ -36,17 +36,17 @@ async function rulesIn(client: KubeClient, namespace: string): Promise<KubeFedCo
 
 /** Judges the stored Users and KubeFed objects. One that got in while no webhook ran may be invalid. */
 export async function examineStored(client: KubeClient, options: StoredOptions): Promise<StoredResult> {
-  const { entries, shell, kubefedVersion } = options;
+  const { webhooks, shell, kubefedVersion } = options;
 
   async function findingsOf(type: ResourceType, objects: KubeObject[]): Promise<Finding[]> {
-    if (type === USER) return examineUsers(objects, entries, shell);
+    if (type === USER) return examineUsers(objects, webhooks, shell);
     // Each namespace may hold a KubeFed of its own version.
     const byNamespace = groupBy(objects, ({ metadata }) => metadata.namespace ?? '');
     const installs = [...byNamespace].map(async ([namespace, group]) => {
       const rules = kubefedVersion
         ? { version: kubefedVersion, reason: '--kubefed-version says so', guessed: false }
         : await rulesIn(client, namespace);
-      return examineKubeFed(type, group, { rules, entries, shell });
+      return examineKubeFed(type, group, { rules, webhooks, shell });
     });
     return (await Promise.all(installs)).flat();
   }

@@ -5,26 +5,29 @@ import { OfflineCluster } from '../../../webhooks/offline/cluster.js';
 import { USER } from '../../../webhooks/users/resources.js';
 import { webhookAt } from '../../../webhooks/index.js';
 import { addressOf } from '../../../webhooks/users/address.js';
-import type { Shell } from '../cures/shell.js';
-import type { Registered } from '../entries.js';
-import type { Finding, Step } from '../finding.js';
+import type { Shell } from '../shell.js';
+import type { RegisteredWebhook } from '../webhooks.js';
+import type { Finding, FixStep } from '../findings.js';
 import { groupBy } from '../group-by.js';
 import { objectionTo, webhookFor } from './judge.js';
 
 const MOST_NAMED = 10;
 
-function changeAddress({ metadata: { name } }: KubeObject, shell: Shell): Step {
+function changeAddress({ metadata: { name } }: KubeObject, shell: Shell): FixStep {
   const object = { resource: qualifiedName(USER), name };
   const patch = JSON.stringify({ spec: { email: `${name}@change-me.invalid` } });
   return {
-    advice: 'Change the address. Put the real one in place of the stand-in.',
+    advice: {
+      en: 'Change the e-mail address. Put the real one in place of the placeholder.',
+      zh: '修改邮箱。请把命令中的占位邮箱换成真实的邮箱。',
+    },
     command: shell.afterBackup(object, shell.on(object, 'patch', '--type=merge', '-p', patch)),
   };
 }
 
 /** ks-admission lets such users be updated, so the harm depends on whose webhook is called. */
-function consequence(entries: readonly Registered[]): string {
-  const called = entries.filter(
+function consequence(webhooks: readonly RegisteredWebhook[]): string {
+  const called = webhooks.filter(
     ({ entry }) => !isMuted(entry) && webhookAt(pathOf(entry))?.resource === USER,
   );
   if (called.length && called.every(({ owner }) => owner)) {
@@ -40,21 +43,29 @@ function duplicate(address: string, holders: KubeObject[], harm: string, shell: 
     cause: 'duplicate-email',
     certainty: 'confirmed',
     webhook: webhookFor(USER, 'validating').shipped.entry,
-    summary: `${holders.length} users share the address ${address}.`,
+    summary: {
+      en: `${holders.length} users share the e-mail address ${address}.`,
+      zh: `${holders.length} 个用户共用邮箱 ${address}。`,
+    },
     evidence: [`Oldest first: ${names.join(', ')}${more}.`, harm],
     fix: [
       ...holders.slice(1, MOST_NAMED).map((user) => changeAddress(user, shell)),
-      { advice: 'A takeover lets their updates pass, but the address stays shared.' },
+      {
+        advice: {
+          en: 'A takeover lets their updates pass, but the address stays shared.',
+          zh: '接管后这些用户可以正常更新，但邮箱仍然重复。',
+        },
+      },
     ],
   };
 }
 
 export async function examineUsers(
   users: readonly KubeObject[],
-  entries: readonly Registered[],
+  webhooks: readonly RegisteredWebhook[],
   shell: Shell,
 ): Promise<Finding[]> {
-  const harm = consequence(entries);
+  const harm = consequence(webhooks);
   const findings: Finding[] = [];
   const wellFormed: KubeObject[] = [];
   const createdAt = ({ metadata }: KubeObject): number => Date.parse(metadata.creationTimestamp ?? '');
@@ -66,7 +77,10 @@ export async function examineUsers(
         cause: 'invalid-stored-object',
         certainty: 'confirmed',
         webhook: webhookFor(USER, 'validating').shipped.entry,
-        summary: `User ${user.metadata.name} is stored with an address that is not valid.`,
+        summary: {
+          en: `User ${user.metadata.name} is stored with an e-mail address that is not valid.`,
+          zh: `用户 ${user.metadata.name} 的邮箱不合法。`,
+        },
         evidence: [objection, harm],
         fix: [changeAddress(user, shell)],
       });

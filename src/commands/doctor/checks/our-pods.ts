@@ -1,0 +1,55 @@
+// Says why ks-admission's own pods do not run.
+import { DAEMON_SET, DEPLOYMENT, POD } from '../../../k8s/builtin-resources.js';
+import type { KubeObject } from '../../../k8s/resource.js';
+import type { KubeClient } from '../../../kube-client/client.js';
+import { CATALOGUE } from '../../../registration/call-errors/catalogue.js';
+import { NAME, OUR_SELECTOR } from '../../install/manifest.js';
+import { podProblem } from '../../install/pod-problems.js';
+import { isReady, type Pod, type Workload } from '../../install/resources.js';
+import type { ObservedCluster } from '../conclude.js';
+import { faultOf, type Finding } from '../findings.js';
+import { serverOf } from '../webhooks.js';
+
+export interface DeploymentState extends KubeObject {
+  status?: { availableReplicas?: number; conditions?: { type: string; message?: string }[] };
+}
+
+export async function checkOurPods(
+  client: KubeClient,
+  { all, namespace, shell }: ObservedCluster,
+): Promise<Finding[]> {
+  const [daemonSet, deployment, pods] = await Promise.all([
+    client.get<Workload>(DAEMON_SET, NAME, namespace),
+    client.get<DeploymentState>(DEPLOYMENT, NAME, namespace),
+    client.list<Pod>(POD, { namespace, labelSelector: OUR_SELECTOR }),
+  ]);
+  const failing = all.find(({ owner, call }) => owner && call?.state === 'failed');
+  const place = { webhook: failing?.entry.name ?? NAME, server: failing && serverOf(failing) };
+
+  // Only the loopback mode puts the DaemonSet on the host's network. In the other modes it selects no node.
+  if (
+    daemonSet?.spec.template.spec.hostNetwork &&
+    !daemonSet.status?.desiredNumberScheduled &&
+    !pods.some(isReady)
+  ) {
+    const diagnosis = CATALOGUE['no-control-plane-label'];
+    const fault = faultOf(diagnosis, 'confirmed', [`DaemonSet ${namespace}/${NAME} selects no node.`]);
+    return [{ ...fault, ...place, fix: [{ advice: diagnosis.fix, command: shell.kubectl('get', 'nodes') }] }];
+  }
+  if (pods.some(isReady)) return [];
+
+  const refusal = deployment?.status?.conditions?.find(({ type }) => type === 'ReplicaFailure');
+  const problems = pods
+    .flatMap((pod) => podProblem(pod, []) ?? [])
+    .filter(({ patienceMs }) => patienceMs < Infinity);
+  const evidence = [
+    ...(refusal ? [`Deployment ${namespace}/${NAME} cannot create its pods: ${refusal.message}`] : []),
+    ...problems.map(({ cause, nextStep }) => `${cause}. ${nextStep}`),
+  ];
+  if (!evidence.length) return [];
+  const diagnosis = CATALOGUE['our-pods-down'];
+  const command = shell.kubectl(`--namespace=${namespace}`, 'describe', 'pods');
+  return [
+    { ...faultOf(diagnosis, 'confirmed', evidence), ...place, fix: [{ advice: diagnosis.fix, command }] },
+  ];
+}

@@ -1,0 +1,103 @@
+// What can be broken once ks-admission is installed, even while every webhook call is answered.
+import { takeSnapshot } from '../../../bootstrap/gateway.js';
+import { KubeGateway } from '../../../bootstrap/kube-gateway.js';
+import { summarize, type Summary } from '../../../bootstrap/summary.js';
+import { DEPLOYMENT, LEASE } from '../../../k8s/builtin-resources.js';
+import { pathOf } from '../../../k8s/webhook-configuration.js';
+import { ApiError } from '../../../kube-client/api-error.js';
+import type { KubeClient } from '../../../kube-client/client.js';
+import { messageOf } from '../../../output/errors.js';
+import { CATALOGUE, type Diagnosis, type Text } from '../../../registration/call-errors/catalogue.js';
+import { isMuted } from '../../../registration/mute.js';
+import { webhookAt } from '../../../webhooks/index.js';
+import { KS_CONTROLLER_MANAGER } from '../../../webhooks/original-servers.js';
+import { sampleEmailLease } from '../../../webhooks/users/live/lease.js';
+import { isForbidden, refusesDryRun } from '../calls/outcome.js';
+import { WRITE_TIMEOUT_MS } from '../calls/writes.js';
+import type { ObservedCluster } from '../conclude.js';
+import { faultOf, type Finding, type NotRun } from '../findings.js';
+import { callsKubeSphere } from '../kubesphere-releases.js';
+import { redactUrls } from '../redact.js';
+import { checkOurPods, type DeploymentState } from './our-pods.js';
+
+export interface TakeoverCheck {
+  readonly findings: readonly Finding[];
+  readonly notRun: readonly NotRun[];
+  readonly notes: readonly Text[];
+}
+
+function confirmed(diagnosis: Diagnosis, evidence: string, command?: string): Finding {
+  const fault = faultOf(diagnosis, 'confirmed', [redactUrls(evidence)]);
+  return { ...fault, webhook: diagnosis.webhook ?? '', fix: [{ advice: diagnosis.fix, command }] };
+}
+
+/** The original's webhook failed with its pod. Ours admits Users that no controller will finish. */
+async function checkController(client: KubeClient, { all, shell }: ObservedCluster): Promise<Finding[]> {
+  const original = all.find(({ entry }) => callsKubeSphere(entry));
+  const { name, namespace } = original?.entry.clientConfig.service ?? KS_CONTROLLER_MANAGER;
+  const deployment = await client.get<DeploymentState>(DEPLOYMENT, name, namespace);
+  const { availableReplicas, ...status } = deployment?.status ?? {};
+  const endpoints = original?.service?.endpoints;
+  // With neither a Deployment nor a Service, KubeSphere is not installed. With no status, the Service decides.
+  const hasStatus = Object.keys(status).length > 0;
+  const isDown = hasStatus
+    ? !availableReplicas
+    : endpoints
+      ? endpoints !== 'ready'
+      : deployment !== undefined;
+  if (availableReplicas || !isDown) return [];
+  const state = deployment ? 'has no available replica' : 'does not exist, and its Service has no ready pod';
+  const pods = shell.kubectl(`--namespace=${namespace}`, 'get', 'pods', '-o', 'wide');
+  return [confirmed(CATALOGUE['controller-down'], `Deployment ${namespace}/${name} ${state}.`, pods)];
+}
+
+/** A User that is created in a dry run takes no e-mail Lease, so this creates the Lease in a dry run too. */
+async function checkLeases(client: KubeClient, { namespace }: ObservedCluster): Promise<Finding[]> {
+  try {
+    await client.create(LEASE, sampleEmailLease(namespace), {
+      query: { dryRun: 'All' },
+      timeoutMs: WRITE_TIMEOUT_MS,
+    });
+    return [];
+  } catch (error) {
+    const isRefusal = error instanceof ApiError && ![401, 409, 429].includes(error.status);
+    if (!isRefusal || isForbidden(error) || refusesDryRun(error)) throw error;
+    const evidence = `A dry-run creation of a Lease in namespace ${namespace} ended in: ${error.message}`;
+    return [confirmed(CATALOGUE['leases-blocked'], evidence)];
+  }
+}
+
+function conflictsIn({ conflicts }: Summary, { all }: ObservedCluster): Finding[] {
+  const diagnosis = CATALOGUE['conflicting-writer'];
+  return conflicts.map(({ configuration, manager, fix }) => {
+    const original = all.find((item) => item.configuration === configuration);
+    const evidence = `Field manager "${manager}" keeps removing the mute from ${configuration}.`;
+    return {
+      ...confirmed(diagnosis, evidence),
+      webhook: original?.entry.name ?? configuration,
+      configuration: original && `${original.type}/${configuration}`,
+      fix: [{ advice: diagnosis.fix }, { advice: { en: `To end it, ${fix}.`, zh: `具体设置：${fix}` } }],
+    };
+  });
+}
+
+export async function checkTakeover(client: KubeClient, cluster: ObservedCluster): Promise<TakeoverCheck> {
+  const notRun: NotRun[] = [];
+  const attempt = <T>(check: string, work: Promise<T>): Promise<T | undefined> =>
+    work.catch((error) => void notRun.push({ check, reason: messageOf(error) }));
+
+  const ours = cluster.all.filter(({ owner, entry }) => owner && !isMuted(entry));
+  const replaced = ours.flatMap(({ entry }) => webhookAt(pathOf(entry)) ?? []);
+  const admitsUsers = replaced.some(({ family }) => family === 'users');
+  const [snapshot, controller, leases] = await Promise.all([
+    ours.length ? attempt('replicas', takeSnapshot(new KubeGateway(client, cluster.namespace))) : undefined,
+    admitsUsers ? attempt(KS_CONTROLLER_MANAGER.name, checkController(client, cluster)) : undefined,
+    admitsUsers ? attempt('e-mail Leases', checkLeases(client, cluster)) : undefined,
+  ]);
+  const summary = snapshot && summarize(snapshot, client.now());
+  const isAnswering = ours.some(({ call }) => call?.state === 'answered');
+  const pods = isAnswering ? [] : await attempt("ks-admission's pods", checkOurPods(client, cluster));
+  const notes = (summary?.notices ?? []).map((notice) => ({ en: `${notice}.`, zh: `未完全接管：${notice}` }));
+  const findings = [pods, controller, leases, summary && conflictsIn(summary, cluster)];
+  return { findings: findings.flatMap((found) => found ?? []), notRun, notes };
+}
