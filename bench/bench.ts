@@ -4,9 +4,12 @@ import { collect, examples } from '../src/cli/options.js';
 import { messageOf } from '../src/output/errors.js';
 import { CONNECTIONS } from './load.js';
 import { reserveCore } from './machine.js';
+import { realNode } from './node.js';
 import { Report } from './report.js';
 import { ROWS } from './rows.js';
 import { setStage } from './stage.js';
+
+const ROW_NAMES = ['node', ...Object.keys(ROWS)];
 
 function parseCount(text: string) {
   if (!/^[1-9]\d{0,6}$/.test(text)) throw new InvalidArgumentError('Expected a whole number above 0.');
@@ -15,8 +18,8 @@ function parseCount(text: string) {
 
 function parseRows(text: string) {
   const names = text.split(',');
-  if (names.some((name) => !Object.hasOwn(ROWS, name)))
-    throw new InvalidArgumentError(`Expected some of ${Object.keys(ROWS)}.`);
+  if (names.some((name) => !ROW_NAMES.includes(name)))
+    throw new InvalidArgumentError(`Expected some of ${ROW_NAMES}.`);
   return names;
 }
 
@@ -33,7 +36,7 @@ const flags = new Command('npm run bench --')
   .addOption(
     new Option('--rows <names>', 'what to measure')
       .argParser(parseRows)
-      .default(Object.keys(ROWS), Object.keys(ROWS).join()),
+      .default(ROW_NAMES, ROW_NAMES.join()),
   )
   .option(
     '--users <counts>',
@@ -56,11 +59,17 @@ const flags = new Command('npm run bench --')
   .opts();
 
 const teardowns: (() => unknown)[] = [];
+const scope = { teardown: (action: () => unknown) => teardowns.unshift(action) };
+const tearDown = async () => {
+  for (const action of teardowns.splice(0)) await action();
+};
 const report = new Report();
 try {
+  // The real node needs every core, so it runs before this process is pinned.
+  if (flags.rows.includes('node')) await realNode(scope, report).then(tearDown);
   const { core, machine } = reserveCore();
   const { seconds, rounds, users } = flags;
-  const stage = await setStage({ teardown: (action) => teardowns.unshift(action) }, core);
+  const stage = await setStage(scope, core);
   const others = (flags.url ?? []).map((url: string) => ({ name: url, url: url.replace(/\/$/, '') }));
   console.log(`${machine}. ${CONNECTIONS} connections; the median of ${rounds} × ${seconds} s.\n`);
   for (const [name, measure] of Object.entries(ROWS)) {
@@ -73,5 +82,5 @@ try {
   process.exitCode = 2;
 } finally {
   console.log(`\n${report}`);
-  for (const action of teardowns) await action();
+  await tearDown();
 }

@@ -4,7 +4,7 @@ import { ADMIT, type Verdict } from './verdict.js';
 
 /** Collects what is wrong with an object, in the words of Kubernetes' `field.ErrorList`. */
 export class FieldErrors {
-  // Made on the first error, since most objects have none.
+  // The set is made at the first error, because most objects have none.
   private texts?: Set<string>;
   private length = 0;
 
@@ -17,7 +17,7 @@ export class FieldErrors {
     this.invalidAs(field, typeof value === 'string' ? quote(value) : String(value), detail);
   }
 
-  /** As `invalid`, for a value that is already written out. */
+  /** Works like `invalid`, for a value that is already formatted. */
   invalidAs(field: string, shown: string, detail: string): void {
     this.add(`${field}: Invalid value: ${shown}: ${detail}`);
   }
@@ -55,7 +55,7 @@ export class FieldErrors {
 
   private add(text: string): void {
     this.texts ??= new Set();
-    // What lies past the limit would be cut from the reply. A second error still decides the brackets.
+    // Errors past the length limit would be cut from the reply. The second is kept, since it adds the brackets.
     const full = this.length > MAX_MESSAGE_LENGTH && this.texts.size > 1;
     if (full || this.texts.has(text)) return;
     this.texts.add(text);

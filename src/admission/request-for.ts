@@ -13,7 +13,7 @@ export interface Write {
   readonly signal?: AbortSignal;
 }
 
-/** The request that the API server would send for this write. */
+/** Builds the request that the API server would send for this write. */
 export function requestFor({ group, version, kind, plural }: ResourceType, write: Write): AdmissionRequest {
   const subject = write.object ?? write.oldObject;
   const { name, namespace } = isJsonObject(subject) && isJsonObject(subject.metadata) ? subject.metadata : {};

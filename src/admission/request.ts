@@ -52,7 +52,7 @@ const requestSchema = z.object({
   oldObject: z.unknown().optional(),
 });
 
-/** Never fails, so that even a malformed review gets a reply that the API server can match. */
+/** It never fails, so that even a malformed review gets a reply that the API server can match. */
 export function envelopeOf(review: unknown): Envelope {
   const { apiVersion, request } = isJsonObject(review) ? review : {};
   const uid = isJsonObject(request) ? request.uid : undefined;

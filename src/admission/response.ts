@@ -8,7 +8,7 @@ export const MAX_MESSAGE_LENGTH = 16_384;
 // The API server may cut a warning at 256 characters, and drops one that holds a control character.
 const MAX_WARNING_LENGTH = 255;
 
-/** The verdict as a caller may be shown it. */
+/** Shortens the verdict's message and warnings to what a caller may be shown. */
 export function withinLimits(verdict: Verdict): Verdict {
   const limited = verdict.allowed
     ? verdict
@@ -42,7 +42,7 @@ function responseOf(uid: string, verdict: Verdict): object {
   };
 }
 
-/** With no envelope, as when the body was never read, the reply holds only `response`, as the originals' does. */
+/** When the body was not JSON there is no envelope, and the reply holds only `response`, like the originals'. */
 export function encodeResponse(verdict: Verdict, envelope?: Envelope): string {
   const response = responseOf(envelope?.uid ?? '', withinLimits(verdict));
   return JSON.stringify(

@@ -1,5 +1,5 @@
 import type * as z from 'zod';
-// Not z.core, which would keep all of zod's locales in the bundle.
+// Importing these through z.core would keep all of zod's locales in the bundle.
 import { compile, toDotPath } from 'zod/v4/core';
 import { describeType } from './json.js';
 
@@ -20,7 +20,7 @@ const FIRST_ISSUE: z.core.ParseContextInternal<z.core.$ZodIssue> = { abortEarly:
 
 const compiledSchemas = new WeakMap<z.ZodType, z.ZodType>();
 
-/** The same schema, as one generated function. It is made at the first use, so that the start pays nothing. */
+/** Compiles a schema into one function. This happens at its first use, to keep the start fast. */
 function compiled<Schema extends z.ZodType>(schema: Schema): Schema {
   if (!compiledSchemas.has(schema)) compiledSchemas.set(schema, compile(schema));
   return compiledSchemas.get(schema) as Schema;
@@ -41,12 +41,12 @@ export function decode<Schema extends z.ZodType>(
 ): z.output<Schema> {
   const result = compiled(schema).safeParse(value, FIRST_ISSUE);
   if (result.success) return result.data;
-  // Parsed again, since reporting the input takes zod off its fast path.
+  // The value is parsed again for the message, because `reportInput` takes zod off its fast path.
   const issue = schema.safeParse(value, { ...FIRST_ISSUE, reportInput: true }).error?.issues[0];
   throw new DecodeError(issue ? describeIssue(issue, root) : `${root}: cannot be read`);
 }
 
-/** As `decode`, for a request's `object` or `oldObject`, which the webhook cannot do without. */
+/** Decodes a request's `object` or `oldObject`, which must be present. */
 export function decodeObject<Schema extends z.ZodType>(
   schema: Schema,
   value: unknown,

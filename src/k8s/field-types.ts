@@ -14,7 +14,7 @@ export function textThat(isValid: (value: string) => unknown, expected: string):
   return z.string().refine(isValid, aborting(expected)).nullish();
 }
 
-// Not z.int(), which stops at 2^53.
+// z.int() would refuse values above 2^53.
 export const int64 = z
   .number()
   .refine(

@@ -8,7 +8,7 @@ const { asn1, pki } = forge;
 const generate = promisify(generateKeyPair);
 
 const SHA256_WITH_RSA = '1.2.840.113549.1.1.11';
-// Within TBSCertificate, after version, serial, algorithm, issuer, validity and subject (RFC 5280, 4.1).
+// In a TBSCertificate, the public key follows the version, serial, algorithm, issuer, validity and subject (RFC 5280, 4.1).
 const PUBLIC_KEY_POSITION = 6;
 
 export interface CertificateTerms {
@@ -16,7 +16,7 @@ export interface CertificateTerms {
   readonly commonName: string;
   readonly notBefore: Date;
   readonly notAfter: Date;
-  /** The private key to certify, in PEM: RSA for an authority. A new one unless given. */
+  /** The private key to certify, in PEM. A CA's must be RSA. Without one, a new key is made. */
   readonly key?: string;
 }
 
@@ -31,7 +31,7 @@ const spkiOf = (key: KeyObject): Buffer => key.export({ type: 'spki', format: 'd
 const keyIdOf = (key: KeyObject): string => createHash('sha1').update(spkiOf(key)).digest('binary');
 const pemOf = (key: KeyObject): string => key.export({ type: 'pkcs8', format: 'pem' }).toString();
 
-/** Positive, and with no leading zero for DER to object to. */
+/** DER needs a serial number that is positive and has no leading zero byte. */
 function serialNumber(): string {
   const bytes = randomBytes(16);
   bytes.writeUInt8(0x40 | (bytes.readUInt8(0) & 0x3f));
@@ -73,7 +73,7 @@ export async function createAuthorityKey(): Promise<string> {
   return pemOf((await generate('rsa', { modulusLength: 2048 })).privateKey);
 }
 
-/** P-256: it takes a millisecond to make, and a fraction of RSA's time in each handshake. */
+/** A P-256 key takes a millisecond to make, and a fraction of RSA's time in each handshake. */
 export async function createServingKey(): Promise<string> {
   return pemOf((await generate('ec', { namedCurve: 'P-256' })).privateKey);
 }

@@ -2,7 +2,7 @@ import { X509Certificate } from 'node:crypto';
 
 const CERTIFICATE_BLOCK = /-----BEGIN CERTIFICATE-----[^-]*-----END CERTIFICATE-----/g;
 
-/** The certificates in a PEM text. Blocks that do not parse are passed over, as Go's CertPool does. */
+/** Returns the certificates in a PEM text. It skips blocks that do not parse, as Go's CertPool does. */
 export function parseCertificates(pem: string): X509Certificate[] {
   return (pem.match(CERTIFICATE_BLOCK) ?? []).flatMap((block) => {
     try {

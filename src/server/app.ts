@@ -10,7 +10,7 @@ import { ArrivingBodies, UnsentReplies, WaitingCalls } from './budgets.js';
 import { expectGarbage } from './garbage.js';
 import type { Timeouts } from './limits.js';
 import { REFUSALS, RefusalError, replyFor, type Refusal } from './refusals.js';
-import { Call, type Answer, type Route } from './route.js';
+import { RouteCall, type Answer, type Route } from './route.js';
 
 const NO_BODY = Buffer.alloc(0);
 
@@ -84,7 +84,7 @@ function addRoutes(app: App, { routes, https, onAnswer }: AppOptions): void {
 
   // It stays synchronous when the route is, so that only calls that really wait are charged for their bodies.
   function respond(route: Route, reply: FastifyReply, body: Buffer): void {
-    const call = new Call(reply, body);
+    const call = new RouteCall(reply, body);
     const send = (answer: Answer): void => {
       reply.code(answer.code).header('content-type', answer.contentType).send(Buffer.from(answer.body));
       onAnswer(route, answer.result, call.seconds);

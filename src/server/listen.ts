@@ -4,9 +4,9 @@ import { CannotRunError, messageOf } from '../output/errors.js';
 
 export interface Binding {
   readonly port: number;
-  /** With none, every address: IPv6 and IPv4 where the machine has both, else IPv4. */
+  /** Without a host, it binds every IPv6 and IPv4 address, or only IPv4 where IPv6 is off. */
   readonly host: string | undefined;
-  /** What the user can change, for the error's advice. */
+  /** The flags that an error tells the user to change. */
   readonly flags: { readonly port: string; readonly host: string };
 }
 

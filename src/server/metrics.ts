@@ -28,12 +28,12 @@ export interface Metrics {
   readonly countRepair: (kind: string) => void;
 }
 
-type Sample = readonly [labelValues: string[], value: number | boolean | undefined];
+type GaugeSample = readonly [labelValues: string[], value: number | boolean | undefined];
 
 const unixTime = (date: Date | undefined): number | undefined => date && date.getTime() / 1000;
 
 function registerGauges(registry: Registry, sources: MetricSources): void {
-  const gauge = (name: string, help: string, labelNames: string[], read: () => Sample[] | undefined): Gauge =>
+  const gauge = (name: string, help: string, labelNames: string[], read: () => GaugeSample[] | undefined): Gauge =>
     new Gauge({
       name,
       help,
@@ -73,8 +73,7 @@ function registerGauges(registry: Registry, sources: MetricSources): void {
 }
 
 /** Every counter starts with all its series at 0, so that `increase()` sees the first error or repair. */
-export function createMetrics(sources: MetricSources, given: readonly (RouteLabels | string)[]): Metrics & { countReview(record: { webhook: string; seconds: number; verdict: { allowed: boolean } }): void } {
-  const routes = given.map((id) => (typeof id === 'string' ? { id, results: ['admitted', 'denied', 'error'] } : id));
+export function createMetrics(sources: MetricSources, routes: readonly RouteLabels[]): Metrics {
   const registry = new Registry();
   const registers = [registry];
   const counter = (name: string, help: string, ...labelNames: string[]): Counter =>
@@ -109,7 +108,6 @@ export function createMetrics(sources: MetricSources, given: readonly (RouteLabe
       reviews.inc({ webhook, result });
       durations.observe({ webhook }, seconds);
     },
-    countReview: ({ webhook, verdict }) => reviews.inc({ webhook, result: verdict.allowed ? 'admitted' : 'denied' }),
     countRefusal: ({ reason }) => refusals.inc({ reason }),
     countRepair: (kind) => repairs.inc({ kind }),
   };

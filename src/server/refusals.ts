@@ -59,14 +59,14 @@ export class RefusalError extends Error {
   }
 }
 
-interface HttpReply {
+interface RefusalReply {
   readonly code: number;
   readonly headers: Readonly<Record<string, string>>;
   readonly body: string;
 }
 
 /** Formats a refusal as a Kubernetes Status, whose message the API server passes on to the user. */
-export function replyFor({ reason, code, message, retry }: Refusal): HttpReply {
+export function replyFor({ reason, code, message, retry }: Refusal): RefusalReply {
   const status = { kind: 'Status', apiVersion: 'v1', metadata: {}, status: 'Failure', message, reason, code };
   return {
     code,

@@ -23,7 +23,7 @@ export interface Route {
   readonly paths: readonly string[];
   /** The values of the `result` label in metrics. */
   readonly results: readonly string[];
-  answer(call: Call): Answer | Promise<Answer>;
+  answer(call: RouteCall): Answer | Promise<Answer>;
 }
 
 function timeoutOf(query: unknown): number {
@@ -33,7 +33,7 @@ function timeoutOf(query: unknown): number {
 }
 
 /** One request to a route. */
-export class Call {
+export class RouteCall {
   private readonly startedAt = performance.now();
   private controller: AbortController | undefined;
 

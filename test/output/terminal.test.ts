@@ -6,6 +6,7 @@ t.test('printable', async (t) => {
   t.equal(printable('a\r\nb\tc'), 'a\\r\\nb\\tc');
   t.equal(printable('\x1b[2J\x7f\x9b'), '\\u001b[2J\\u007f\\u009b');
   t.equal(printable('a\u202eb\u2066\u2028'), 'a\\u202eb\\u2066\\u2028');
+  t.equal(printable('\u061c\u200e\u200f'), '\\u061c\\u200e\\u200f');
   t.equal(printable('联邦 é 🙂 "a"'), '联邦 é 🙂 "a"');
 });
 

@@ -3,7 +3,7 @@ import manifest from '../../../package.json' with { type: 'json' };
 import { examples, parseSeconds, shared } from '../options.js';
 import type { ListenerFlags } from './serve.js';
 
-// klog's, and KubeFed 0.3's audit log. Go lets a switch have a value too, as in --logtostderr=true.
+// These are klog's flags and KubeFed 0.3's audit log. Go lets a switch have a value too, as in --logtostderr=true.
 const IGNORED_SWITCHES = [
   'add_dir_header',
   'alsologtostderr',

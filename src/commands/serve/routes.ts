@@ -7,7 +7,7 @@ import type { Verdict } from '../../admission/verdict.js';
 import { answerConversion, type ConversionAnswer } from '../../conversion/answer.js';
 import { messageOf } from '../../output/errors.js';
 import { truncate } from '../../output/truncate.js';
-import type { Answer, Route } from '../../server/route.js';
+import type { Answer, RouteCall, Route } from '../../server/route.js';
 import type { ClusterView } from '../../webhooks/cluster-view.js';
 import type { Conversion } from '../../webhooks/family.js';
 import { conversionsOf, pathsOf, webhooksOf, type FamilyName } from '../../webhooks/index.js';
@@ -76,11 +76,10 @@ function conversionFields({ webhook, request, failure, seconds }: ConversionReco
   };
 }
 
-/** `handlerFor` gets the path that was called. */
 export function admissionRoute(
   id: string,
   paths: readonly string[],
-  handlerFor: (path: string) => Handler,
+  handlerFor: (call: RouteCall) => Handler,
   { log, onReview }: RouteObservers = {},
 ): Route {
   function report({ reply, verdict, request }: ReviewAnswer, seconds: number): Answer {
@@ -100,7 +99,7 @@ export function admissionRoute(
     paths,
     results: Object.keys(REVIEW_RESULTS),
     answer(call) {
-      const answer = answerReview(call, handlerFor(call.path));
+      const answer = answerReview(call, handlerFor(call));
       return answer instanceof Promise
         ? answer.then((settled) => report(settled, call.seconds))
         : report(answer, call.seconds);

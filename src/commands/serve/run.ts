@@ -7,7 +7,6 @@ import { parseCertificates } from '../../pki/pem.js';
 import { serve, type RunningServer, type ServeOptions } from '../../server/serve.js';
 import { createLogger } from '../logger.js';
 import { untilStopped } from '../signals.js';
-import { keepHeapSmall } from './memory.js';
 
 /** What differs between `serve` in a cluster and `serve --cert-dir`. */
 export interface Backend extends Pick<ServeOptions, 'certificates' | 'routes' | 'unreadyReason' | 'metricSources'> {
@@ -39,7 +38,6 @@ export async function runServer(
   open: (context: BackendContext) => Backend | Promise<Backend>,
 ): Promise<void> {
   const stopped = untilStopped();
-  keepHeapSmall();
   const { securePort: port, bindAddress: host, metricsAddr, clientCaFile } = flags;
   const log = createLogger(flags.logLevel);
   const clientCa = clientCaFile === undefined ? undefined : readClientCa(clientCaFile);

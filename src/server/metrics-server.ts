@@ -1,1 +1,0 @@
-export { serveMetrics } from './metrics.js';
