@@ -47,8 +47,7 @@ function errorHandler({ log, onRefusal }: AppOptions) {
     const refusal = refusalFor(error);
     onRefusal(refusal);
     const { code, headers, body } = replyFor(refusal);
-    // Fastify would close the connection after a refused body. We discard the rest of the body instead.
-    reply.removeHeader('connection').code(code).headers(headers).send(Buffer.from(body));
+    reply.code(code).headers(headers).send(Buffer.from(body));
   };
 }
 
@@ -60,7 +59,9 @@ function untilRequestEnds(reply: FastifyReply, payload: Buffer | string): PassTh
   const stream = new PassThrough();
   reply.header('content-length', Buffer.byteLength(payload));
   stream.write(payload);
-  reply.request.raw.on('data', (chunk: Buffer) => expectGarbage(chunk.length)).once('end', () => stream.end());
+  reply.request.raw
+    .on('data', (chunk: Buffer) => expectGarbage(chunk.length))
+    .once('end', () => stream.end());
   return stream;
 }
 
@@ -96,7 +97,7 @@ function addRoutes(app: App, { routes, https, onAnswer }: AppOptions): void {
 
   for (const route of routes) {
     for (const url of route.paths) {
-      app.route<{ Body: Buffer | undefined }>({
+      app.route<{ Body: Buffer | Refusal | undefined }>({
         // Go's handlers take any method, and operators test them with a bare curl.
         method: METHODS,
         url,
@@ -113,6 +114,7 @@ function addRoutes(app: App, { routes, https, onAnswer }: AppOptions): void {
           const { body = NO_BODY } = request;
           // An idle connection keeps its last request alive.
           request.body = undefined;
+          if (!Buffer.isBuffer(body)) throw new RefusalError(body);
           // A caller that has been told to retry must not have its quota charged for this attempt too.
           if (request.socket.writable) respond(route, reply, body);
         },
@@ -147,7 +149,10 @@ export function createApp(options: AppOptions): App {
 
   const bodies = new ArrivingBodies();
   app.removeAllContentTypeParsers();
-  app.addContentTypeParser(['application/json', '*'], (request, _payload, done) => bodies.read(request.raw, done));
+  // A refusal is passed on as the body, because Fastify closes the connection after a parser's error.
+  app.addContentTypeParser(['application/json', '*'], (request, _payload, done) =>
+    bodies.read(request.raw, (body) => done(null, body)),
+  );
 
   // Fastify's not-found handler would run only after the body had been read.
   app.addHook('onRequest', (request, _reply, done) => {

@@ -19,7 +19,7 @@ const CALL_OVERHEAD_BYTES = 8192;
 // A large patch has been JSON, bytes and base64 on its way into the reply.
 const COPIES_OF_A_REPLY = 4;
 
-type OnBody = (error: RefusalError | null, body?: Buffer) => void;
+type OnBody = (body: Buffer | Refusal) => void;
 
 interface Upload {
   readonly startedAt: number;
@@ -41,11 +41,11 @@ export class ArrivingBodies {
   /** Calls back once, or never if the caller goes away. */
   read(request: IncomingMessage, onBody: OnBody): void {
     const promised = Number(request.headers['content-length']);
-    if (promised > MAX_BODY_BYTES) return onBody(new RefusalError(REFUSALS.tooLarge));
+    if (promised > MAX_BODY_BYTES) return onBody(REFUSALS.tooLarge);
     if (!(promised > 0)) return this.collect(request, onBody);
     // Most bodies arrive in one piece, and need no accounting.
     request.once('data', (chunk: Buffer) => {
-      if (chunk.length === promised) request.once('end', () => onBody(null, chunk));
+      if (chunk.length === promised) request.once('end', () => onBody(chunk));
       else this.collect(request, onBody, chunk);
     });
   }
@@ -76,12 +76,12 @@ export class ArrivingBodies {
 
   private finish(upload: Upload): void {
     const { chunks } = upload;
-    if (this.release(upload)) upload.onBody(null, Buffer.concat(chunks));
+    if (this.release(upload)) upload.onBody(Buffer.concat(chunks));
   }
 
   private refuse(upload: Upload, refusal: Refusal): void {
     this.release(upload);
-    upload.onBody(new RefusalError(refusal));
+    upload.onBody(refusal);
   }
 
   private release(upload: Upload): boolean {

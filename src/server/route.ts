@@ -44,7 +44,9 @@ export class RouteCall {
   ) {}
 
   get path(): string {
-    return this.reply.request.url.split('?', 1)[0] ?? '';
+    const { url } = this.reply.request;
+    const query = url.indexOf('?');
+    return query < 0 ? url : url.slice(0, query);
   }
 
   get contentType(): string {

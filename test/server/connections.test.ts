@@ -129,9 +129,10 @@ t.test('shutdown', async (t) => {
     const { server, url, ca } = await serveHandler(t);
     const agent = new Agent({ keepAlive: true, ca });
     t.equal((await request(`${url}/readyz`, { agent })).headers.connection, 'keep-alive');
-    const closed = server.close(2000);
+    const closed = server.close(3000);
     const reply = await request(`${url}/readyz`, { agent });
     t.match(reply, { status: 503, text: 'shutting down', headers: { connection: 'close' } });
+    t.match(await request(`${url}/no`, { agent }), { status: 404, headers: { connection: 'close' } });
     await closed;
     await t.rejects(request(`${url}/healthz`, { ca }), { code: 'ECONNREFUSED' });
   });

@@ -55,7 +55,7 @@ function settingsOf(flags: ServeFlags, namespace: string): Settings {
 function ownRoutes(namespace: string, log: Logger): Route[] {
   const guard = guardHandler(namespace);
   return [
-    admissionRoute('probe', [`${PROBE_PATH_PREFIX}*`], ({ path }) => probeHandler(path), { log }),
+    admissionRoute('probe', [`${PROBE_PATH_PREFIX}*`], probeHandler, { log }),
     admissionRoute('guard', [GUARD_PATH], () => guard, { log }),
   ];
 }

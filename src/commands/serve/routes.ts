@@ -7,7 +7,7 @@ import type { Verdict } from '../../admission/verdict.js';
 import { answerConversion, type ConversionAnswer } from '../../conversion/answer.js';
 import { messageOf } from '../../output/errors.js';
 import { truncate } from '../../output/truncate.js';
-import type { Answer, RouteCall, Route } from '../../server/route.js';
+import type { Answer, Route } from '../../server/route.js';
 import type { ClusterView } from '../../webhooks/cluster-view.js';
 import type { Conversion } from '../../webhooks/family.js';
 import { conversionsOf, pathsOf, webhooksOf, type FamilyName } from '../../webhooks/index.js';
@@ -79,7 +79,7 @@ function conversionFields({ webhook, request, failure, seconds }: ConversionReco
 export function admissionRoute(
   id: string,
   paths: readonly string[],
-  handlerFor: (call: RouteCall) => Handler,
+  handlerFor: (path: string) => Handler,
   { log, onReview }: RouteObservers = {},
 ): Route {
   function report({ reply, verdict, request }: ReviewAnswer, seconds: number): Answer {
@@ -99,7 +99,7 @@ export function admissionRoute(
     paths,
     results: Object.keys(REVIEW_RESULTS),
     answer(call) {
-      const answer = answerReview(call, handlerFor(call));
+      const answer = answerReview(call, handlerFor(call.path));
       return answer instanceof Promise
         ? answer.then((settled) => report(settled, call.seconds))
         : report(answer, call.seconds);
@@ -134,5 +134,8 @@ export function webhookRoutes(
     const handler: Handler = (request) => webhook.review(request, cluster);
     return admissionRoute(webhook.id, pathsOf(webhook), () => handler, observers);
   });
-  return [...admission, ...conversionsOf(families).map((conversion) => conversionRoute(conversion, observers))];
+  return [
+    ...admission,
+    ...conversionsOf(families).map((conversion) => conversionRoute(conversion, observers)),
+  ];
 }
