@@ -2,8 +2,12 @@
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { generatedFiles } from './generated-files.js';
+import { referencePage } from './reference.js';
 
-for (const [path, text] of Object.entries(await generatedFiles())) {
+const REFERENCE = 'docs/reference.md';
+const files = { ...generatedFiles(), [REFERENCE]: await referencePage(REFERENCE) };
+
+for (const [path, text] of Object.entries(files)) {
   if (existsSync(path) && readFileSync(path, 'utf8') === text) continue;
   mkdirSync(dirname(path), { recursive: true });
   writeFileSync(path, text);

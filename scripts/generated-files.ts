@@ -1,8 +1,9 @@
 // The tracked files that follow from the code, by path. A test fails when one of them is out of date.
 import manifest from '../package.json' with { type: 'json' };
-import { toYaml, type Manifest } from '../src/commands/install/manifest.js';
-import { monitoringManifests, objectsFor } from '../src/commands/install/objects.js';
+import { toYaml, type InstallObject } from '../src/commands/install/manifest.js';
+import { objectsForMonitoring, objectsFor } from '../src/commands/install/objects.js';
 import { DEFAULT_OPTIONS } from '../src/commands/install/options.js';
+import { generatedFiles as chartFiles } from './generate-chart.js';
 
 const HEADER = '# Written by "npm run generate" from src/commands/install/. Change it with an overlay.\n';
 
@@ -15,7 +16,7 @@ const BASE_FILES: Record<string, string> = {
   PodDisruptionBudget: 'disruption-budget',
 };
 
-function baseFileOf({ kind, metadata }: Manifest): string {
+function baseFileOf({ kind, metadata }: InstallObject): string {
   return `${BASE_FILES[kind] ?? (metadata.name.endsWith('-webhooks') ? 'rbac-webhooks' : 'rbac')}.yaml`;
 }
 
@@ -38,10 +39,10 @@ ${names.map((name) => `  - ${name}\n`).join('')}images:
   return {
     ...Object.fromEntries(names.map((name) => [`manifests/base/${name}`, textOf(name)])),
     'manifests/base/kustomization.yaml': kustomization,
-    'manifests/overlays/monitoring/monitoring.yaml': HEADER + toYaml(monitoringManifests(DEFAULT_OPTIONS)),
+    'manifests/overlays/monitoring/monitoring.yaml': HEADER + toYaml(objectsForMonitoring(DEFAULT_OPTIONS)),
   };
 }
 
-export async function generatedFiles(): Promise<Record<string, string>> {
-  return { ...kustomizeFiles() };
+export function generatedFiles(): Record<string, string> {
+  return { ...kustomizeFiles(), ...chartFiles() };
 }

@@ -147,7 +147,11 @@ async function install(operation: Operation, flags: InstallFlags, version: strin
     .filter(({ state }) => state === 'taken-over')
     .map(({ name }) => name);
   step(operation, 'took over', families.join(', ') || 'no webhooks');
-  for (const notice of after.summary.notices) step(operation, 'note', notice);
+  const leftAlone = after.summary.families.flatMap(({ name, reason }) =>
+    reason ? `${name} is not taken over: ${reason}` : [],
+  );
+  for (const notice of after.summary.notices.length ? after.summary.notices : leftAlone)
+    step(operation, 'note', notice);
   await rollout.finish(options);
   await checkWithWrite(operation, after);
   say(`ks-admission is installed, in the ${options.mode} mode.`);

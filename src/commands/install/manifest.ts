@@ -10,7 +10,7 @@ export const COMPONENT_LABEL = 'app.kubernetes.io/component';
 export const OUR_SELECTOR = `${NAME_LABEL}=${NAME}`;
 
 /** An object as we write it. */
-export interface Manifest extends KubeObject {
+export interface InstallObject extends KubeObject {
   apiVersion: string;
   kind: string;
   [field: string]: unknown;
@@ -21,11 +21,11 @@ export function selectorOf(component: string): Record<string, string> {
 }
 
 /** Gives the object the labels by which `uninstall` finds it and the guard protects it. */
-export function manifestOf<Body extends object>(
+export function objectOf<Body extends object>(
   type: ResourceType,
   { name, namespace, labels }: KubeObject['metadata'],
   body: Body,
-): Manifest & Body {
+): InstallObject & Body {
   return {
     apiVersion: apiVersionOf(type),
     kind: type.kind,

@@ -1,6 +1,6 @@
 // The one source of our Kubernetes objects. `install`, the release files and manifests/ all come from here.
 import { NAMESPACE, SERVICE } from '../../k8s/builtin-resources.js';
-import { COMPONENT_LABEL, manifestOf, NAME, NAME_LABEL, selectorOf, type Manifest } from './manifest.js';
+import { COMPONENT_LABEL, objectOf, NAME, NAME_LABEL, selectorOf, type InstallObject } from './manifest.js';
 import { monitoringObjects } from './monitoring.js';
 import type { InstallOptions } from './options.js';
 import { shardObjects } from './packed-program.js';
@@ -17,13 +17,13 @@ export function podSecurityLevel({ mode, seccomp }: InstallOptions): string {
   return seccomp ? 'restricted' : 'baseline';
 }
 
-function disruptionBudget({ namespace, disruptionBudgetVersion: version }: InstallOptions): Manifest[] {
+function disruptionBudget({ namespace, disruptionBudgetVersion: version }: InstallOptions): InstallObject[] {
   if (!version) return [];
   const spec = { maxUnavailable: 1, selector: { matchLabels: selectorOf('service') } };
-  return [manifestOf({ ...DISRUPTION_BUDGET, version }, { name: NAME, namespace }, { spec })];
+  return [objectOf({ ...DISRUPTION_BUDGET, version }, { name: NAME, namespace }, { spec })];
 }
 
-export function monitoringManifests({ namespace }: InstallOptions): Manifest[] {
+export function objectsForMonitoring({ namespace }: InstallOptions): InstallObject[] {
   const spec = {
     clusterIP: 'None',
     selector: { [NAME_LABEL]: NAME },
@@ -36,7 +36,7 @@ export function monitoringManifests({ namespace }: InstallOptions): Manifest[] {
       ({
         ...object,
         metadata: { ...object.metadata, labels: { [NAME_LABEL]: NAME, ...object.metadata.labels } },
-      }) as Manifest,
+      }) as InstallObject,
   );
 }
 
@@ -44,7 +44,7 @@ export function monitoringManifests({ namespace }: InstallOptions): Manifest[] {
  * In an order in which they can be created. Every mode has both workloads, one of them idle: `kubectl apply`
  * deletes nothing, so that is the only way in which it can stop the pods of another mode.
  */
-export function objectsFor(options: InstallOptions): Manifest[] {
+export function objectsFor(options: InstallOptions): InstallObject[] {
   const { namespace, program } = options;
   const priority = {
     // The highest value that is not reserved. Some providers keep the system classes to kube-system.
@@ -52,18 +52,14 @@ export function objectsFor(options: InstallOptions): Manifest[] {
     description: 'Writes to users and KubeFed objects fail while no ks-admission pod runs.',
   };
   return [
-    manifestOf(
-      NAMESPACE,
-      { name: namespace, labels: { [POD_SECURITY_LABEL]: podSecurityLevel(options) } },
-      {},
-    ),
+    objectOf(NAMESPACE, { name: namespace, labels: { [POD_SECURITY_LABEL]: podSecurityLevel(options) } }, {}),
     ...rbacObjects(options),
-    manifestOf(PRIORITY_CLASS, { name: NAME }, priority),
+    objectOf(PRIORITY_CLASS, { name: NAME }, priority),
     ...(program ? shardObjects(program, namespace) : []),
     serviceOf(options),
     deploymentOf(options),
     daemonSetOf(options),
     ...disruptionBudget(options),
-    ...(options.monitoring ? monitoringManifests(options) : []),
+    ...(options.monitoring ? objectsForMonitoring(options) : []),
   ];
 }

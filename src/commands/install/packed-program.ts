@@ -5,7 +5,7 @@ import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { CONFIG_MAP } from '../../k8s/builtin-resources.js';
-import { COMPONENT_LABEL, manifestOf, NAME, type Manifest } from './manifest.js';
+import { COMPONENT_LABEL, objectOf, NAME, type InstallObject } from './manifest.js';
 
 // In base64 this still fits the 256 KiB annotation in which `kubectl apply` keeps a copy of the object.
 const SHARD_BYTES = 180_000;
@@ -59,11 +59,11 @@ export function packProgram(root = packageRoot()): PackedProgram {
 }
 
 /** Named by the hash, so that an upgrade never changes what a running or restarting pod reads. */
-export function shardObjects({ sha256, shards }: PackedProgram, namespace: string): Manifest[] {
+export function shardObjects({ sha256, shards }: PackedProgram, namespace: string): InstallObject[] {
   return shards.map((shard, index) => {
     const number = String(index).padStart(2, '0');
     const name = `${NAME}-program-${sha256.slice(0, 12)}-${number}`;
-    return manifestOf(
+    return objectOf(
       CONFIG_MAP,
       { name, namespace, labels: { [COMPONENT_LABEL]: PROGRAM_COMPONENT } },
       { immutable: true, binaryData: { [`shard-${number}`]: shard.toString('base64') } },

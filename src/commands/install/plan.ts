@@ -103,7 +103,9 @@ export function describePlan(
     ],
     [
       'mode',
-      [mode, ...fallbacks.map((each) => each.mode)].join(', and if the API server cannot reach that, '),
+      fallbacks.length
+        ? `${mode} (then ${fallbacks.map((each) => each.mode).join(', then ')}, if the API server cannot reach it)`
+        : mode,
     ],
     ...facts.proxyEvidence.map((line): [string, string] => ['', line]),
     [

@@ -4,7 +4,7 @@ import { CONFIGURATION_RESOURCE, WEBHOOK_TYPES } from '../../k8s/webhook-configu
 import { CONFIGURATION_NAME, PROBE_CONFIG_MAP, SECRET_NAME } from '../../registration/names.js';
 import type { Access } from '../../webhooks/family.js';
 import { FAMILIES, WEBHOOKS } from '../../webhooks/index.js';
-import { manifestOf, NAME, type Manifest } from './manifest.js';
+import { objectOf, NAME, type InstallObject } from './manifest.js';
 import type { InstallOptions } from './options.js';
 import {
   CLUSTER_ROLE,
@@ -67,7 +67,7 @@ function rulesOf(accesses: readonly Access[]): object[] {
 }
 
 /** The ServiceAccount and its rights. */
-export function rbacObjects(options: InstallOptions): Manifest[] {
+export function rbacObjects(options: InstallOptions): InstallObject[] {
   const { namespace } = options;
   const roles = [
     [ROLE, ROLE_BINDING, NAME, NAMESPACE_ACCESS],
@@ -75,10 +75,10 @@ export function rbacObjects(options: InstallOptions): Manifest[] {
     [CLUSTER_ROLE, CLUSTER_ROLE_BINDING, `${NAME}-webhooks`, FAMILIES.flatMap(({ access }) => access)],
   ] as const;
   return [
-    manifestOf(SERVICE_ACCOUNT, { name: NAME, namespace }, {}),
+    objectOf(SERVICE_ACCOUNT, { name: NAME, namespace }, {}),
     ...roles.flatMap(([role, binding, name, accesses]) => [
-      manifestOf(role, { name, namespace }, { rules: rulesOf(accesses) }),
-      manifestOf(
+      objectOf(role, { name, namespace }, { rules: rulesOf(accesses) }),
+      objectOf(
         binding,
         { name, namespace },
         {

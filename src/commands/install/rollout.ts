@@ -15,7 +15,7 @@ import {
   readCurrentInstall,
   type CurrentInstall,
 } from './current-install.js';
-import { COMPONENT_LABEL, NAME, type Manifest } from './manifest.js';
+import { COMPONENT_LABEL, NAME, type InstallObject } from './manifest.js';
 import { METRICS_SERVICE, objectsFor, POD_SECURITY_LABEL, podSecurityLevel } from './objects.js';
 import type { InstallOptions } from './options.js';
 import { PROGRAM_COMPONENT } from './packed-program.js';
@@ -111,7 +111,7 @@ export class Rollout {
   /** Applies what starts or stops no pod. Until the old pods are gone, the namespace must admit them too. */
   async prepare(options: InstallOptions, { namespace, serving }: CurrentInstall): Promise<void> {
     const { client } = this.operation;
-    const [ourNamespace, ...rest] = objectsFor(options) as [Manifest, ...Manifest[]];
+    const [ourNamespace, ...rest] = objectsFor(options) as [InstallObject, ...InstallObject[]];
     if (namespace && !isOurNamespace(namespace)) {
       await setLabels(client, NAMESPACE, namespace, { [GUARD_LABEL]: 'true' });
     } else {
@@ -120,7 +120,7 @@ export class Rollout {
       const labels = { ...ourNamespace.metadata.labels, [POD_SECURITY_LABEL]: level };
       await apply(client, { ...ourNamespace, metadata: { ...ourNamespace.metadata, labels } });
     }
-    const movesTraffic = ({ kind, metadata }: Manifest): boolean =>
+    const movesTraffic = ({ kind, metadata }: InstallObject): boolean =>
       metadata.name === NAME && [SERVICE, ...WORKLOAD_TYPES].some((type) => type.kind === kind);
     for (const object of rest.filter((each) => !movesTraffic(each))) await apply(client, object);
   }

@@ -4,6 +4,7 @@ import { takeSnapshot } from '../../bootstrap/gateway.js';
 import { sendProbe } from '../../bootstrap/probe.js';
 import { newestOf } from '../../bootstrap/replicas/agreement.js';
 import { summarize } from '../../bootstrap/summary.js';
+import { describeConflict } from '../../bootstrap/takeover/conflicts.js';
 import { EVENT, POD } from '../../k8s/builtin-resources.js';
 import { hasStatus } from '../../kube-client/api-error.js';
 import { CannotRunError, messageOf } from '../../output/errors.js';
@@ -27,6 +28,8 @@ export const POLL_MS = 400;
 const MENTION_AFTER_MS = 4000;
 // A new pod takes a moment to reach the Service. A proxy's refusal does not pass.
 const PROBE_PATIENCE_MS = { proxy: 2000, other: 12_000 };
+// Once the webhooks have moved, the rest takes a second, or the 30 s in which a dead replica's Lease lapses.
+const TAKEOVER_PATIENCE_MS = 45_000;
 
 /** On the pod template: a digest of the rest of it, which tells the current pods from older ones. */
 export const TEMPLATE_ANNOTATION = 'ks-admission/template';
@@ -184,14 +187,23 @@ class WorkloadWatch {
     if (probe?.outcome !== 'answered') return [slow('probe', `the probe does not call ${address} yet`, logs)];
     this.pass('reached', `the API server calls them at ${address}`);
     if (summary.takenOver && summary.address === address) return [];
-    const fixes = summary.conflicts.map(({ fix }) => fix);
-    const cause = `the replicas take over once the probe has been answered for their --settle time`;
-    return [
-      slow(
-        'takeover',
-        cause,
-        [...summary.pending.map((line) => `Not yet ${line}`), ...fixes, logs].join('\n'),
+    if (summary.address !== address)
+      return [
+        slow('settle', 'the webhooks move once the probe has been answered for the --settle time', logs),
+      ];
+
+    const reasons = [
+      ...summary.conflicts.map(describeConflict),
+      ...new Set(
+        summary.replicas.flatMap(({ missingRights }) =>
+          missingRights.map((right) => `The replicas may not ${right}.`),
+        ),
       ),
+      pod && (await readLastWarning(client, pod)),
+    ].filter(Boolean);
+    const cause = `the replicas have not yet ${summary.pending.join('; ') || 'announced themselves'}`;
+    return [
+      { id: 'takeover', cause, nextStep: [...reasons, logs].join('\n'), patienceMs: TAKEOVER_PATIENCE_MS },
     ];
   }
 }
@@ -222,7 +234,8 @@ export async function waitUntilServing(
       if (lastedMs < MENTION_AFTER_MS || mentioned.has(problem.id) || problem !== first) continue;
       mentioned.add(problem.id);
       step(operation, 'waiting', problem.cause);
-      if (!problem.id.startsWith('slow')) step(operation, '', problem.nextStep);
+      if (!problem.id.startsWith('slow'))
+        problem.nextStep.split('\n').forEach((line) => step(operation, '', line));
     }
     if (now > deadline)
       throw new RolloutError({ ...first, cause: `not done after ${timeoutMs / 1000} s: ${first.cause}` });

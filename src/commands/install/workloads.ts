@@ -1,7 +1,7 @@
 // The Deployment, the DaemonSet and the Service of each deployment mode.
 import { DAEMON_SET, DEPLOYMENT, SERVICE } from '../../k8s/builtin-resources.js';
 import { serviceAddress, type WebhookAddress } from '../../registration/webhook-address.js';
-import { COMPONENT_LABEL, manifestOf, NAME, selectorOf, type Manifest } from './manifest.js';
+import { COMPONENT_LABEL, objectOf, NAME, selectorOf, type InstallObject } from './manifest.js';
 import { flagName, flagValue, type InstallOptions, type PodMode } from './options.js';
 import { PROGRAM_DIR, shardObjects, SHARDS_DIR, UNPACK_SCRIPT } from './packed-program.js';
 import type { Container, PodSpec, Workload } from './resources.js';
@@ -181,15 +181,15 @@ function workloadOf(
   role: Role,
   template: Workload['spec']['template'],
   rollout: object,
-): Manifest & Workload {
+): InstallObject & Workload {
   const { labels } = template.metadata;
   // Each revision keeps its program's ConfigMaps alive.
   const spec = { ...rollout, revisionHistoryLimit: 2, selector: { matchLabels: labels }, template };
-  return manifestOf(type, { name: nameOf(role), namespace, labels }, { spec });
+  return objectOf(type, { name: nameOf(role), namespace, labels }, { spec });
 }
 
 /** It has no replicas in the modes that do not use it. */
-export function deploymentOf(options: InstallOptions, role: Role = 'main'): Manifest & Workload {
+export function deploymentOf(options: InstallOptions, role: Role = 'main'): InstallObject & Workload {
   const { mode, hostNetworkReplicas } = options;
   const onHost = mode === 'host-network';
   const component = componentOf('service', role);
@@ -223,7 +223,7 @@ export function deploymentOf(options: InstallOptions, role: Role = 'main'): Mani
 }
 
 /** It selects no node in the modes that do not use it. */
-export function daemonSetOf(options: InstallOptions, role: Role = 'main'): Manifest & Workload {
+export function daemonSetOf(options: InstallOptions, role: Role = 'main'): InstallObject & Workload {
   const component = componentOf('loopback', role);
   const nodeSelectorTerms = CONTROL_PLANE_LABELS.map((key) => ({
     matchExpressions: [{ key, operator: 'Exists' }],
@@ -251,14 +251,14 @@ export function daemonSetOf(options: InstallOptions, role: Role = 'main'): Manif
 export function serviceOf(
   { namespace, serveArgs }: Pick<InstallOptions, 'namespace' | 'serveArgs'>,
   role: Role = 'main',
-): Manifest {
+): InstallObject {
   const port = Number(flagValue(serveArgs, 'service-port') ?? 443);
   // The target port has a name, so that pods on different ports can serve side by side during a rollout.
   const spec = {
     selector: selectorOf(componentOf('service', role)),
     ports: [{ name: 'https', port, targetPort: 'https' }],
   };
-  return manifestOf(SERVICE, { name: nameOf(role), namespace }, { spec });
+  return objectOf(SERVICE, { name: nameOf(role), namespace }, { spec });
 }
 
 export function isStandby({ metadata }: Pick<Workload, 'metadata'>): boolean {

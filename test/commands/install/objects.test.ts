@@ -14,7 +14,7 @@ const objectsIn = (text: string): any[] => parseAllDocuments(text).map((each) =>
 const NO_LOADER = { env: { PATH: process.env.PATH } };
 
 t.test('the generated files are current; if not, run "npm run generate"', async (t) => {
-  for (const [path, text] of Object.entries(await generatedFiles()))
+  for (const [path, text] of Object.entries(generatedFiles()))
     t.equal(readFileSync(join(ROOT, path), 'utf8'), text, path);
 });
 
