@@ -15,7 +15,7 @@ interface Parts {
   readonly whole: string;
   readonly fraction: string;
   readonly family: SuffixFamily;
-  /** Of 1024 in the binary family, else of 10. */
+  /** A power of 1024 for a binary suffix, and of 10 for the others. */
   readonly power: number;
 }
 
@@ -69,7 +69,7 @@ function isKeptAsWritten({ whole, fraction, family, power }: Parts): boolean {
   return fitsInt64 && exponent % 3 === 0 && whole !== '0' && !digits.endsWith('000');
 }
 
-/** Undefined when the text is no quantity, or one of 10^400 or more. */
+/** Returns undefined if the text is no quantity, or is 10^400 or more. */
 export function parseQuantity(text: string): Quantity | undefined {
   const [number = '', sign, whole = '', fraction = ''] = /^([+-]?)0*(\d*)(?:\.(\d*))?/.exec(text) ?? [];
   const suffix = readSuffix(text.slice(number.length));

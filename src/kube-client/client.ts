@@ -102,7 +102,7 @@ export class KubeClient {
       const message =
         timedOut && isWaitingForServer
           ? `the API server at ${this.address} gave ${cause}, and may be throttling our requests`
-          : `cannot reach the API server at ${this.address}: ${cause}`;
+          : `cannot reach the API server at ${this.transport.route}: ${cause}`;
       throw new Error(message, { cause: error });
     } finally {
       clearTimeout(timer);

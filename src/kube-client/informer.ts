@@ -12,6 +12,7 @@ import { QUEUE_TIMEOUT_MS, watch } from './watch.js';
 const WATCH_SECONDS = 10;
 // A long list is old by the time it ends, so the first heartbeat after one comes early.
 const FIRST_WATCH_SECONDS = 1;
+const HEARTBEAT = 'ks-admission-heartbeat';
 const MAX_RETRY_AFTER_MS = 10_000;
 const ABSENT_POLL_MS = 2000;
 const BACKOFF_MS = { first: 100, last: 2000 };
@@ -202,13 +203,18 @@ export class Informer<T extends KubeObject = KubeObject> implements CacheStatus 
 
   /**
    * An API server that has lost etcd still serves watches from its own cache, and ends them on time. So a watch
-   * counts only once a consistent read has succeeded after it. That read asks for one name, to stay cheap.
+   * counts only once a consistent read has succeeded after it. That read matches nothing, and names one
+   * key so that etcd need not scan.
    */
   private async confirm(asOf: number): Promise<void> {
-    const { type, namespace, fieldSelector = 'metadata.name=ks-admission-heartbeat' } = this.options;
+    const { type, namespace = 'default', fieldSelector = `metadata.name=${HEARTBEAT}` } = this.options;
     const { signal } = this.stopping;
     try {
-      const call = { query: { fieldSelector, limit: 1 }, signal, timeoutMs: QUEUE_TIMEOUT_MS };
+      const call = {
+        query: { fieldSelector, labelSelector: HEARTBEAT, limit: 1 },
+        signal,
+        timeoutMs: QUEUE_TIMEOUT_MS,
+      };
       await this.client.request('GET', resourcePath(type, { namespace }), call);
       this.noteCurrent(asOf);
     } catch (error) {

@@ -36,11 +36,16 @@ function pathIn({ path, fields }: KubeconfigItem, key: string): string | undefin
   return file && resolve(dirname(path), file);
 }
 
+function checkedUrl(server: string, source: string): string {
+  if (/^https?:\/\//.test(server) && URL.canParse(server)) return server;
+  throw new Error(`${source} is not an http or https URL`);
+}
+
 /** A pod calls its own API server directly, whatever proxy variables have been injected into it. */
 function inCluster({ master }: KubeconfigChoice): KubeConfig {
   const config = new KubeConfig();
   config.loadFromCluster();
-  if (master) Object.assign(config.getCurrentCluster() ?? {}, { server: master });
+  if (master) Object.assign(config.getCurrentCluster() ?? {}, { server: checkedUrl(master, '--master') });
   return config;
 }
 
@@ -101,10 +106,8 @@ function fromFiles(
   if (!cluster) throw new Error(`context "${name}" names no cluster that it defines`);
 
   const stated = textOf(cluster.fields.server) ?? '';
-  const server = master || (stated.includes('://') ? stated : `http://${stated}`);
-  if (!/^https?:\/\//.test(server) || !URL.canParse(server)) {
-    throw new Error(`the server of context "${name}" is not an http or https URL`);
-  }
+  const withScheme = stated.includes('://') ? stated : `http://${stated}`;
+  const server = checkedUrl(master || withScheme, `the server of context "${name}"`);
   const user = findItem(files, 'user', context.user);
   // Like kubectl, we send no credentials over plain HTTP. The library allows it only with TLS checks off.
   const isPlain = server.startsWith('http:');

@@ -33,6 +33,12 @@ export class Transport {
     return this.server.origin;
   }
 
+  /** Names the server in an error. A proxy is named without its credentials. */
+  get route(): string {
+    const proxy = this.config.getCurrentCluster()?.proxyUrl;
+    return proxy ? `${this.address} through the proxy ${new URL(proxy).host}` : this.address;
+  }
+
   /** The signal covers the reading of the response's body too. */
   async send(call: ApiCall, signal: AbortSignal): Promise<IncomingMessage> {
     // The library is asked on each call, since token and certificate files rotate.

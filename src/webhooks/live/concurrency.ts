@@ -39,12 +39,20 @@ export function limitConcurrency(
   const untilTurn = (signal: AbortSignal): Promise<void> =>
     new Promise((resolve, reject) => {
       signal.throwIfAborted();
-      queue.add(resolve);
-      signal.addEventListener('abort', () => {
-        if (!queue.delete(resolve)) return;
-        const cause = `it gave no answer within the webhook's timeout to the ${limit} calls ahead of this one`;
-        reject(new Error(`the API server may be throttling our requests: ${cause}`));
-      });
+      const start = (): void => {
+        signal.removeEventListener('abort', giveUp);
+        resolve();
+      };
+      const giveUp = (): void => {
+        queue.delete(start);
+        reject(
+          new Error(
+            `the API server may be throttling our requests: ${limit} earlier calls still wait for it`,
+          ),
+        );
+      };
+      queue.add(start);
+      signal.addEventListener('abort', giveUp);
     });
 
   return async (call, signal) => {

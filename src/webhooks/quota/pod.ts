@@ -9,7 +9,7 @@ import { amountsSchema, sumOf, type Amounts } from './amounts.js';
 export interface PodDemand {
   readonly name: string;
   readonly namespace: string;
-  /** By the names that quotas use. */
+  /** Keyed by the resource names that quotas use. */
   readonly usage: Amounts;
   /** The cpu and memory names that some container leaves out, sorted. */
   readonly unstated: readonly string[];
@@ -37,7 +37,7 @@ const podSchema = z.object({
   status: struct({ phase: text }),
 });
 
-type Pod = z.output<typeof podSchema>;
+type DecodedPod = z.output<typeof podSchema>;
 type Side = 'requests' | 'limits';
 
 const COMPUTE = ['cpu', 'memory'];
@@ -65,7 +65,7 @@ export function isTracked(name: string): boolean {
 }
 
 /** Overhead and sidecars do not count, since the controller that recounts a quota ignores them too. */
-function peakOf({ spec }: Pod, side: Side): Amounts {
+function peakOf({ spec }: DecodedPod, side: Side): Amounts {
   const peak = sumOf((spec?.containers ?? []).map(({ resources }) => resources?.[side]));
   for (const { resources } of spec?.initContainers ?? []) {
     for (const [name, quantity] of resources?.[side] ?? []) {
@@ -76,13 +76,13 @@ function peakOf({ spec }: Pod, side: Side): Amounts {
   return peak;
 }
 
-function hasEnded({ metadata, status }: Pod): boolean {
+function hasEnded({ metadata, status }: DecodedPod): boolean {
   if (status?.phase === 'Failed' || status?.phase === 'Succeeded') return true;
   const { deletionTimestamp: deletedAt, deletionGracePeriodSeconds: grace } = metadata ?? {};
   return deletedAt != null && grace != null && Date.now() > Date.parse(deletedAt) + grace * 1000;
 }
 
-function usageOf(pod: Pod): Amounts {
+function usageOf(pod: DecodedPod): Amounts {
   const usage = new Map<string, Quantity>([['count/pods', ONE]]);
   if (hasEnded(pod)) return usage;
   usage.set('pods', ONE);

@@ -2,7 +2,7 @@ import { setImmediate as tick } from 'node:timers/promises';
 import fc from 'fast-check';
 import t from 'tap';
 import { Batches } from '../../../../src/webhooks/quota/live/batches.js';
-import { SharedReads } from '../../../../src/webhooks/live/concurrency.js';
+import { limitConcurrency, SharedReads } from '../../../../src/webhooks/live/concurrency.js';
 import { check } from '../../../support/property.js';
 
 /** A step is a new call, or the end of the nth piece of work that is running. */
@@ -69,7 +69,35 @@ const readsProperty = fc.asyncProperty(stepsOf(fc.constantFrom('a', 'b')), async
   return (await Promise.all(answers)).every(Boolean) && !overlapped;
 });
 
+const limitProperty = fc.asyncProperty(stepsOf(fc.constantFrom('call', 'call', 'abort')), async (steps) => {
+  const running: (() => void)[] = [];
+  const inTurn = limitConcurrency(2);
+  const calls: Promise<unknown>[] = [];
+  const started: number[] = [];
+  let [most, latest] = [0, new AbortController()];
+  await play(steps, running, (step, index) => {
+    if (step === 'abort') return latest.abort();
+    const { signal } = (latest = new AbortController());
+    const call = () => {
+      started.push(index);
+      return new Promise<void>((resolve) => (most = Math.max(most, running.push(resolve))));
+    };
+    calls.push(
+      inTurn(call, signal).then(
+        () => true,
+        () => signal.aborted,
+      ),
+    );
+  });
+  return (
+    (await Promise.all(calls)).every(Boolean) &&
+    most <= 2 &&
+    started.every((index, at) => !at || started[at - 1] < index)
+  );
+});
+
 t.test('under any order of events', async (t) => {
   await check(t, 'each job runs once, alone on its keys, and no batch overtakes another', batchesProperty);
   await check(t, 'a shared read, even a failed one, began no earlier than the call', readsProperty);
+  await check(t, 'limited calls run in order, and each one runs or is aborted', limitProperty);
 });
