@@ -300,7 +300,7 @@ rules:
       - get
       - list
       - watch
-      - patch
+      - update
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -6,7 +6,7 @@ import { ROOT } from '../../support/cleanup.js';
 import {
   calledAddress,
   exits,
-  explainFailure,
+  stopAtFailure,
   failsNoWrite,
   inPod,
   uninstallsCleanly,
@@ -25,7 +25,7 @@ const LOOPBACK = 'https://127.0.0.1:18443';
 t.test('the image that the Dockerfile builds', needsNode(VERSION), async (t) => {
   const image = await dockerfileImage(t, `ks-admission:${manifest.version}`);
   const node = await startNode(t, VERSION);
-  explainFailure(t, node);
+  stopAtFailure(t, node);
   await node.importImage(image);
   await node.becomeControlPlane('control-plane');
   await installBrokenKubeSphere(node);

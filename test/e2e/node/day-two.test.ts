@@ -3,7 +3,7 @@ import t from 'tap';
 import {
   calledAddress,
   exits,
-  explainFailure,
+  stopAtFailure,
   failsNoWrite,
   inPod,
   NEXT_VERSION,
@@ -19,7 +19,7 @@ const VERSION = '1.34.3';
 
 t.test('day two, under steady writes', needsNode(VERSION), async (t) => {
   const node = await startNode(t, VERSION);
-  explainFailure(t, node);
+  stopAtFailure(t, node);
   await node.becomeControlPlane('control-plane');
   await installBrokenKubeSphere(node);
   const originals = await registrations(node);

@@ -3,7 +3,7 @@ import t from 'tap';
 import {
   calledAddress,
   exits,
-  explainFailure,
+  stopAtFailure,
   failsNoWrite,
   inPod,
   NEXT_VERSION,
@@ -25,9 +25,8 @@ const VERSION = process.env.NODE_TEST_KUBERNETES ?? '1.20.3';
 const LOOPBACK = 'https://127.0.0.1:18443';
 
 t.test('an API server behind a dead proxy', needsNode(VERSION), async (t) => {
-  const node = await startNode(t, VERSION, { deadProxy: true });
-  explainFailure(t, node);
-  await node.imitateOldDocker();
+  const node = await startNode(t, VERSION, { deadProxy: true, oldDocker: true });
+  stopAtFailure(t, node);
   await installBrokenKubeSphere(node);
   const originals = await registrations(node);
   const install = (...flags: string[]) => node.ksAdmission('install', '--yes', ...flags, ...QUICKLY);
@@ -35,18 +34,18 @@ t.test('an API server behind a dead proxy', needsNode(VERSION), async (t) => {
   await t.test('install says why its pods do not run', async (t) => {
     t.match(await exits(t, 2, install('--mode=loopback')), 'node-role.kubernetes.io/control-plane');
 
-    await node.kubectl(['taint', 'node', 'node1', 'dedicated=database:NoSchedule']);
-    t.match(await exits(t, 2, install('--mode=service')), /schedul[^]*dedicated/);
-    await node.kubectl(['taint', 'node', 'node1', 'dedicated-']);
-
     const unpullable = install('--mode=service', '--node-image=mirror.invalid/node:24-slim');
     t.match(await exits(t, 2, unpullable), /pull[^]*mirror\.invalid[^]*--node-image/);
+
+    await node.kubectl(['taint', 'node', 'node1', 'dedicated=database:NoSchedule']);
+    t.match(await exits(t, 2, install('--mode=service')), /schedul[^]*dedicated/);
     t.strictSame(await registrations(node), originals, 'no webhook has changed');
   });
 
   await t.test('install ends in the loopback mode by itself', async (t) => {
     await node.becomeControlPlane('master');
-    t.match(await exits(t, 0, install('--node-image=node:24-slim')), 'proxy');
+    await node.kubectl(['taint', 'node', 'node1', 'dedicated-']);
+    t.match(await exits(t, 0, install()), 'proxy');
     t.same(await outcomes(node), WORKING);
     t.equal(await calledAddress(node), LOOPBACK);
     await untilPods(node, 1);

@@ -5,7 +5,7 @@ import t from 'tap';
 import { releaseFiles } from '../../../scripts/release-files.js';
 import { ROOT, tempDir } from '../../support/cleanup.js';
 import { documentedCode } from '../../support/manifests.js';
-import { exits, explainFailure, inPod, uninstallsCleanly, untilPods } from '../../support/node/checks.js';
+import { exits, stopAtFailure, inPod, uninstallsCleanly, untilPods } from '../../support/node/checks.js';
 import {
   installBrokenKubeSphere,
   outcomes,
@@ -22,16 +22,16 @@ const VERSION = process.env.NODE_TEST_KUBERNETES ?? '1.20.3';
 const LIMIT_MS = 60_000;
 
 t.test('one step fixes a broken User webhook', needsNode(VERSION), async (t) => {
-  const node = await startNode(t, VERSION);
-  explainFailure(t, node);
+  const node = await startNode(t, VERSION, { oldDocker: true });
+  stopAtFailure(t, node);
   await node.becomeControlPlane('master');
-  await node.imitateOldDocker();
   await installBrokenKubeSphere(node);
   const originals = await registrations(node);
   const releaseFile = join(tempDir(t), 'ks-admission.yaml');
   writeFileSync(releaseFile, releaseFiles(ROOT)['ks-admission.yaml']);
 
   await t.test('the default seccomp profile makes Node abort here', async (t) => {
+    t.match(await node.kubectl(['get', 'nodes', '--output=wide']), 'docker://20.10.8');
     const metadata = { annotations: { 'seccomp.security.alpha.kubernetes.io/pod': 'runtime/default' } };
     const overrides = JSON.stringify({
       apiVersion: 'v1',

@@ -92,10 +92,15 @@ export async function uninstallsCleanly(t: any, node: RealNode, before: unknown)
   t.strictSame(await registrations(node), before, 'the originals are as they were');
 }
 
-/** Prints what a person would look at, once a test has failed. */
-export function explainFailure(t: any, node: RealNode) {
+/** After a failed subtest, prints what a person would look at. Later ones build on it, so they fail at once. */
+export function stopAtFailure(t: any, node: RealNode) {
+  t.beforeEach(() => {
+    if (!t.passing()) throw new Error('an earlier step has failed');
+  });
+  let explained = false;
   t.afterEach(async (child: any) => {
-    if (child.passing()) return;
+    if (child.passing() || explained) return;
+    explained = true;
     for (const command of [
       'get pods -o wide',
       'get events',

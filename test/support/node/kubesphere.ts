@@ -1,6 +1,6 @@
 // KubeSphere as an operator finds it: ks-controller-manager runs, but its certificate no longer matches the caBundle.
 import { randomUUID } from 'node:crypto';
-import { CRD, DEPLOYMENT, NAMESPACE, SERVICE } from '../../../src/k8s/builtin-resources.js';
+import { CRD, DEPLOYMENT, NAMESPACE, SECRET, SERVICE } from '../../../src/k8s/builtin-resources.js';
 import { CONFIGURATION_RESOURCE } from '../../../src/k8s/webhook-configuration.js';
 import { resourcePath } from '../../../src/kube-client/paths.js';
 import { CONVERSIONS, CUSTOM_RESOURCES, WEBHOOKS } from '../../../src/webhooks/index.js';
@@ -78,7 +78,7 @@ export async function underWrites(node: RealNode, action: () => Promise<unknown>
 }
 
 async function startControllerManager({ client }: RealNode) {
-  const { name, namespace } = KS_CONTROLLER_MANAGER;
+  const { name, namespace, certificateSecret } = KS_CONTROLLER_MANAGER;
   const { keyPair } = await makeCertificates([`${name}.${namespace}.svc`]);
   const script = `require('https').createServer(${JSON.stringify(keyPair)}).listen(8443)`;
   const labels = { app: name };
@@ -86,6 +86,10 @@ async function startControllerManager({ client }: RealNode) {
     tolerations: [{ operator: 'Exists' }],
     containers: [{ name, image: 'node:24-slim', args: ['node', '-e', script] }],
   };
+  await client.create<any>(SECRET, {
+    metadata: { name: certificateSecret, namespace },
+    stringData: { 'tls.crt': keyPair.cert, 'tls.key': keyPair.key },
+  });
   await client.create<any>(DEPLOYMENT, {
     metadata: { name, namespace },
     spec: { selector: { matchLabels: labels }, template: { metadata: { labels }, spec: pod } },
@@ -136,6 +140,6 @@ export async function registrations({ client }: RealNode) {
     name,
     labels,
     annotations,
-    calls: webhooks ?? spec.conversion,
+    calls: webhooks ?? spec?.conversion,
   }));
 }

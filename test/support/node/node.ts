@@ -35,6 +35,8 @@ export function needsNode(version: string) {
 export interface NodeOptions {
   /** Gives the API server an HTTPS_PROXY on which nothing listens. */
   deadProxy?: boolean;
+  /** The node reports Docker 20.10.8, and its default seccomp profile refuses clone3 as that release's does. */
+  oldDocker?: boolean;
 }
 
 export async function startNode(scope: Scope, version: string, options: NodeOptions = {}) {
@@ -44,8 +46,12 @@ export async function startNode(scope: Scope, version: string, options: NodeOpti
 
   let powerOff: () => Promise<unknown> = async () => undefined;
   scope.teardown(() => powerOff());
-  async function powerOn({ deadProxy }: NodeOptions, images: string[] = []) {
-    const env = { PATH: process.env.PATH, API_SERVER_PROXY: deadProxy ? 'http://127.0.0.1:9' : '' };
+  async function powerOn(images: string[] = []) {
+    const env = {
+      PATH: process.env.PATH,
+      API_SERVER_PROXY: options.deadProxy ? 'http://127.0.0.1:9' : '',
+      OLD_DOCKER: options.oldDocker ? 'yes' : '',
+    };
     const child = spawn(join(HERE, 'run-node'), [bin, state, ...images], { env });
     let errors = '';
     child.stderr.on('data', (text) => (errors += text));
@@ -54,7 +60,7 @@ export async function startNode(scope: Scope, version: string, options: NodeOpti
     const isUp = await Promise.race([once(child.stdout, 'data'), closed.then(() => false)]);
     if (!isUp) throw new Error(`the node did not start: ${errors}`);
   }
-  await powerOn(options, [await pauseImage(), await nodeImage()]);
+  await powerOn([await pauseImage(), await nodeImage()]);
 
   const relay = createServer({ pauseOnConnect: true, noDelay: true }, (socket) => {
     const args = [`--target=${read('pid')}`, '--net', 'busybox', 'nc', NODE_IP, '6443'];
@@ -88,28 +94,15 @@ export async function startNode(scope: Scope, version: string, options: NodeOpti
     },
 
     /** Kills every process of the node at once, and starts it again on the same disk. */
-    async cutPower(nextOptions = options) {
+    async cutPower() {
       await powerOff();
-      await powerOn(nextOptions);
+      await powerOn();
     },
 
     /** Labels and taints the node as kubeadm does. Older releases call the role `master`. */
     async becomeControlPlane(role: 'master' | 'control-plane') {
       await kubectl(['label', 'node', 'node1', `node-role.kubernetes.io/${role}=`]);
       await kubectl(['taint', 'node', 'node1', `node-role.kubernetes.io/${role}:NoSchedule`]);
-    },
-
-    /** The node reports Docker 20.10.8, and its default seccomp profile refuses clone3 as that release's does. */
-    async imitateOldDocker() {
-      writeFileSync(join(state, 'refuse-clone3'), '');
-      // Else the kubelet would report containerd again. Its Lease keeps the node ready.
-      const role = JSON.parse(await kubectl(['get', 'clusterrole', 'system:node', '--output=json']));
-      role.rules = role.rules.filter(({ resources }) => !resources.includes('nodes/status'));
-      await kubectl(['replace', '--filename=-'], JSON.stringify(role));
-      await client.request('PATCH', '/api/v1/nodes/node1/status', {
-        contentType: 'application/merge-patch+json',
-        body: { status: { nodeInfo: { containerRuntimeVersion: 'docker://20.10.8' } } },
-      });
     },
 
     /** In bytes. The kernel charges a file's pages to whoever read them first, so only `rss` is the pod's alone. */
