@@ -94,6 +94,8 @@ t.test('a fault has its line and its cause', async (t) => {
     [`${HEAD}---\napiVersion: v1`, /^f:5: the object has no kind/],
     [HEAD.replace('kind: ', 'kind:\u00a0'), /^f:2: .*non-breaking space/],
     [`\`\`\`yaml\n${HEAD}`, /^f:1: .*Markdown fence/],
+    [HEAD.replace('apiVersion: ', 'apiVersion:\u00a0'), /^f:1: .*non-breaking space/],
+    ['// exported\n{\n"kind": "A"\n}', /^f:1: .*Only # starts a comment/],
     ['kind: Pod', /^f:1: the Pod has no apiVersion/],
     ['kind: List\nitems:\n- {apiVersion: v1, kind: Pod}', /^f:3: the Pod has no metadata.name/],
     [

@@ -123,10 +123,12 @@ export class Reviewer {
   }
 
   private unknownType(object: KubeObject): Admission {
-    const meant = meantType(object, this.familyTypes);
+    const meant = meantType(object, [...this.familyTypes, NAMESPACE, ...WORKLOAD_TYPES]);
     if (!meant) return SKIPPED;
-    const verb = this.webhooks.some(({ resource }) => resource === meant) ? 'judges' : 'reads';
-    const warning = `the webhook ${verb} ${apiVersionOf(meant)} ${meant.kind}, not ${object.apiVersion} ${object.kind}`;
+    const who = this.webhooks.some(({ resource }) => resource === meant)
+      ? 'the webhook judges'
+      : 'review reads';
+    const warning = `${who} ${apiVersionOf(meant)} ${meant.kind}, not ${object.apiVersion} ${object.kind}`;
     return { ...SKIPPED, warnings: [warning] };
   }
 

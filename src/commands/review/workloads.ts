@@ -56,12 +56,14 @@ export function addedReplicas(workload: SpecObject, running: SpecObject): number
   return Math.max(wanted - replicasOf(running), Math.min(wanted, Number(isResized)));
 }
 
-/** Checks the templates as a Pod and a PVC are checked. The rest of a workload is left to other tools. */
+/** Checks the number of Pods, and the templates as a Pod and a PVC are checked. The rest of a workload is left to other tools. */
 export function templateMistakes(workload: SpecObject): string[] {
   const path = `${specPath(workload)}.template`;
   const pod = podTemplateOf(workload);
   const claim = { '*': 'any', metadata: METADATA, spec: PVC_SPEC } as const;
+  const counts = { '*': 'any', replicas: 'integer', parallelism: 'integer', completions: 'integer' } as const;
   const mistakes = [
+    ...fieldMistakes(counts, fieldsAt(workload, specPath(workload)), specPath(workload)),
     ...fieldMistakes({ metadata: METADATA, spec: POD_SPEC }, pod, path),
     ...claimTemplatesOf(workload).flatMap((each, index) => [
       ...fieldMistakes(claim, each, `spec.volumeClaimTemplates[${index}]`),

@@ -34,10 +34,11 @@ function looksLikeManifest(value: unknown): boolean {
 }
 
 export function isManifestFile(path: string, text: string, yaml?: ParsedYaml): boolean {
-  // A text that does not parse is judged by its words. With NUL bytes in it, those cannot be seen.
-  if (!yaml) return EXTENSIONS.includes(extname(path)) && /\b(apiVersion|kind)["']?\s*:|\0/.test(text);
-  const items = yaml.documents.flatMap(({ value }) => unpackLists(value));
-  return !items.length || items.some(({ value }) => looksLikeManifest(value));
+  const items = yaml?.documents.flatMap(({ value }) => unpackLists(value)) ?? [];
+  if (yaml && (!items.length || items.some(({ value }) => looksLikeManifest(value)))) return true;
+  // A text that does not parse, or only as one string, is judged by its words. NUL bytes would hide those.
+  const isBroken = items.every(({ value }) => typeof value === 'string');
+  return isBroken && EXTENSIONS.includes(extname(path)) && /\b(apiVersion|kind)["']?\s*:|\0/.test(text);
 }
 
 /** The files that the kustomization in `folder` uses as patches. Each is only a fragment of an object. */
@@ -74,13 +75,15 @@ export class PathFilter {
       : undefined;
   }
 
-  /** For a path that a glob or pre-commit named. The folders on the way to it count too, but may be hidden. */
+  /** For a path that a glob or pre-commit named. It may be hidden, and for a file the folders above it count. */
   async reasonToSkipNamed(path: string, isFolder: boolean): Promise<SkipReason | undefined> {
-    for (let folder = isFolder ? path : dirname(path); folder !== dirname(folder); folder = dirname(folder)) {
+    const own = await this.reasonToSkip(path, isFolder, '.');
+    if (own || isFolder) return own === 'hidden folder' ? undefined : own;
+    for (let folder = dirname(path); folder !== dirname(folder); folder = dirname(folder)) {
       const reason = await this.reasonToSkip(folder, true, '.');
-      if (reason && reason !== 'hidden folder') return reason;
+      if (reason === 'excluded' || reason === 'chart templates') return reason;
     }
-    return isFolder ? undefined : this.reasonToSkip(path, false, '.');
+    return undefined;
   }
 
   /** A pattern with no slash matches any name. Others start at the working folder or at the walk's root. */

@@ -69,8 +69,14 @@ class YamlReader implements ParsedYaml {
       if (!(error instanceof YAMLException)) throw error;
       const lines = text.replace(/\n$/, '').split('\n');
       const line = Math.min(this.lineOf(error, firstLine), firstLine + lines.length - 1);
-      const hint = HINTS.find(([sign]) => sign.test(lines[line - firstLine] ?? ''))?.[1] ?? '';
-      throw new SourceError(line, `not valid YAML or JSON: ${error.reason.slice(0, 200)}${hint}`);
+      const hintAt = (at: number): string =>
+        HINTS.find(([sign]) => sign.test(lines[at - firstLine] ?? ''))?.[1] ?? '';
+      // A stray line may parse as the start of a plain scalar, and then the fault shows only further on.
+      const place =
+        !hintAt(line) && /end of the stream or/.test(error.reason) && hintAt(this.lastLeafLine)
+          ? this.lastLeafLine
+          : line;
+      throw new SourceError(place, `not valid YAML or JSON: ${error.reason.slice(0, 200)}${hintAt(place)}`);
     }
   }
 

@@ -95,6 +95,7 @@ t.test('the right kind in a wrong group', async (t) => {
     'v1 User': 'iam.kubesphere.io/v1alpha2',
     'networking.k8s.io/v1 IPPool': 'network.kubesphere.io/v1alpha1',
     'storage.k8s.io/v1 Accessor': 'storage.kubesphere.io/v1alpha1',
+    'extensions/v1beta1 Deployment': 'apps/v1 Deployment',
     'apps/v1 Pod': 'judges v1 Pod',
   })) {
     t.match(await warningsFor(type), [meant], type);

@@ -82,6 +82,7 @@ t.test('a malformed manifest in a folder is still exit 2', async (t) => {
     [good.replace('name: east, ', ''), /z.yaml:1: .* no metadata.name/],
     [`${good}---\nstray: 1\n`, /z.yaml:6: the object has no kind/],
     ['{"apiVersion":"v1","kind":"Pod"', /z.yaml:1: not valid/],
+    [good.replaceAll(': ', ':\u00a0'), /z.yaml:1: expected a Kubernetes object/],
     [Buffer.from(good, 'utf16le'), /z.yaml:1: .*UTF-16/],
   ];
   for (const [content, stderr] of faults) {

@@ -40,6 +40,9 @@ t.test("a workload's Pods are judged", async (t) => {
   }
   t.match(await warningsFor(workload('Job', 3, { parallelism: 2 })), [/^1 of its 2 Pods/]);
   t.strictSame(await warningsFor(workload('Job', 3, { parallelism: 2, completions: 1 })), []);
+  t.match(await warningsFor(workload('Deployment', 1, { replicas: '9' })), [
+    /^spec.replicas must be an integer/,
+  ]);
   const cronJob = object('batch/v1', 'CronJob', inDev('a'), { jobTemplate: workload('Job', 5) });
   t.match(await warningsFor(cronJob), [/^its Pod would be denied/]);
   t.strictSame(await warningsFor(workload('Deployment', 64, { replicas: 0 })), []);
