@@ -39,7 +39,7 @@ t.test('the printed curl works in any folder, and each review is one line', asyn
   await request(`${url}/typo`, { ca });
   t.equal(await dev.stop(), 0);
   t.same(dev.stdout.match(/(?<=^\d\d:\d\d:\d\d ).*/gm), [
-    'admitted [user-email] CREATE User robin',
+    'admitted [user-email] CREATE User dana',
     'skipped  [kubefed-config] a\\n\\u001b[2Jb: admitted but not judged, since this webhook is not for operation "" on resource ""',
     'denied   [kubefed-config]: 400 contentType=, expected application/json',
     'refused  HTTP 404: no webhook is served at this path',
@@ -109,7 +109,13 @@ t.test('-f reloads what changes, -R reads nested folders, and a broken file lose
   const file = join(cwd, 'state', 'users', 'all.yaml');
   const save = (email) => {
     // Editors save by renaming.
-    writeFileSync(`${file}~`, `{apiVersion: iam.kubesphere.io/v1alpha2, kind: User, metadata: {name: kim}, spec: {email: ${email}}}`.replace(/^/, '---\n'));
+    writeFileSync(
+      `${file}~`,
+      `{apiVersion: iam.kubesphere.io/v1alpha2, kind: User, metadata: {name: kim}, spec: {email: ${email}}}`.replace(
+        /^/,
+        '---\n',
+      ),
+    );
     renameSync(`${file}~`, file);
   };
   mkdirSync(join(file, '..'), { recursive: true });
@@ -135,7 +141,11 @@ t.test('--host goes into the certificate, and wrong uses get a pointer', async (
   const tls = { ca: readFileSync(join(cwd, 'certs', 'ca.crt')), servername: 'host.docker.internal' };
   t.match(await request(`${local}/`, tls), { status: 404, text: /POST an AdmissionReview/ });
   const body = JSON.stringify(pod({}));
-  const bare = await request(`${local}/validate-quota-kubesphere-io-v1alpha2`, { ...tls, headers: JSON_TYPE, body });
+  const bare = await request(`${local}/validate-quota-kubesphere-io-v1alpha2`, {
+    ...tls,
+    headers: JSON_TYPE,
+    body,
+  });
   t.match(bare.text, /bare object.*ks-admission review -f/);
   await dev.stop();
 
