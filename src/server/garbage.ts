@@ -3,9 +3,9 @@ import { runInNewContext } from 'node:vm';
 import { MIB } from './limits.js';
 
 const COLLECT_EVERY_BYTES = 16 * MIB;
-// Past this, the largest review might not fit into KubeFed's limit.
+// Above this resident size, the largest review might not fit into KubeFed's limit.
 const CROWDED_BYTES = 160 * MIB;
-// Several times slower, but Node 24 gives pages back to the system only so. To Node 20 it is a minor collection.
+// This kind of collection is several times slower, but only it makes Node 24 return pages to the system.
 const THOROUGHLY = { type: 'major', execution: 'sync', flavor: 'last-resort' };
 
 type Collector = (options?: typeof THOROUGHLY) => void;
@@ -21,8 +21,8 @@ function exposeCollector(): Collector {
 }
 
 /**
- * Notes bytes that will soon be garbage. V8 lets about 100 MiB of dead buffers pile up, whatever the
- * container's limit, so bulk traffic pays for a collection now and then. Ordinary reviews do not come here.
+ * Counts bytes of large bodies that will soon be garbage, and forces a collection now and then. V8 is too slow
+ * to free them: left to itself, it lets hostile callers fill a cgroup of 256 MiB. Ordinary reviews never get here.
  */
 export function expectGarbage(bytes: number): void {
   uncollected += bytes;

@@ -28,6 +28,8 @@ import { kubernetes, locate, needs, node24 } from '../support/tools.js';
 import { until } from '../support/wait.js';
 
 const KUBEFED_LIMIT_MIB = 256;
+// V8 gives itself a young generation of this size in a cgroup of 256 MiB, and an old one twice as large.
+const POD_SIZED_HEAP = '--max-old-space-size=128 --max-semi-space-size=1';
 const small = user('dana@example.com');
 
 async function inBatches<T>(count: number, open: () => Promise<T>) {
@@ -41,7 +43,7 @@ async function abuse(t: Test, node: string, env = {}) {
   await registerOriginal(cluster, 'workspace-quota');
   const server = await launchReplica(t, cluster, ['--log-level=debug', '--metrics-addr=127.0.0.1:0'], {
     node,
-    env: { ...env, NODE_OPTIONS: '--max-old-space-size=128' },
+    env: { ...env, NODE_OPTIONS: POD_SIZED_HEAP },
   });
   await until('quota to be registered', async () =>
     (await entryNames(cluster)).some((name) => name.includes('quota')),

@@ -1,6 +1,7 @@
 import t from 'tap';
 import { FEDERATED_TYPE_CONFIG, KUBEFED_CONFIG } from '../../src/webhooks/kubefed/resources.js';
 import { USER } from '../../src/webhooks/users/resources.js';
+import { listening } from '../support/cert-dir.js';
 import { startCluster } from '../support/cluster.js';
 import {
   configurationOf,
@@ -64,7 +65,7 @@ for (const version of KUBERNETES_VERSIONS) {
   t.test(`from nothing but CRDs, on Kubernetes ${version}`, needs(kubernetes(version)), async (t) => {
     const cluster = await startCluster(t, { version, namespaces: [] });
 
-    const byUrl = await launchReplica(t, cluster);
+    const byUrl = await launchReplica(t, cluster, ['--metrics-addr=127.0.0.1:0']);
     await untilEnforced(cluster);
     await untilDefaulting(cluster);
     await assertEnforced(t, cluster, 'url');
@@ -81,6 +82,15 @@ for (const version of KUBERNETES_VERSIONS) {
       [],
       'nothing needed repair',
     );
+    const { metricsUrl } = await listening(byUrl);
+    const takenOver = await until('the takeover to show in the metrics', async () => {
+      const series = (await (await fetch(metricsUrl)).text()).match(/^ks_admission_family_taken_over.*/gm);
+      return series?.every((line) => line.endsWith(' 1')) && series;
+    });
+    t.same(takenOver, [
+      'ks_admission_family_taken_over{family="users"} 1',
+      'ks_admission_family_taken_over{family="kubefed"} 1',
+    ]);
 
     const service = await startService(t, cluster);
     await service.addReplica();
