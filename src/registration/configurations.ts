@@ -60,5 +60,3 @@ export function annotated<T extends KubeObject>(object: T, changes: Record<strin
   );
   return { ...object, metadata: { ...object.metadata, annotations: Object.fromEntries(kept) } };
 }
-
-export { ourWebhooks as ourEntries, registeredAddress as registeredTarget };

@@ -20,5 +20,3 @@ export const GUARD_LABEL = 'ks-admission/guarded';
 
 /** On the Lease that each replica renews, with the value `true`. */
 export const REPLICA_LABEL = 'ks-admission/replica';
-
-export { GUARD_WEBHOOK as GUARD_ENTRY, PROBE_WEBHOOK as PROBE_ENTRY };

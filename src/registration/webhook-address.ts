@@ -32,5 +32,3 @@ export function hostsOf(address: WebhookAddress, namespace: string): string[] {
   const host = name ? `${name}.${namespace}.svc` : new URL(address).hostname.replace(/^\[|\]$/g, '');
   return [host, 'localhost', '127.0.0.1', '::1'];
 }
-
-export { addressOf as targetOf, serviceAddress as serviceTarget };
