@@ -1,3 +1,4 @@
+import { constants } from 'node:os';
 import type { ConformanceFlags } from '../../cli/commands/conformance.js';
 import { readInputFile } from '../../input/input-files.js';
 import { CannotRunError } from '../../output/errors.js';
@@ -6,7 +7,6 @@ import { parseCertificates } from '../../pki/pem.js';
 import { DEFAULT_KUBEFED_VERSION } from '../../webhooks/kubefed/versions.js';
 import { EXIT, type ExitCode } from '../exit-codes.js';
 import { junitReport, withStatus, writeJunitFile, type TestResult } from '../junit.js';
-import { untilStopped } from '../signals.js';
 import { printReport, type OutputStreams } from '../streams.js';
 import { readRecordedCases } from './cases.js';
 import { caseCheck, isChosen, type CaseSelection, type ConformanceCheck } from './check.js';
@@ -49,14 +49,16 @@ async function cleanUp(objects: OwnedObjects): Promise<boolean> {
 
 function abortOnStop(): AbortSignal {
   const stopping = new AbortController();
-  // Under npx one Ctrl-C arrives twice, from the terminal and from npm, and must not count as a second signal.
-  const ignore = (): void => undefined;
-  process.on('SIGINT', ignore).on('SIGTERM', ignore);
-  void untilStopped().then((name) => {
-    setTimeout(() => process.off('SIGINT', ignore).off('SIGTERM', ignore), ECHO_MS).unref();
+  let firstAt: number | undefined;
+  const onSignal = (name: NodeJS.Signals): void => {
+    firstAt ??= performance.now();
+    // Under npx one Ctrl-C arrives twice, from the terminal and from npm, and must not count as a second signal.
+    if (performance.now() - firstAt > ECHO_MS) process.exit(128 + constants.signals[name]);
+    if (stopping.signal.aborted) return;
     process.stderr.write('Stopping. Removing what this run created; a second signal leaves it behind.\n');
     stopping.abort(new CannotRunError(`stopped by ${name}`));
-  });
+  };
+  process.on('SIGINT', onSignal).on('SIGTERM', onSignal);
   return stopping.signal;
 }
 

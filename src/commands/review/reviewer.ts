@@ -8,11 +8,7 @@ import { diffLines } from '../../output/diff.js';
 import type { RuleSettings } from '../../webhooks/cluster-view.js';
 import type { FamilyName, Webhook } from '../../webhooks/family.js';
 import { conversionsOf, familiesNamed, FAMILY_NAMES, webhooksOf } from '../../webhooks/index.js';
-import {
-  DEFAULT_KUBEFED_VERSION,
-  KUBEFED_VERSIONS,
-  type KubeFedVersion,
-} from '../../webhooks/kubefed/versions.js';
+import { DEFAULT_KUBEFED_VERSION, type KubeFedVersion } from '../../webhooks/kubefed/versions.js';
 import { OfflineCluster } from '../../webhooks/offline/cluster.js';
 import { WORKSPACE_QUOTA } from '../../webhooks/quota/resources.js';
 import { ACCESSOR } from '../../webhooks/storage/resources.js';
@@ -27,6 +23,7 @@ import {
 } from './api-server.js';
 import { applyOver, lastAppliedOf } from './apply-merge.js';
 import { Forecast, isQuota, statusOfQuota, type LaterDenial } from './forecast.js';
+import { kubefedVersionHint } from './kubefed-hint.js';
 import { meantType, metadataMistakes, objectMistakes } from './mistakes.js';
 import { claimTemplatesOf, replicasOf, templateMistakes, WORKLOAD_TYPES } from './workloads.js';
 
@@ -192,35 +189,13 @@ export class Reviewer {
     const result = patched(shown, admission.patch);
     const diff = result === shown ? [] : diffLines(shown, result, 'by name');
     const hint =
-      admission.denial || mistakes.length ? await this.versionHint(type, placed, request) : undefined;
+      admission.denial || mistakes.length
+        ? await kubefedVersionHint(this.webhooks, this.kubefedVersion, placed, request)
+        : undefined;
     const review = { ...admission, operation, namespace, warnings, object: result, diff, hint };
     if (WORKLOAD_TYPES.includes(type) || (type === POD && !old && !admission.denial))
       this.upcoming.set(key, review);
     return review;
-  }
-
-  /** KubeFed's rules and fields differ between releases, and the manifest may be written for another one. */
-  private async versionHint(
-    type: ResourceType,
-    manifest: KubeObject,
-    request: AdmissionRequest,
-  ): Promise<string | undefined> {
-    if (!this.webhooks.some(({ family, resource }) => family === 'kubefed' && resource === type))
-      return undefined;
-    const accepting: string[] = [];
-    for (const kubefedVersion of KUBEFED_VERSIONS) {
-      const { denial, patch } = await admit(
-        this.webhooks,
-        type,
-        request,
-        new OfflineCluster([], { kubefedVersion }),
-      );
-      const result = patched(request.object as KubeObject, patch);
-      if (!denial && !objectMistakes(type, kubefedVersion, manifest, result).length)
-        accepting.push(kubefedVersion);
-    }
-    const hint = `these are the rules of KubeFed ${this.kubefedVersion}; --kubefed-version ${accepting.join(', ')} would accept it`;
-    return accepting.length ? hint : undefined;
   }
 
   /** Nothing is said of the kinds of a family that --webhooks leaves out. */
