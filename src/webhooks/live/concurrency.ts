@@ -45,11 +45,7 @@ export function limitConcurrency(
       };
       const giveUp = (): void => {
         queue.delete(start);
-        reject(
-          new Error(
-            `the API server may be throttling our requests: ${limit} earlier calls still wait for it`,
-          ),
-        );
+        reject(signal.reason as Error);
       };
       queue.add(start);
       signal.addEventListener('abort', giveUp);

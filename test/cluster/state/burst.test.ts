@@ -43,7 +43,7 @@ for (const version of ['1.20.3', '1.34.3']) {
     const importer = connect({ kubeconfig: cluster.kubeconfigFor({ token }) });
     t.teardown(() => importer.close());
 
-    async function burstThrough(name: string, port: number, size: number) {
+    async function burstThrough(name: string, port: number) {
       const objectSelector = { matchLabels: { burst: name } };
       await register(name, [
         entryFor('users.example.com', `https://127.0.0.1:${port}${EMAIL_PATH}`, { objectSelector }),
@@ -57,7 +57,7 @@ for (const version of ['1.20.3', '1.34.3']) {
       await until('the registration', async () =>
         (await create(`probe-${tries++}`, 'malformed')).startsWith('400'),
       );
-      return [...new Set(await Promise.all(Array.from({ length: size }, (_, index) => create(index))))];
+      return [...new Set(await Promise.all(Array.from({ length: 50 }, (_, index) => create(index))))];
     }
 
     if (version === '1.20.3') {
@@ -68,13 +68,16 @@ for (const version of ['1.20.3', '1.34.3']) {
           replica.process.logs().find(({ msg }) => /FlowSchema/.test(msg)),
         );
         t.match(warning.cause, /cannot get resource "clusterroles"/, 'and names the right that it lacks');
-        const failures = (await burstThrough('starved', replica.port, 30)).filter(
+        const failures = (await burstThrough('starved', replica.port)).filter(
           (outcome) => outcome !== 'created',
         );
-        t.ok(failures.length, 'the burst starves its Lease writes');
+        t.ok(
+          failures.some((failure) => failure.startsWith('503')),
+          'the burst starves its Lease writes',
+        );
         t.match(
           failures,
-          failures.map(() => /^503 .*throttling our requests/),
+          failures.map(() => /^(503 .*throttling our requests|429 )/),
           'and the error says so',
         );
       });
@@ -103,7 +106,7 @@ for (const version of ['1.20.3', '1.34.3']) {
         );
       });
       t.match(flowSchema.metadata.ownerReferences, [{ kind: 'ClusterRole', uid: role.metadata.uid }]);
-      t.same(await burstThrough('served', replica.port, 50), ['created'], 'every create succeeds');
+      t.same(await burstThrough('served', replica.port), ['created'], 'every create succeeds');
     });
   });
 }

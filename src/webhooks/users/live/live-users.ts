@@ -86,6 +86,9 @@ class UserWatch {
   }
 }
 
+const TOO_SLOW =
+  "the API server gave no answer within the webhook's timeout, and may be throttling our requests";
+
 const unknown = (cause: string): Availability => ({ is: 'unknown', cause });
 
 /** The Users of a real cluster. Their e-mail addresses stay unique however many replicas review them. */
@@ -123,10 +126,11 @@ export class LiveUsers implements UserDirectory, LivePart {
     if (this.waiting >= this.settings.maxWaiting) {
       return unknown(`${this.waiting} other reviews are waiting for the API server`);
     }
+    const { signal } = request;
     this.waiting++;
-    return new Reservation({ state, informer, match, inTurn }, write, request.signal)
+    return new Reservation({ state, informer, match, inTurn }, write, signal)
       .run()
-      .catch((error: unknown) => unknown(messageOf(error)))
+      .catch((error: unknown) => unknown(error === signal.reason ? TOO_SLOW : messageOf(error)))
       .finally(() => this.waiting--);
   }
 }

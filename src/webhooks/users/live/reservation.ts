@@ -23,6 +23,9 @@ import { CALL_TIMEOUT_MS, type ReplicaState } from './replica-state.js';
 
 // How long a review waits for a rival's write to be stored, or for the index to catch up.
 const WAIT_MS = 2000;
+// A busy API server gets longer on the second try. It does not get all of the webhook's timeout, because the
+// create that waits for us holds one of its seats.
+const SECOND_TRY_MS = 10_000;
 const POLL_MS = { first: 10, last: 250 };
 
 const NAME_TAKEN: Availability = { is: 'name-taken' };
@@ -160,14 +163,13 @@ export class Reservation {
    */
   private call<T>(send: (options: CallOptions) => Promise<T>): Promise<T> {
     const { signal } = this;
-    const options = { timeoutMs: CALL_TIMEOUT_MS, signal };
     return this.context.inTurn(async () => {
       signal.throwIfAborted();
       try {
-        return await send(options);
+        return await send({ timeoutMs: CALL_TIMEOUT_MS, signal });
       } catch (first) {
         if (first instanceof ApiError || signal.aborted) throw first;
-        return send(options).catch((second: unknown) => {
+        return send({ timeoutMs: SECOND_TRY_MS, signal }).catch((second: unknown) => {
           throw signal.aborted ? first : second;
         });
       }
