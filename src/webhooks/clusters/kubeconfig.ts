@@ -1,9 +1,11 @@
 // Reads a kubeconfig that came in a request. It is a stranger's input, so it never goes to our own loader,
 // which runs `exec` plugins and reads files. Errors name fields and never quote a value that may be secret.
+import { isIPv6 } from 'node:net';
+import { unescape } from 'node:querystring';
 import * as z from 'zod';
 import { isBase64 } from '../../go/base64.js';
 import { quote } from '../../go/go-string.js';
-import { parseServerUrl, parseUrl, type GoUrl } from '../../go/go-url.js';
+import { parseServerUrl, parseUrl } from '../../go/go-url.js';
 import { parseYaml, SourceError } from '../../input/manifests/yaml-documents.js';
 import { decodeText } from '../../input/text-file.js';
 import { decode, DecodeError } from '../../k8s/decode.js';
@@ -14,8 +16,22 @@ import { matchesKey } from '../../pki/x509.js';
 
 export const MAX_KUBECONFIG_KIB = 256;
 const MAX_URL_LENGTH = 2048;
+const HOSTNAME = /^[\w.-]{1,253}$/;
+const DEFAULT_PORTS: Record<string, number> = { http: 80, https: 443, socks5: 1080 };
 const NO_CONFIGURATION =
   'invalid configuration: no configuration has been provided, try setting KUBERNETES_MASTER environment variable';
+
+export interface RemoteAddress {
+  readonly scheme: string;
+  /** As the URL has it, with brackets and port. */
+  readonly host: string;
+  readonly hostname: string;
+  readonly port: number;
+  readonly path: string;
+  /** Only a proxy's are used. */
+  readonly username: string;
+  readonly password: string;
+}
 
 export interface MemberTls {
   /** PEM. Without it, Node's own roots are trusted. */
@@ -28,8 +44,8 @@ export interface MemberTls {
 
 /** All that is needed to call a member cluster's API server. */
 export interface MemberAccess {
-  readonly server: GoUrl;
-  readonly proxy?: GoUrl;
+  readonly server: RemoteAddress;
+  readonly proxy?: RemoteAddress;
   /** Absent for plain HTTP. */
   readonly tls?: MemberTls;
   readonly headers: Readonly<Record<string, string | string[]>>;
@@ -142,16 +158,40 @@ function checkCredentials(cluster: ClusterFields, user: UserFields): void {
     throw new DecodeError('invalid configuration: as-groups needs as');
 }
 
-function urlIn(field: string, address: string, schemes: string[]): GoUrl {
-  if (address.length > MAX_URL_LENGTH) {
+function checkedHostname(field: string, name: string): string {
+  if (HOSTNAME.test(name) || (isIPv6(name) && !name.includes('%'))) return name;
+  throw new DecodeError(`invalid configuration: ${field} has no valid host name or IP address`);
+}
+
+function addressIn(field: string, text: string, schemes: string[]): RemoteAddress {
+  if (text.length > MAX_URL_LENGTH) {
     throw new DecodeError(`${field} is over the limit of ${MAX_URL_LENGTH} characters`);
   }
-  const url = field === 'server' ? parseServerUrl(address, 'http') : parseUrl(address);
-  if ('fault' in url || !url.host || Number(url.port) > 65_535) {
+  const url = field === 'server' ? parseServerUrl(text, 'http') : parseUrl(text);
+  if ('fault' in url || Number(url.port) > 65_535) {
     throw new DecodeError(`invalid configuration: ${field} is not a valid URL`);
   }
-  if (schemes.includes(url.scheme)) return url;
-  throw new DecodeError(`invalid configuration: the scheme of ${field} must be one of ${schemes.join(', ')}`);
+  const { scheme, host, path } = url;
+  if (!schemes.includes(scheme)) {
+    throw new DecodeError(
+      `invalid configuration: the scheme of ${field} must be one of ${schemes.join(', ')}`,
+    );
+  }
+  const hostname = checkedHostname(field, host.replace(/:\d*$/, '').replace(/^\[(.*)\]$/, '$1'));
+  const [username = '', password = ''] = (url.userinfo ?? '').split(/:(.*)/).map((part) => unescape(part));
+  // The protocol gives each a length of one byte.
+  if (scheme === 'socks5' && [username, password].some((part) => Buffer.byteLength(part) > 255)) {
+    throw new DecodeError('invalid configuration: a SOCKS user name or password has at most 255 bytes');
+  }
+  return {
+    scheme,
+    host,
+    hostname,
+    port: Number(url.port || DEFAULT_PORTS[scheme]),
+    path,
+    username,
+    password,
+  };
 }
 
 function headersFor(user: UserFields): MemberAccess['headers'] {
@@ -172,7 +212,8 @@ function tlsFor(cluster: ClusterFields, user: UserFields): MemberTls | string {
   const ca = caText ? parseCertificates(caText).map(String) : undefined;
   if (ca?.length === 0)
     return 'unable to load root certificates: certificate-authority-data holds no PEM certificate';
-  const tls = { ca, insecure, serverName: cluster['tls-server-name'] || undefined };
+  const name = cluster['tls-server-name'];
+  const tls = { ca, insecure, serverName: name ? checkedHostname('tls-server-name', name) : undefined };
 
   const [cert, key] = [pemOf(user['client-certificate-data']), pemOf(user['client-key-data'])];
   if (!cert) return tls;
@@ -190,9 +231,9 @@ export function readMemberAccess(kubeconfig: Buffer, name: string): MemberAccess
     if (!cluster.server)
       throw new DecodeError("invalid configuration: the current context's cluster has no server");
     checkCredentials(cluster, user);
-    const server = urlIn('server', cluster.server, ['http', 'https']);
+    const server = addressIn('server', cluster.server, ['http', 'https']);
     const proxyUrl = cluster['proxy-url'];
-    const proxy = proxyUrl ? urlIn('proxy-url', proxyUrl, ['http', 'https', 'socks5']) : undefined;
+    const proxy = proxyUrl ? addressIn('proxy-url', proxyUrl, ['http', 'https', 'socks5']) : undefined;
     // Like client-go, send no credentials over plain HTTP.
     if (server.scheme === 'http') return { server, proxy, headers: {} };
     const tls = tlsFor(cluster, user);

@@ -1,4 +1,5 @@
 // The members and proxies here are mocks on loopback, for the faults that a real API server will not show.
+import { subscribe } from 'node:diagnostics_channel';
 import { once } from 'node:events';
 import http from 'node:http';
 import https from 'node:https';
@@ -19,7 +20,8 @@ const [own, other] = await Promise.all([
   makeCertificates(['127.0.0.1'], 'other-ca'),
 ]);
 
-const sockets = new Set<net.Socket>();
+const dialled: net.Socket[] = [];
+subscribe('net.client.socket', ({ socket }: any) => dialled.push(socket));
 let connections = 0;
 let seen: http.IncomingMessage[] = [];
 let respond: (response: http.ServerResponse) => void;
@@ -35,7 +37,7 @@ const reply =
 async function listen(server: net.Server) {
   server.on('connection', (socket) => {
     connections++;
-    sockets.add(socket.on('close', () => sockets.delete(socket)).on('error', () => undefined));
+    socket.on('error', () => undefined).unref();
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
   t.teardown(() => void server.close());
@@ -65,7 +67,7 @@ const tryMember = (cluster: object = {}, user: object = {}, signal?: AbortSignal
 t.beforeEach(() => {
   [seen, connections, respond] = [[], 0, reply(200, { metadata: { uid: 'u1' } })];
 });
-t.afterEach(() => until('every connection to be closed', () => sockets.size === 0));
+t.afterEach(() => until('every connection to be closed', () => dialled.every((socket) => socket.destroyed)));
 
 t.test('the same member is admitted after one GET, with each kind of credentials', async (t) => {
   const pair = {
@@ -80,6 +82,7 @@ t.test('the same member is admitted after one GET, with each kind of credentials
     { as: 'x', 'as-groups': ['y', 'z'] },
   ];
   for (const user of users) t.equal(await tryMember({}, user), 'admitted');
+  t.equal(dialled.length, users.length);
   t.strictSame(
     seen.map(({ method, url }) => `${method} ${url}`),
     users.map(() => `GET ${PATH}`),
@@ -175,6 +178,11 @@ t.test('a kubeconfig that would run a program or read a file is denied before an
   }
   t.match(await tryMember({ 'certificate-authority': 'f' }), '"certificate-authority" is not allowed');
   t.match(await tryMember({ 'proxy-url': `ftp://${plain}` }), 'the scheme of proxy-url');
+  const long = 'x'.repeat(256);
+  const socks = { 'proxy-url': `socks5://${plain}` };
+  t.match(await tryMember({ ...socks, server: `https://${long}` }), 'server has no valid host name');
+  t.match(await tryMember({ 'proxy-url': `socks5://me:${long}@${plain}` }), 'at most 255 bytes');
+  t.match(await tryMember({ 'tls-server-name': 'a\0b' }), 'tls-server-name has no valid host name');
   t.match(await tryMember({}, { token: 1 }), 'kubeconfig.users[0].user.token: expected a string');
   t.match(await tryMember({}, { token: 'x'.repeat(MAX_KUBECONFIG_KIB * 1024) }), 'over the limit of 256 KiB');
   const mismatched = {
