@@ -3,6 +3,7 @@ import { dirname, join, relative } from 'node:path';
 import t from 'tap';
 import { createProgram } from '../../src/cli/program.js';
 import { ROOT } from '../support/cleanup.js';
+import { stepsOf } from '../support/guide.js';
 
 const pagesIn = (folder) =>
   readdirSync(join(ROOT, folder)).flatMap((name) => (name.endsWith('.md') ? join(ROOT, folder, name) : []));
@@ -58,4 +59,8 @@ t.test('every command line in the docs uses flags that exist', async (t) => {
     lines.filter(({ unknown }) => unknown.length),
     [],
   );
+});
+
+t.test("the Chinese operator's guide shows the commands and the output of the English one", async (t) => {
+  t.strictSame(stepsOf('docs/guides/operator.zh-CN.md'), stepsOf('docs/guides/operator.md'));
 });
