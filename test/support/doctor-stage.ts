@@ -8,6 +8,10 @@ import { buffer, json } from 'node:stream/consumers';
 import { judge } from '../../src/admission/judge.js';
 import { decodeRequest, envelopeOf } from '../../src/admission/request.js';
 import { encodeResponse } from '../../src/admission/response.js';
+import { examine } from '../../src/commands/doctor/examine.js';
+import { jsonOf } from '../../src/commands/doctor/report/json.js';
+import { exitCodeOf } from '../../src/commands/doctor/run.js';
+import { Shell } from '../../src/commands/doctor/shell.js';
 import { answerConversion } from '../../src/conversion/answer.js';
 import { resourcePath } from '../../src/kube-client/paths.js';
 import { DEPLOYMENT, ENDPOINTS, SECRET, SERVICE } from '../../src/k8s/builtin-resources.js';
@@ -173,6 +177,12 @@ function workstation(scope: Scope, cluster: Cluster) {
   };
 }
 
+async function examineInProcess({ client, kubeconfig }: Cluster) {
+  const shell = new Shell({ kubeconfig });
+  const report = await examine(client, { namespace: 'ks-admission', shell, track: (_, work) => work });
+  return { code: exitCodeOf(report), stdout: JSON.stringify(jsonOf(report)), stderr: '' };
+}
+
 export async function stageOriginals(scope: Scope, cluster: Cluster) {
   const kubesphere = await installServer(scope, cluster, KS_CONTROLLER_MANAGER);
   const kubefed = await installServer(scope, cluster, KUBEFED_WEBHOOK);
@@ -211,15 +221,12 @@ export async function stageOriginals(scope: Scope, cluster: Cluster) {
       await stage.register();
     },
 
+    /** With no flags it runs in this process, which saves a start of the program for each of some sixty reports. */
     async doctor(args: string[] = [], kubeconfig = cluster.kubeconfig) {
-      const { code, stdout, stderr } = await cli([
-        'doctor',
-        '-o',
-        'json',
-        '--kubeconfig',
-        kubeconfig,
-        ...args,
-      ]);
+      const { code, stdout, stderr } =
+        args.length || kubeconfig !== cluster.kubeconfig
+          ? await cli(['doctor', '-o', 'json', '--kubeconfig', kubeconfig, ...args])
+          : await examineInProcess(cluster);
       if (code === 2) throw new Error(stderr);
       const report = JSON.parse(stdout);
       return {

@@ -3,13 +3,16 @@ import type { Operation } from '../operations/operation.js';
 import { originalsIn } from '../../registration/originals.js';
 import { pathOf } from '../../k8s/webhook-configuration.js';
 import { webhookAt } from '../../webhooks/index.js';
+import { groupBy } from './group-by.js';
 import { inspect, staticFaults, type InspectedWebhook } from './inspect.js';
 
 function broken(originals: readonly InspectedWebhook[]): string[] {
-  const faults = originals.flatMap((item) =>
-    staticFaults(item).map(
-      ({ cause, summary }) => `the original ${item.entry.name} is broken (${cause}). ${summary.en}`,
-    ),
+  const found = originals.flatMap((item) => staticFaults(item).map((fault) => ({ ...fault, item })));
+  const faults = [...groupBy(found, ({ cause, summary }) => `(${cause}). ${summary.en}`)].map(
+    ([fault, same]) => {
+      const others = same.length > 1 ? ` The same holds for ${same.length - 1} more.` : '';
+      return `the original ${same[0]?.item.entry.name} is broken ${fault}${others}`;
+    },
   );
   if (!faults.length) return [];
   return [

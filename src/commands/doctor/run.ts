@@ -4,7 +4,7 @@ import { jsonOf } from './report/json.js';
 import { Progress } from './report/progress.js';
 import type { DoctorReport } from './findings.js';
 import { formatText, languageOf } from './report/text.js';
-import { CannotRunError, messageOf } from '../../output/errors.js';
+import { CannotRunError } from '../../output/errors.js';
 import { readInputFile, type InputFile } from '../../input/input-files.js';
 import { formatJson, printable, wantsColour } from '../../output/terminal.js';
 import type { DoctorFlags } from '../../cli/commands/doctor.js';
@@ -52,9 +52,7 @@ async function examineCluster(flags: DoctorFlags, shell: Shell): Promise<DoctorR
   const { client, namespace } = openCluster(flags);
   process.stderr.write(`Examining ${printable(client.address)}\n`);
   // An exec plugin may prompt on the terminal, and the progress line would erase its prompt.
-  await client.authenticate()?.catch((error) => {
-    throw new CannotRunError(messageOf(error));
-  });
+  await client.authenticate();
   const progress = new Progress(process.stderr, process.env);
   try {
     return await examine(client, { ...flags, namespace, shell, track: progress.track.bind(progress) });
@@ -62,6 +60,10 @@ async function examineCluster(flags: DoctorFlags, shell: Shell): Promise<DoctorR
     progress.stop();
     client.close();
   }
+}
+
+export function exitCodeOf({ findings, notVerified }: DoctorReport): number {
+  return findings.length || notVerified.length ? EXIT.finding : EXIT.fine;
 }
 
 export async function doctor(flags: DoctorFlags): Promise<void> {
@@ -74,5 +76,5 @@ export async function doctor(flags: DoctorFlags): Promise<void> {
   process.stdout.write(
     flags.output === 'json' ? formatJson(jsonOf(report)) : formatText(report, colour, language),
   );
-  process.exitCode = report.findings.length || report.notVerified.length ? EXIT.finding : EXIT.fine;
+  process.exitCode = exitCodeOf(report);
 }

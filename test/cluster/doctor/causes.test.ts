@@ -276,13 +276,14 @@ t.test('doctor names each cause, and no other', needs(kubernetes()), async (t) =
       'with no pod to see',
     );
     await showPod();
-    const { finding, stdout, stderr } = await diagnose(t, 'apiserver-proxy', USERS, error);
+    const { finding, stdout } = await diagnose(t, 'apiserver-proxy', USERS, error);
     t.match(finding, {
       certainty: 'confirmed',
       evidence: 'HTTPS_PROXY=http://***@127.0.0.1',
       fix: /loopback/,
     });
-    t.notMatch(stdout + stderr, 'hunter2');
+    const text = await stage.text();
+    t.notMatch(stdout + text.stdout + text.stderr, 'hunter2');
 
     await (
       await restartWith('127.96.0.0/16,.svc')
