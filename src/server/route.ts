@@ -68,12 +68,13 @@ export class RouteCall {
     const controller = new AbortController();
     const timeoutMs = timeoutOf(request.query);
     const allowedMs = Math.max(timeoutMs - REPLY_MARGIN_MS, timeoutMs / 2);
-    const expire = (): void => controller.abort(new Error(`no answer within ${allowedMs / 1000} s`));
-    const timer = setTimeout(expire, Math.max(0, allowedMs - this.seconds * 1000));
-    const onClose = (): void => {
+    const abort = (reason: string): void => {
       clearTimeout(timer);
-      if (!response.writableEnded) controller.abort(new Error('the connection to the caller was lost'));
+      if (!response.writableEnded) controller.abort(new Error(reason));
     };
+    const remainingMs = Math.max(0, allowedMs - this.seconds * 1000);
+    const timer = setTimeout(() => abort(`no answer within ${allowedMs / 1000} s`), remainingMs);
+    const onClose = (): void => abort('the connection to the caller was lost');
     if (response.closed) onClose();
     else response.once('close', onClose);
     return controller;
