@@ -20,6 +20,8 @@ export interface RolloutProblem {
   /** How long it may last before `install` gives up. Infinity for what is only slow. */
   readonly patienceMs: number;
   readonly fault?: Fault;
+  /** Part of every start, so its next step matters only once the time is up. */
+  readonly isRoutine?: boolean;
 }
 
 export interface PodEvent extends KubeObject {
@@ -81,7 +83,8 @@ function containerProblem(pod: Pod, { name, state, lastState }: ContainerStatus)
     };
   }
   if (reason === undefined || STARTING.includes(reason)) return undefined;
-  const detail = brief(message ?? reason);
+  // When the kubelet refuses a whole pod, only the pod's own status says why.
+  const detail = brief(message ?? pod.status?.message ?? reason);
   return PULL_FAILURES.includes(reason)
     ? {
         id: 'pull',
@@ -160,6 +163,7 @@ export function podProblem(
   const { nodeName } = pod.spec;
   return {
     id: 'untouched',
+    isRoutine: true,
     cause: `${subject} is waiting for ${nodeName ? `the kubelet of node ${nodeName}` : 'kube-scheduler'}`,
     nextStep: 'Check that it runs: kubectl get nodes; kubectl -n kube-system get pods',
     patienceMs: Infinity,

@@ -58,6 +58,7 @@ const isGoing = ({ metadata }: Pod): boolean => metadata.deletionTimestamp !== u
 
 const slow = (id: string, cause: string, nextStep: string): RolloutProblem => ({
   id: `slow ${id}`,
+  isRoutine: true,
   cause,
   nextStep,
   patienceMs: Infinity,
@@ -234,8 +235,7 @@ export async function waitUntilServing(
       if (lastedMs < MENTION_AFTER_MS || mentioned.has(problem.id) || problem !== first) continue;
       mentioned.add(problem.id);
       step(operation, 'waiting', problem.cause);
-      if (!problem.id.startsWith('slow'))
-        problem.nextStep.split('\n').forEach((line) => step(operation, '', line));
+      if (!problem.isRoutine) problem.nextStep.split('\n').forEach((line) => step(operation, '', line));
     }
     if (now > deadline)
       throw new RolloutError({ ...first, cause: `not done after ${timeoutMs / 1000} s: ${first.cause}` });

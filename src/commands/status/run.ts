@@ -29,9 +29,7 @@ function linesOf(report: StatusReport): string[] {
     ['Probe', [PROBE_OUTCOMES[report.probe.outcome]]],
     [
       'Not replaced',
-      stillCallingOriginals.map(
-        ({ object, webhook, service }) => `${webhook ? `${webhook} in ` : ''}${object} calls ${service}`,
-      ),
+      [...new Set(stillCallingOriginals.map(({ object, service }) => `${object} calls ${service}`))],
     ],
   ];
   return [

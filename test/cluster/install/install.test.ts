@@ -10,6 +10,7 @@ import {
   NAMESPACE,
   SECRET,
   SERVICE,
+  VALIDATING_CONFIGURATION,
 } from '../../../src/k8s/builtin-resources.js';
 import { ROOT } from '../../support/cleanup.js';
 import { startCluster } from '../../support/cluster.js';
@@ -38,7 +39,7 @@ async function setUp(t, apiServerEnv?: Record<string, string>) {
   const quick = ['--', '--settle=1', '--shutdown-delay=2', `--service-port=${servicePort}`];
   const command = async (...args: string[]) => {
     const result = await cli(args, { env });
-    t.comment(`${args.join(' ')}\n${result.stdout.slice(0, 3000)}${result.stderr}`);
+    t.comment(`${args.join(' ')}\n${args.includes('yaml') ? '' : result.stdout}${result.stderr}`);
     return result;
   };
   return {
@@ -194,6 +195,25 @@ t.test('a cluster with a broken User webhook', TOOLS, async (t) => {
       t.equal((await client.list(SERVICE, { namespace: NAME })).length, 1);
     });
     assertFlawless(t, await stop());
+  });
+
+  await t.test('status names a controller that keeps removing a mute', async (t) => {
+    const removeMute = async () => {
+      const stored = await client.get<any>(VALIDATING_CONFIGURATION, 'users.iam.kubesphere.io');
+      stored.webhooks[0].objectSelector = asInstalled[0].objectSelector;
+      stored.metadata.labels = { ...stored.metadata.labels, synced: String(Date.now()) };
+      await client.update(VALIDATING_CONFIGURATION, stored, { query: { fieldManager: 'argocd-controller' } });
+    };
+    // Each of the two replicas counts only the mutes that it restored itself.
+    for (let round = 0; round < 8; round++) {
+      await until('a write', () => removeMute().then(() => true));
+      await until('the mute', originals.allMuted);
+    }
+    const result = await until('the report', async () => {
+      const result = await cli(['status'], { env });
+      return result.code === 1 && result;
+    });
+    t.match(result.stdout, /Problem: field manager "argocd-controller".*\n.*ignoreDifferences/);
   });
 
   await t.test('install ends a hand-back', async (t) => {

@@ -88,6 +88,9 @@ t.test('why a pod is not ready', async (t) => {
   t.match(problemOf(inState({ running: {} }), [], 'cannot reach the API server at https://192.0.2.1'), {
     fault: 'network',
   });
+  t.match(problemOf({ ...inState({ waiting: { reason: 'Blocked' } }), message: 'Cannot enforce AppArmor' }), {
+    cause: /AppArmor/,
+  });
   t.match(problemOf({}), { cause: /the kubelet of node n1/ });
   t.equal(
     problemOf(creating, [{ reason: 'FailedMount' }, { reason: 'Pulled' }]),
