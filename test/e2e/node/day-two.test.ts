@@ -1,5 +1,6 @@
 // Changes to a working install, on a Kubernetes that enforces pod security.
 import t from 'tap';
+import { followGuide } from '../../support/guide.js';
 import {
   calledAddress,
   exits,
@@ -12,7 +13,12 @@ import {
   uninstallsCleanly,
   untilPods,
 } from '../../support/node/checks.js';
-import { installBrokenKubeSphere, registrations, untilWorking } from '../../support/node/kubesphere.js';
+import {
+  installBrokenKubeSphere,
+  registrations,
+  untilOutcomes,
+  untilWorking,
+} from '../../support/node/kubesphere.js';
 import { needsNode, startNode } from '../../support/node/node.js';
 
 const VERSION = '1.34.3';
@@ -46,15 +52,15 @@ t.test('day two, under steady writes', needsNode(VERSION), async (t) => {
   });
 
   await t.test('a rotation, and then a rolling restart', async (t) => {
-    const caBundle = () =>
-      read('validatingwebhookconfiguration/ks-admission', '.webhooks[0].clientConfig.caBundle');
-    const before = await caBundle();
+    let newCa = '';
     // Only new connections show whether the API server trusts the new CA, and the restart forces them.
     await replacesEveryPod(t, async () => {
-      await exits(t, 0, inPod(node, 'deployment', 'ks-admission', 'rotate'));
+      const output = await exits(t, 0, inPod(node, 'deployment', 'ks-admission', 'rotate'));
+      newCa = /CA (\w+) now signs/.exec(output)![1];
       await node.kubectl(['--namespace=ks-admission', 'rollout', 'restart', 'deployment/ks-admission']);
     });
-    t.notMatch(atob(await caBundle()), atob(before), 'the old CA is gone');
+    const log = await node.kubectl(['--namespace=ks-admission', 'logs', 'deployment/ks-admission']);
+    t.match(log, `"ca":"${newCa}"`, 'the new pods serve a certificate from the new CA');
   });
 
   await t.test('it comes back after a power cut', async (t) => {
@@ -81,4 +87,9 @@ t.test('day two, under steady writes', needsNode(VERSION), async (t) => {
   }
 
   await t.test('uninstall', (t) => uninstallsCleanly(t, node, originals));
+
+  await t.test("the operator's guide", async (t) => {
+    await untilOutcomes(node, /unknown authority/);
+    await followGuide(t, 'docs/guides/operator.md', node.env);
+  });
 });

@@ -100,13 +100,11 @@ async function startControllerManager({ client }: RealNode) {
   });
 }
 
-/** The CRDs, the administrator, and the original webhooks of every family. `fill` runs before those can interfere. */
+/** The CRDs, the administrator, and the webhooks of ks-controller-manager. `fill` runs before those can interfere. */
 export async function installBrokenKubeSphere(node: RealNode, fill?: () => Promise<unknown>) {
   const { client } = node;
   const { caBundle } = await makeCertificates();
-  for (const name of new Set(WEBHOOKS.map(({ shipped }) => shipped.server.namespace))) {
-    await client.create(NAMESPACE, { metadata: { name } });
-  }
+  await client.create(NAMESPACE, { metadata: { name: KS_CONTROLLER_MANAGER.namespace } });
   await startControllerManager(node);
   for (const type of CUSTOM_RESOURCES) {
     await client.create(CRD, CONVERTED.includes(type) ? convertedCrdFor(type, { caBundle }) : crdFor(type));
@@ -118,6 +116,7 @@ export async function installBrokenKubeSphere(node: RealNode, fill?: () => Promi
 
   const configurations = new Map<string, any>();
   for (const { id, type, shipped } of WEBHOOKS) {
+    if (shipped.server !== KS_CONTROLLER_MANAGER) continue;
     const key = `${type}/${shipped.configuration}`;
     if (!configurations.has(key))
       configurations.set(key, { type, name: shipped.configuration, webhooks: [] });

@@ -5,15 +5,17 @@ import { pipeline } from 'node:stream';
 
 const [listening, containerd] = process.argv.slice(2);
 
-// Fields 2 and 3 of the CRI's VersionResponse, as protocol buffers. Each is a tag, a length and the text.
-const BEFORE_VERSION = '\x12\x0acontainerd\x1a';
-const DOCKER = '\x12\x06docker\x1a\x0720.10.8';
+// Fields 2 to 4 of the CRI's VersionResponse: the name, the version and the API's version. In protocol buffers
+// each is a tag, a length and the text.
+const CONTAINERD = '\x12\x0acontainerd';
+const DOCKER = '\x12\x06docker\x1a\x0720.10.8\x22\x061.41.0';
 
 /** The message must keep its length, so a field that the kubelet does not know (15) takes up the rest. */
 function rename(chunk) {
-  const start = chunk.indexOf(BEFORE_VERSION);
+  const start = chunk.indexOf(`${CONTAINERD}\x1a`);
   if (start < 0) return chunk;
-  const length = BEFORE_VERSION.length + 1 + chunk[start + BEFORE_VERSION.length];
+  const endOfField = (at) => at + 2 + chunk[at + 1];
+  const length = endOfField(endOfField(start + CONTAINERD.length)) - start;
   chunk.write(`${DOCKER}\x7a${String.fromCharCode(length - DOCKER.length - 2)}`, start);
   return chunk;
 }
