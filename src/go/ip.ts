@@ -3,11 +3,11 @@
 import ipaddr from 'ipaddr.js';
 
 /** 128 bits. An IPv4 address is the same value as its IPv6 form, `::ffff:a.b.c.d`. */
-export type Address = bigint;
+export type IpAddress = bigint;
 
 export interface Network {
-  readonly first: Address;
-  readonly last: Address;
+  readonly first: IpAddress;
+  readonly last: IpAddress;
   /** The prefix length as it was written, so at most 32 for a dotted address. */
   readonly prefix: number;
 }
@@ -15,7 +15,7 @@ export interface Network {
 const IPV4_MARK = 0xffffn;
 const GROUPS = 8;
 
-export function isIpv4(address: Address): boolean {
+export function isIpv4(address: IpAddress): boolean {
   return address >> 32n === IPV4_MARK;
 }
 
@@ -48,7 +48,7 @@ function ipv6Groups(text: string): number[] | undefined {
 }
 
 /** As `net.ParseIP`, which reads an octet with leading zeros as decimal. */
-export function parseAddress(text: string): Address | undefined {
+export function parseAddress(text: string): IpAddress | undefined {
   const groups = ipv6Groups(text.includes(':') ? text : `::ffff:${text}`);
   if (groups?.length !== GROUPS) return undefined;
   const address = groups.reduce((bits, group) => (bits << 16n) | BigInt(group), 0n);
@@ -67,11 +67,11 @@ export function parseNetwork(cidr: string): Network | undefined {
 }
 
 /** An IPv6 network holds no IPv4 address, not even `::/0`. */
-export function contains({ first, last }: Network, address: Address): boolean {
+export function contains({ first, last }: Network, address: IpAddress): boolean {
   return isIpv4(first) === isIpv4(address) && first <= address && address <= last;
 }
 
-export function formatAddress(address: Address): string {
+export function formatAddress(address: IpAddress): string {
   const bytes = [...Buffer.from(address.toString(16).padStart(32, '0'), 'hex')];
   return isIpv4(address) ? bytes.slice(12).join('.') : new ipaddr.IPv6(bytes).toRFC5952String();
 }
