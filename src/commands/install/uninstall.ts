@@ -134,6 +134,7 @@ async function uninstall(operation: Operation, flags: UninstallFlags): Promise<v
   await confirm(flags);
 
   await handBackInSteps(operation);
+  step(operation, 'handed back', 'the API server no longer calls ks-admission');
   for (const workload of workloads) await remove(client, typeOf(workload), workload);
   await waitForReplicasToStop(operation, atMost(STOPPING_MS));
   await waitUntil(async () => !(await listOurs(operation, POD)).length, atMost(STOPPING_MS));

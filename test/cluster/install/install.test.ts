@@ -13,60 +13,12 @@ import {
   VALIDATING_CONFIGURATION,
 } from '../../../src/k8s/builtin-resources.js';
 import { ROOT } from '../../support/cleanup.js';
-import { startCluster } from '../../support/cluster.js';
-import { startRefusingProxy } from '../../support/refusing-proxy.js';
 import { convertedCrdFor, resourcesOf } from '../../support/crds.js';
 import { freePort } from '../../support/network.js';
-import { installOriginals } from '../../support/originals-chart.js';
 import { cli, run, startCli } from '../../support/process.js';
-import { assertFlawless, sampleWrites } from '../../support/steady-writes.js';
-import { helm, kubernetes, needs } from '../../support/tools.js';
+import { assertFlawless } from '../../support/steady-writes.js';
 import { until } from '../../support/wait.js';
-import { controllers, NODE_NAME, startProcessNode } from './process-node.js';
-
-const NAME = 'ks-admission';
-const VERSION = '1.23.6';
-const TOOLS = needs(kubernetes(VERSION), controllers(VERSION), helm('3.9.0'));
-
-async function setUp(t, apiServerEnv?: Record<string, string>) {
-  const namespaces = ['kubesphere-system', 'kube-federation-system'];
-  const cluster = await startCluster(t, { version: VERSION, namespaces, apiServerEnv });
-  const node = await startProcessNode(t, cluster, VERSION);
-  const writes = await sampleWrites(cluster);
-  const originals = await installOriginals(t, cluster, '3.9.0');
-  const env = { KUBECONFIG: cluster.kubeconfig };
-  const servicePort = await freePort();
-  const quick = ['--', '--settle=1', '--shutdown-delay=2', `--service-port=${servicePort}`];
-  const command = async (...args: string[]) => {
-    const result = await cli(args, { env });
-    t.comment(`${args.join(' ')}\n${args.includes('yaml') ? '' : result.stdout}${result.stderr}`);
-    return result;
-  };
-  return {
-    cluster,
-    node,
-    writes,
-    originals,
-    env,
-    servicePort,
-    quick,
-    command,
-    install: (...args: string[]) => command('install', '--yes', ...args),
-    status: async () => JSON.parse((await cli(['status', '-o', 'json'], { env })).stdout),
-    podSecurity: async () =>
-      (await cluster.client.get<any>(NAMESPACE, NAME)).metadata.labels['pod-security.kubernetes.io/enforce'],
-    labelNode: () => cluster.kubectl(['label', 'node', NODE_NAME, 'node-role.kubernetes.io/master=']),
-    clusterWideLeftovers: () =>
-      cluster
-        .kubectl([
-          'get',
-          'clusterroles,clusterrolebindings,priorityclasses,flowschemas,namespaces,validatingwebhookconfigurations,mutatingwebhookconfigurations',
-          '-o',
-          'name',
-        ])
-        .then((names) => names.split('\n').filter((name) => name.includes(NAME))),
-  };
-}
+import { NAME, setUp, TOOLS } from './stage.js';
 
 t.test('a cluster with a broken User webhook', TOOLS, async (t) => {
   const { cluster, node, writes, originals, env, quick, command, install, status, ...stage } = await setUp(t);
@@ -264,52 +216,4 @@ t.test('a cluster with a broken User webhook', TOOLS, async (t) => {
       t.equal((await client.get<any>(SECRET, 'ks-admission-ca', NAME)).metadata.uid, uid, 'the CA stays');
     },
   );
-});
-
-t.test('an API server behind a dead proxy', TOOLS, async (t) => {
-  const proxy = await startRefusingProxy(t);
-  const { cluster, writes, quick, command, install, status, ...stage } = await setUp(t, {
-    HTTPS_PROXY: proxy.url,
-  });
-  const { client } = cluster;
-  await cluster.createNamespace(NAME);
-  await client.create(SECRET, { metadata: { name: 'mirror', namespace: NAME } });
-  const flags = ['--image-pull-secret=mirror', ...quick, `--secure-port=${await freePort()}`];
-
-  await t.test('with no control-plane label, auto names the proxy and the label', async (t) => {
-    t.match(await install(...flags), { code: 2, stderr: /HTTPS_PROXY.*kubectl label node/s });
-  });
-
-  await t.test('with one, auto ends in the loopback mode', async (t) => {
-    await stage.labelNode();
-    t.match(await install(...flags), { code: 0, stdout: /failed .*trying +the loopback mode/s });
-    t.same(await writes.valid(), ['admitted', 'admitted']);
-    t.match(await status(), { healthy: true, mode: 'loopback' });
-  });
-
-  await t.test('status names a label that has been taken off', async (t) => {
-    await cluster.kubectl(['label', 'node', NODE_NAME, 'node-role.kubernetes.io/master-']);
-    await t.resolves(
-      until('the cause', async () =>
-        (await command('status')).stdout.includes('no node has a control-plane label'),
-      ),
-    );
-  });
-
-  await t.test("uninstall needs no replica, and keeps a namespace that was someone else's", async (t) => {
-    t.match(await command('uninstall', '--yes'), { code: 0, stdout: /keep namespace/ });
-    const left = await cluster.kubectl([
-      '-n',
-      NAME,
-      'get',
-      'all,secrets,configmaps,leases,roles,pdb',
-      '-o',
-      'name',
-    ]);
-    t.equal(left, 'secret/mirror\n');
-    t.same(await stage.clusterWideLeftovers(), [`namespace/${NAME}`]);
-    t.same(Object.keys((await client.get<any>(NAMESPACE, NAME)).metadata.labels), [
-      'kubernetes.io/metadata.name',
-    ]);
-  });
 });

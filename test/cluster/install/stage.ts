@@ -1,0 +1,53 @@
+import { NAMESPACE } from '../../../src/k8s/builtin-resources.js';
+import { startCluster } from '../../support/cluster.js';
+import { freePort } from '../../support/network.js';
+import { installOriginals } from '../../support/originals-chart.js';
+import { cli, run } from '../../support/process.js';
+import { sampleWrites } from '../../support/steady-writes.js';
+import { helm, kubernetes, needs } from '../../support/tools.js';
+import { controllers, NODE_NAME, startProcessNode } from './process-node.js';
+
+export const NAME = 'ks-admission';
+const VERSION = '1.23.6';
+export const TOOLS = needs(kubernetes(VERSION), controllers(VERSION), helm('3.9.0'));
+
+/** A cluster with the originals' chart and one node, and the commands to run against it. */
+export async function setUp(t, apiServerEnv?: Record<string, string>) {
+  const namespaces = ['kubesphere-system', 'kube-federation-system'];
+  const cluster = await startCluster(t, { version: VERSION, namespaces, apiServerEnv });
+  const node = await startProcessNode(t, cluster, VERSION);
+  const writes = await sampleWrites(cluster);
+  const originals = await installOriginals(t, cluster, '3.9.0');
+  const env = { KUBECONFIG: cluster.kubeconfig };
+  const servicePort = await freePort();
+  const quick = ['--', '--settle=1', '--shutdown-delay=2', `--service-port=${servicePort}`];
+  const command = async (...args: string[]) => {
+    const result = await cli(args, { env });
+    t.comment(`${args.join(' ')}\n${args.includes('yaml') ? '' : result.stdout}${result.stderr}`);
+    return result;
+  };
+  return {
+    cluster,
+    node,
+    writes,
+    originals,
+    env,
+    servicePort,
+    quick,
+    command,
+    install: (...args: string[]) => command('install', '--yes', ...args),
+    status: async () => JSON.parse((await cli(['status', '-o', 'json'], { env })).stdout),
+    podSecurity: async () =>
+      (await cluster.client.get<any>(NAMESPACE, NAME)).metadata.labels['pod-security.kubernetes.io/enforce'],
+    labelNode: () => cluster.kubectl(['label', 'node', NODE_NAME, 'node-role.kubernetes.io/master=']),
+    clusterWideLeftovers: () =>
+      cluster
+        .kubectl([
+          'get',
+          'clusterroles,clusterrolebindings,priorityclasses,flowschemas,namespaces,validatingwebhookconfigurations,mutatingwebhookconfigurations',
+          '-o',
+          'name',
+        ])
+        .then((names) => names.split('\n').filter((name) => name.includes(NAME))),
+  };
+}
