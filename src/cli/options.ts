@@ -6,7 +6,7 @@ import { EMAIL_MATCHES } from '../webhooks/users/directory.js';
 export const LOG_LEVELS = ['debug', 'info', 'warn', 'error', 'silent'] as const;
 export type LogLevel = (typeof LOG_LEVELS)[number];
 
-export interface Address {
+export interface ListenAddress {
   /** Every address unless given. */
   readonly host?: string;
   readonly port: number;
@@ -45,7 +45,7 @@ export function collect(value: string, earlier: string[] = []): string[] {
   return [...earlier, value];
 }
 
-function parseAddress(text: string): Address {
+function parseAddress(text: string): ListenAddress {
   const [, host, port] = /^(?:\[?(.*?)\]?:)?(\d+)$/.exec(text) ?? [];
   if (port === undefined) throw new InvalidArgumentError('Expected [host]:port, such as :8080.');
   return { host: host || undefined, port: parsePort(port) };

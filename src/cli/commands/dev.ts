@@ -3,7 +3,7 @@ import { Command, InvalidArgumentError, Option } from 'commander';
 import type { FamilyName } from '../../webhooks/index.js';
 import { DEFAULT_KUBEFED_VERSION, type KubeFedVersion } from '../../webhooks/kubefed/versions.js';
 import type { EmailMatch } from '../../webhooks/users/directory.js';
-import { collect, examples, shared, type Address, type LogLevel } from '../options.js';
+import { collect, examples, shared, type ListenAddress, type LogLevel } from '../options.js';
 
 export interface DevFlags {
   readonly filename?: readonly string[];
@@ -18,7 +18,7 @@ export interface DevFlags {
   readonly kubefedVersion?: KubeFedVersion;
   readonly emailMatch: EmailMatch;
   readonly logLevel: LogLevel;
-  readonly metricsAddr?: Address;
+  readonly metricsAddr?: ListenAddress;
 }
 
 function parseHost(text: string): string {
@@ -35,9 +35,18 @@ export function devCommand(): Command {
       collect,
     )
     .option('-R, --recursive', 'read the folders within folders too')
-    .addOption(new Option('--kubeconfig <file>', 'a throwaway API server to register with and to judge against').conflicts('filename'))
+    .addOption(
+      new Option(
+        '--kubeconfig <file>',
+        'a throwaway API server to register with and to judge against',
+      ).conflicts('filename'),
+    )
     .addOption(shared.context())
-    .option('--host <name>', 'name by which the API server calls us (default: the address that we listen on)', parseHost)
+    .option(
+      '--host <name>',
+      'name by which the API server calls us (default: the address that we listen on)',
+      parseHost,
+    )
     .option('--cert-dir <dir>', 'where the CA and certificate are kept', 'certs')
     .addOption(shared.securePort())
     .addOption(shared.bindAddress().default('127.0.0.1'))
@@ -46,6 +55,13 @@ export function devCommand(): Command {
     .addOption(shared.emailMatch())
     .addOption(shared.logLevel())
     .addOption(shared.metricsAddr())
-    .addHelpText('after', examples('ks-admission dev', 'ks-admission dev -f users.yaml --secure-port 9443', 'ks-admission dev --kubeconfig kind.kubeconfig --host host.docker.internal --bind-address 0.0.0.0'))
+    .addHelpText(
+      'after',
+      examples(
+        'ks-admission dev',
+        'ks-admission dev -f users.yaml --secure-port 9443',
+        'ks-admission dev --kubeconfig kind.kubeconfig --host host.docker.internal --bind-address 0.0.0.0',
+      ),
+    )
     .action(async (flags: DevFlags) => (await import('../../commands/dev/run.js')).dev(flags));
 }

@@ -8,7 +8,7 @@ import {
   parsePort,
   parseSeconds,
   shared,
-  type Address,
+  type ListenAddress,
   type ClusterFlags,
   type LogLevel,
 } from '../options.js';
@@ -24,7 +24,7 @@ export interface ListenerFlags extends ClusterFlags {
   readonly kubefedVersion?: KubeFedVersion;
   readonly emailMatch: EmailMatch;
   readonly logLevel: LogLevel;
-  readonly metricsAddr?: Address;
+  readonly metricsAddr?: ListenAddress;
   readonly shutdownDelay: number;
 }
 
@@ -119,7 +119,8 @@ export function serveCommand(): Command {
       ),
     )
     .action(async (flags: ServeFlags) => {
-      if (flags.certDir === undefined) await (await import('../../commands/serve/in-cluster.js')).serveInCluster(flags);
+      if (flags.certDir === undefined)
+        await (await import('../../commands/serve/in-cluster.js')).serveInCluster(flags);
       else await (await import('../../commands/serve/cert-dir.js')).serveCertDir(flags, flags.certDir);
     });
 }
