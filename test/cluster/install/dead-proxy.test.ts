@@ -2,7 +2,6 @@ import t from 'tap';
 import { NAMESPACE, SECRET } from '../../../src/k8s/builtin-resources.js';
 import { startRefusingProxy } from '../../support/refusing-proxy.js';
 import { freePort } from '../../support/network.js';
-import { needs } from '../../support/tools.js';
 import { until } from '../../support/wait.js';
 import { NODE_NAME } from './process-node.js';
 import { NAME, setUp, TOOLS } from './stage.js';

@@ -2,7 +2,7 @@ import { NAMESPACE } from '../../../src/k8s/builtin-resources.js';
 import { startCluster } from '../../support/cluster.js';
 import { freePort } from '../../support/network.js';
 import { installOriginals } from '../../support/originals-chart.js';
-import { cli, run } from '../../support/process.js';
+import { cli } from '../../support/process.js';
 import { sampleWrites } from '../../support/steady-writes.js';
 import { helm, kubernetes, needs } from '../../support/tools.js';
 import { controllers, NODE_NAME, startProcessNode } from './process-node.js';
