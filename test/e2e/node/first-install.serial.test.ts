@@ -71,7 +71,12 @@ t.test('one step fixes a broken User webhook', needsNode(VERSION), async (t) => 
     t.match(await exits(t, 0, exec('id')), /^uid=65532\S* gid=65532\S* groups=65532\S*$/m);
     t.match(await exits(t, 0, exec('ks-admission', 'status')), /taken over/i);
     const doctor = documentedCode('Doctor with your own rights');
-    t.match(await exits(t, 0, run('bash', ['-ec', doctor], { env: node.env })), 'users.iam.kubesphere.io');
+    const report = await exits(t, 0, run('bash', ['-ec', doctor], { env: node.env }));
+    t.match(
+      report,
+      /ks-controller-manager\S+ +ok +ca-mismatch/,
+      "it reads a Secret that the pod's account cannot",
+    );
 
     const deletion = ['delete', '--wait=false', '-f', releaseFile];
     t.match(await exits(t, 1, node.tryKubectl(deletion)), 'hand-back');

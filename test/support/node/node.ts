@@ -71,7 +71,7 @@ export async function startNode(scope: Scope, version: string, options: NodeOpti
   scope.teardown(() => void relay.close());
   const kubeconfig = join(state, 'outside.conf');
   const address = `127.0.0.1:${(relay.address() as AddressInfo).port}`;
-  writeFileSync(kubeconfig, read('admin.conf').replace(`${NODE_IP}:6443`, address));
+  writeFileSync(kubeconfig, read('admin.conf').replace(`${NODE_IP}:6443`, address), { mode: 0o600 });
   const client = connect({ kubeconfig });
   scope.teardown(() => client.close());
 
