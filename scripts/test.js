@@ -1,6 +1,6 @@
 // Runs one tier of the tests. Usage: node scripts/test.js [--e2e | tap's options, files and folders]
-import { spawnSync } from 'node:child_process';
-import { readdirSync } from 'node:fs';
+import { execFileSync, spawnSync } from 'node:child_process';
+import { existsSync, readdirSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
 
@@ -12,6 +12,15 @@ const SMOKE = ['serve', 'client', 'review', 'kubesphere-webhooks'].map(
 process.chdir(`${import.meta.dirname}/..`);
 
 const tap = join(dirname(createRequire(import.meta.url).resolve('tap/package.json')), 'dist/esm/run.mjs');
+
+// After an install, tap must rebuild itself for the plugins in .taprc. Left to itself, it would do so in a run that
+// still has the old loaders.
+const TAP_BUILT = 'node_modules/.tap-built';
+if (!existsSync(TAP_BUILT)) {
+  execFileSync(process.execPath, [tap, 'build'], { stdio: 'inherit' });
+  writeFileSync(TAP_BUILT, '');
+}
+
 const files = readdirSync('test', { recursive: true })
   .filter((name) => name.endsWith('.test.ts'))
   .map((name) => `test/${name}`)

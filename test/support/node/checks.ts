@@ -28,7 +28,7 @@ export const ourPods = ({ client }: RealNode) =>
   client.list<any>(POD, { namespace: 'ks-admission', labelSelector: 'app.kubernetes.io/name=ks-admission' });
 
 /** Waits until exactly `count` pods exist, all ready. `rollout status` returns while old pods still serve. */
-export const untilPods = (node: RealNode, count: number, accepts = (_pod: any): boolean => true) =>
+export const untilPods = (node: RealNode, count: number, accepts: (pod: any) => boolean = () => true) =>
   until(
     `${count} ready pods`,
     async () => {
