@@ -103,8 +103,8 @@ export function conclude(item: ObservedWebhook, cluster: ObservedCluster): Concl
 }
 
 /**
- * The servers, ours or the originals', about which no call said anything although writes go to them. A call
- * that the user's account may not make is left out: the report lists it among the checks that did not run.
+ * The servers, ours or the originals', that no call was seen to reach, or whose trial write failed unexplained.
+ * A call that the user's account may not make is left out: the report lists it among the checks that did not run.
  */
 export function unverifiedServers(
   { all, shell }: ObservedCluster,
@@ -113,9 +113,15 @@ export function unverifiedServers(
   return [...groupBy(all.filter(isOursOrOriginal), serverOf)].flatMap(([server, webhooks]): NotVerified[] => {
     const calls = webhooks.flatMap(({ call }) => call ?? []);
     const obstacles = calls.flatMap((call) => ('reason' in call ? [call.obstacle] : []));
-    const isSettled =
-      obstacles.length < calls.length || findings.some((finding) => finding.server === server);
-    if (isSettled || obstacles.includes('forbidden')) return [];
+    if (findings.some((finding) => finding.server === server)) return [];
+    if (obstacles.includes('write-failed')) {
+      const reason = {
+        en: 'A trial write failed with an error that names no webhook. It is listed under the checks that did not run.',
+        zh: '一次试写失败了，但报错没有指明是哪个 webhook。详见未执行的检查。',
+      };
+      return [{ server, reason }];
+    }
+    if (obstacles.length < calls.length || obstacles.includes('forbidden')) return [];
     if (obstacles.includes('no-dry-run')) {
       const reason = {
         en: 'Its webhooks refuse dry runs. This command calls them with an empty patch, a real write that changes nothing:',

@@ -65,6 +65,7 @@ export interface Container {
 
 export interface PodSpec {
   nodeName?: string;
+  serviceAccountName?: string;
   hostNetwork?: boolean;
   imagePullSecrets?: { name: string }[];
   initContainers?: Container[];

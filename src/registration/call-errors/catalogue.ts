@@ -184,6 +184,14 @@ const DIAGNOSES = {
     summary: { en: "ks-admission's own pods do not run.", zh: 'ks-admission 自己的 Pod 没有运行。' },
     fix: { en: 'Remove the obstacle that doctor names.', zh: '排除 doctor 指出的障碍。' },
   },
+  'loopback-pod-down': {
+    cause: 'backend-down',
+    summary: {
+      en: 'An API server has no ready loopback pod, and fails the writes that it checks.',
+      zh: '有的 API server 没有就绪的 loopback Pod，经它检查的写入都会失败。',
+    },
+    fix: { en: 'Look at the pods, and at their nodes.', zh: '检查这些 Pod 及其所在节点。' },
+  },
   unreachable: {
     cause: 'unreachable',
     inCall: [
@@ -463,8 +471,8 @@ const DIAGNOSES = {
       zh: 'ks-admission 无法写入邮箱 Lease，创建任何用户都会得到 503。',
     },
     fix: {
-      en: 'Exempt its namespace from the webhook or quota that refuses them. If the namespace is Terminating, hand back and reinstall.',
-      zh: '让拒绝写入的 webhook 或配额排除它的命名空间。如果命名空间处于 Terminating，请先交还，再重新安装。',
+      en: 'Exempt its namespace from the webhook or quota that refuses them, or run install to restore its rights. If the namespace is Terminating, hand back and reinstall.',
+      zh: '让拒绝写入的 webhook 或配额排除它的命名空间，或运行 install 恢复它的权限。如果命名空间处于 Terminating，请先交还，再重新安装。',
     },
   },
   'conflicting-writer': {
@@ -503,6 +511,14 @@ const DIAGNOSES = {
       zh: 'webhook 调用失败，但报错被截断，看不到原因。',
     },
     fix: { en: 'Paste the whole error.', zh: '请粘贴完整的报错。' },
+  },
+  'our-server-error': {
+    cause: 'unknown',
+    summary: {
+      en: 'ks-admission is reached, but cannot judge the write.',
+      zh: '可以连上 ks-admission，但它无法判定这次写入。',
+    },
+    fix: { en: "Its answer and its pods' logs say why.", zh: '原因见它的答复和 Pod 日志。' },
   },
 } satisfies Record<Cause, Diagnosis> & Record<string, Diagnosis>;
 

@@ -248,6 +248,29 @@ t.test('what doctor looks at, and what it admits to not seeing', needs(kubernete
     },
   );
 
+  await t.test('a server error from ks-admission is no sign of health', async (t) => {
+    await stage.unregister();
+    const { name, namespace, port } = kubesphere;
+    const service = { name, namespace, port, path: '/validate-email-iam-kubesphere-io-v1alpha2' };
+    await register('ks-admission', 'users.iam.kubesphere.io', service, [
+      USER.group,
+      USER.version,
+      USER.plural,
+    ]);
+    await kubesphere.start(undefined, [], () => ({
+      allowed: false,
+      code: 503,
+      message: 'the cache is stale',
+    }));
+    await stage.failureOf(user(), /the cache is stale/);
+    const { code, findings } = await stage.doctor();
+    t.equal(code, 1);
+    t.match(
+      findings.find(({ cause }: any) => cause === 'unknown'),
+      { summary: /cannot judge/, evidence: 'the cache is stale' },
+    );
+  });
+
   await t.test('a takeover is promised only where it would act', async (t) => {
     await kubesphere.start((await makeCertificates([kubesphere.host])).keyPair);
     const service = { name: kubesphere.name, namespace: kubesphere.namespace, port: kubesphere.port };

@@ -180,6 +180,57 @@ t.test('doctor on a cluster that ks-admission has taken over', needs(kubernetes(
       await until('a clean report', async () => (await stage.doctor()).code === 0);
     });
 
+    await t.test("leases-blocked, by the rights of the pods' account", async (t) => {
+      const labels = { 'app.kubernetes.io/name': 'ks-admission' };
+      const metadata = { name: 'replica', namespace: 'ks-admission', labels };
+      await cluster.kubectl(['create', 'serviceaccount', 'bare', '-n', 'ks-admission']);
+      const spec = { serviceAccountName: 'bare', containers: [{ name: 'ks-admission', image: 'node' }] };
+      const pod = await client.create(POD, { metadata, spec } as any);
+      const status = { conditions: [{ type: 'Ready', status: 'True' }] };
+      await client.update(POD, { ...pod, status }, { subresource: 'status' });
+      t.match(await stage.doctor(), {
+        code: 1,
+        findings: { length: 1, 0: { cause: 'leases-blocked', evidence: 'bare may not create Leases' } },
+      });
+      await cluster.kubectl([
+        'create',
+        'role',
+        'leases',
+        '--verb=create',
+        '--resource=leases',
+        '-n',
+        'ks-admission',
+      ]);
+      await cluster.kubectl([
+        'create',
+        'rolebinding',
+        'leases',
+        '--role=leases',
+        '--serviceaccount=ks-admission:bare',
+        '-n',
+        'ks-admission',
+      ]);
+      await until('a clean report', async () => (await stage.doctor()).code === 0);
+      await client.delete(POD, { metadata });
+    });
+
+    await t.test('a loopback pod is down beside another API server', async (t) => {
+      const labels = { 'app.kubernetes.io/name': 'ks-admission' };
+      const metadata = { name: 'ks-admission', namespace: 'ks-admission', labels };
+      // The flag gives the pods the address at which this test's replica answers.
+      const containers = [{ name: 'ks-admission', image: 'node', args: [`--service-port=${port}`] }];
+      const template = { metadata: { labels }, spec: { hostNetwork: true, containers } };
+      const spec = { selector: { matchLabels: labels }, template };
+      const daemonSet = await client.create(DAEMON_SET, { metadata, spec } as any);
+      const status = { desiredNumberScheduled: 3, numberReady: 2 };
+      await client.update(DAEMON_SET, { ...daemonSet, status }, { subresource: 'status' });
+      t.match(await stage.doctor(), {
+        code: 1,
+        findings: { length: 1, 0: { cause: 'backend-down', evidence: '2 of 3 pods' } },
+      });
+      await client.delete(DAEMON_SET, { metadata });
+    });
+
     await t.test('conflicting-writer', async (t) => {
       const name = 'users.iam.kubesphere.io';
       const isMutedAgain = async () =>

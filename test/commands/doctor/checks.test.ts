@@ -1,5 +1,8 @@
 import t from 'tap';
 import { bypassesProxy } from '../../../src/kube-client/http.js';
+import { ApiError } from '../../../src/kube-client/api-error.js';
+import { ANSWERED, unfinished } from '../../../src/commands/doctor/calls/outcome.js';
+import { unverifiedServers } from '../../../src/commands/doctor/conclude.js';
 import { Progress } from '../../../src/commands/doctor/report/progress.js';
 import { weigh } from '../../../src/commands/doctor/weigh.js';
 import { until } from '../../support/wait.js';
@@ -49,6 +52,20 @@ t.test('the objects correct what the text suggests', async (t) => {
   t.same(verdictOf({ state: 'failed', cause: 'unknown', detail: 'gremlins' }, 'ready'), [
     'unknown confirmed',
   ]);
+});
+
+t.test('an answer from one webhook does not verify a server whose other write timed out', async (t) => {
+  const entry = { name: 'a.b.c', clientConfig: { service: { name: 'ks-admission', namespace: 'system' } } };
+  const unverifiedAfter = (error: Error) => {
+    const all = [ANSWERED, unfinished(error)].map((call) => ({ entry, owner: 'system', call }));
+    return unverifiedServers({ all } as any, []).length;
+  };
+  t.equal(
+    unverifiedAfter(new ApiError(504, 'Timeout: request did not complete within the allowed duration')),
+    1,
+  );
+  t.equal(unverifiedAfter(new Error('no answer within 45 s')), 1);
+  t.equal(unverifiedAfter(new ApiError(403, 'users is forbidden: User "kim" cannot create')), 0);
 });
 
 t.test('progress names the stages that still run, and clears its line', async (t) => {

@@ -151,9 +151,14 @@ t.test('the state is no all-clear when a webhook went unchecked', async (t) => {
     service: 'ok',
     certificate: 'ok',
   };
-  const withCall = (call: string) => formatText({ ...reportOf(''), entries: [{ ...row, call }] }, true);
+  const withCall = (call: string, notRun: any[] = []) =>
+    formatText({ ...reportOf(''), notRun, entries: [{ ...row, call }] }, true);
   t.match(withCall('not run'), '\x1b[33mNo findings in the checks that ran.');
   t.match(withCall('unseen'), '\x1b[32mNo findings.');
+  t.match(
+    withCall('answered', [{ check: 'e-mail Leases', reason: 'forbidden' }]),
+    'No findings in the checks that ran.',
+  );
 });
 
 const textOf = (log: string) => formatText(reportOf(log), false);

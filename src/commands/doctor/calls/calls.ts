@@ -4,7 +4,7 @@ import { pathOf, type WebhookEntry } from '../../../k8s/webhook-configuration.js
 import type { KubeClient } from '../../../kube-client/client.js';
 import { messageOf } from '../../../output/errors.js';
 import { CATALOGUE } from '../../../registration/call-errors/catalogue.js';
-import { readMessage } from '../../../registration/call-errors/classify.js';
+import { readMessage, type Reading } from '../../../registration/call-errors/classify.js';
 import { messagesIn } from '../../../registration/call-errors/messages.js';
 import { isMuted } from '../../../registration/mute.js';
 import { PROBE_WEBHOOK } from '../../../registration/names.js';
@@ -12,7 +12,15 @@ import { webhookAt } from '../../../webhooks/index.js';
 import { hostOf, isFamiliar, serverOf, type RegisteredWebhook } from '../webhooks.js';
 import { callConversion } from './conversion.js';
 import { receives } from './matching.js';
-import { ANSWERED, failed, notRun, refusesDryRun, type CallOutcome } from './outcome.js';
+import {
+  ANSWERED,
+  failed,
+  isServerError,
+  notRun,
+  refusesDryRun,
+  unfinished,
+  type CallOutcome,
+} from './outcome.js';
 import { send, WritePlanner, type TrialWrite } from './writes.js';
 
 interface Trial {
@@ -60,12 +68,19 @@ function passed(target: RegisteredWebhook, { receivers, seconds }: Trial): CallO
   return failed({ diagnosis: CATALOGUE.unreachable, reason });
 }
 
+/** A denial shows that the webhook works, unless it says that the write could not be judged. */
+function denied({ owner }: RegisteredWebhook, { error }: Trial, reading: Reading | undefined): CallOutcome {
+  if (reading?.diagnosis.cause === 'dead-member') return failed(reading);
+  if (!owner || !isServerError(error)) return ANSWERED;
+  return failed({ diagnosis: CATALOGUE['our-server-error'], reason: messageOf(error) });
+}
+
 /** The API server calls mutating webhooks first, then validating ones at once, and reports one error. */
 function interpret(target: RegisteredWebhook, trial: Trial): Sighting[] {
   if (trial.error === undefined) return [[target, passed(target, trial)]];
   const error = messageOf(trial.error);
   const [message] = messagesIn(error);
-  if (!message?.name) return [[target, notRun(trial.error)]];
+  if (!message?.name) return [[target, unfinished(trial.error)]];
   const namesakes = trial.receivers.filter(({ entry }) => entry.name === message.name);
   const reading = readMessage(message);
   const sightings: Sighting[] = [];
@@ -74,8 +89,7 @@ function interpret(target: RegisteredWebhook, trial: Trial): Sighting[] {
     const validating = namesakes.filter(({ type }) => type === 'validating');
     const deniers = validating.length ? validating : namesakes;
     speaker = deniers[0];
-    const outcome = reading?.diagnosis.cause === 'dead-member' ? failed(reading) : ANSWERED;
-    if (speaker && deniers.length === 1) sightings.push([speaker, outcome]);
+    if (speaker && deniers.length === 1) sightings.push([speaker, denied(speaker, trial, reading)]);
   } else {
     speaker = blame(namesakes, message.url);
     if (speaker && reading) sightings.push([speaker, failed(reading)]);

@@ -1,3 +1,4 @@
+import { ApiError } from '../../../kube-client/api-error.js';
 import { messageOf } from '../../../output/errors.js';
 import type { Cause, Diagnosis } from '../../../registration/call-errors/catalogue.js';
 import type { Reading } from '../../../registration/call-errors/classify.js';
@@ -16,7 +17,7 @@ export interface UncheckedCall {
   readonly state: 'unseen' | 'not run';
   readonly reason: string;
   /** What stood in the way, where that decides how the report ends. */
-  readonly obstacle?: 'never-called' | 'forbidden' | 'no-dry-run';
+  readonly obstacle?: 'never-called' | 'forbidden' | 'no-dry-run' | 'write-failed';
 }
 
 /** What became of the API server's call to a webhook. */
@@ -37,4 +38,13 @@ export function notRun(error: unknown): UncheckedCall {
   const obstacle =
     error instanceof NeverCalled ? 'never-called' : isForbidden(error) ? 'forbidden' : undefined;
   return { state: 'not run', reason: messageOf(error), obstacle };
+}
+
+export const isServerError = (error: unknown): boolean => error instanceof ApiError && error.status >= 500;
+
+/** A write that was sent, and failed with no webhook's name. A slow webhook can cause a timeout that names none. */
+export function unfinished(error: unknown): UncheckedCall {
+  const call = notRun(error);
+  const wasRefused = call.obstacle ?? (error instanceof ApiError && !isServerError(error));
+  return wasRefused ? call : { ...call, obstacle: 'write-failed' };
 }

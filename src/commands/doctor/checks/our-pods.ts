@@ -3,9 +3,11 @@ import { DAEMON_SET, DEPLOYMENT, POD } from '../../../k8s/builtin-resources.js';
 import type { KubeObject } from '../../../k8s/resource.js';
 import type { KubeClient } from '../../../kube-client/client.js';
 import { CATALOGUE } from '../../../registration/call-errors/catalogue.js';
+import { addressOf } from '../../../registration/webhook-address.js';
 import { NAME, OUR_SELECTOR } from '../../install/manifest.js';
 import { podProblem } from '../../install/pod-problems.js';
 import { isReady, type Pod, type Workload } from '../../install/resources.js';
+import { podAddress } from '../../install/workloads.js';
 import type { ObservedCluster } from '../conclude.js';
 import { faultOf, type Finding } from '../findings.js';
 import { serverOf } from '../webhooks.js';
@@ -14,29 +16,46 @@ export interface DeploymentState extends KubeObject {
   status?: { availableReplicas?: number; conditions?: { type: string; message?: string }[] };
 }
 
-export async function checkOurPods(
-  client: KubeClient,
+/** doctor talks to one API server, so its calls say nothing about the pods beside the others. */
+function missingLoopbackPods(
+  daemonSet: Workload | undefined,
   { all, namespace, shell }: ObservedCluster,
-): Promise<Finding[]> {
+): Finding[] {
+  const { desiredNumberScheduled: scheduled = 0, numberReady: ready = 0 } = daemonSet?.status ?? {};
+  const address = daemonSet && podAddress(daemonSet.spec.template.spec);
+  const caller = all.find(({ owner, entry }) => owner && addressOf(entry.clientConfig) === address);
+  if (!caller || ready >= scheduled) return [];
+  const diagnosis = CATALOGUE['loopback-pod-down'];
+  const evidence = `DaemonSet ${namespace}/${NAME} has ${ready} of ${scheduled} pods ready.`;
+  const command = shell.kubectl(`--namespace=${namespace}`, 'get', 'pods', '-o', 'wide');
+  return [
+    {
+      ...faultOf(diagnosis, 'confirmed', [evidence]),
+      webhook: caller.entry.name,
+      server: serverOf(caller),
+      fix: [{ advice: diagnosis.fix, command }],
+    },
+  ];
+}
+
+export async function checkOurPods(client: KubeClient, cluster: ObservedCluster): Promise<Finding[]> {
+  const { all, namespace, shell } = cluster;
   const [daemonSet, deployment, pods] = await Promise.all([
     client.get<Workload>(DAEMON_SET, NAME, namespace),
     client.get<DeploymentState>(DEPLOYMENT, NAME, namespace),
     client.list<Pod>(POD, { namespace, labelSelector: OUR_SELECTOR }),
   ]);
+  if (pods.some(isReady) || all.some(({ owner, call }) => owner && call?.state === 'answered'))
+    return missingLoopbackPods(daemonSet, cluster);
   const failing = all.find(({ owner, call }) => owner && call?.state === 'failed');
   const place = { webhook: failing?.entry.name ?? NAME, server: failing && serverOf(failing) };
 
   // Only the loopback mode puts the DaemonSet on the host's network. In the other modes it selects no node.
-  if (
-    daemonSet?.spec.template.spec.hostNetwork &&
-    !daemonSet.status?.desiredNumberScheduled &&
-    !pods.some(isReady)
-  ) {
+  if (daemonSet?.spec.template.spec.hostNetwork && !daemonSet.status?.desiredNumberScheduled) {
     const diagnosis = CATALOGUE['no-control-plane-label'];
     const fault = faultOf(diagnosis, 'confirmed', [`DaemonSet ${namespace}/${NAME} selects no node.`]);
     return [{ ...fault, ...place, fix: [{ advice: diagnosis.fix, command: shell.kubectl('get', 'nodes') }] }];
   }
-  if (pods.some(isReady)) return [];
 
   const refusal = deployment?.status?.conditions?.find(({ type }) => type === 'ReplicaFailure');
   const problems = pods

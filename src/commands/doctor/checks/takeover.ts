@@ -2,7 +2,7 @@
 import { takeSnapshot } from '../../../bootstrap/gateway.js';
 import { KubeGateway } from '../../../bootstrap/kube-gateway.js';
 import { summarize, type Summary } from '../../../bootstrap/summary.js';
-import { DEPLOYMENT, LEASE } from '../../../k8s/builtin-resources.js';
+import { DEPLOYMENT, LEASE, POD } from '../../../k8s/builtin-resources.js';
 import { pathOf } from '../../../k8s/webhook-configuration.js';
 import { ApiError } from '../../../kube-client/api-error.js';
 import type { KubeClient } from '../../../kube-client/client.js';
@@ -12,6 +12,8 @@ import { isMuted } from '../../../registration/mute.js';
 import { webhookAt } from '../../../webhooks/index.js';
 import { KS_CONTROLLER_MANAGER } from '../../../webhooks/original-servers.js';
 import { sampleEmailLease } from '../../../webhooks/users/live/lease.js';
+import { OUR_SELECTOR } from '../../install/manifest.js';
+import { isReady, type Pod } from '../../install/resources.js';
 import { isForbidden, refusesDryRun } from '../calls/outcome.js';
 import { WRITE_TIMEOUT_MS } from '../calls/writes.js';
 import type { ObservedCluster } from '../conclude.js';
@@ -19,6 +21,8 @@ import { faultOf, type Finding, type NotRun } from '../findings.js';
 import { callsKubeSphere } from '../kubesphere-releases.js';
 import { redactUrls } from '../redact.js';
 import { checkOurPods, type DeploymentState } from './our-pods.js';
+
+const ACCESS_REVIEWS = '/apis/authorization.k8s.io/v1/subjectaccessreviews';
 
 export interface TakeoverCheck {
   readonly findings: readonly Finding[];
@@ -49,6 +53,23 @@ async function checkController(client: KubeClient, { all, shell }: ObservedClust
   const state = deployment ? 'has no available replica' : 'does not exist, and its Service has no ready pod';
   const pods = shell.kubectl(`--namespace=${namespace}`, 'get', 'pods', '-o', 'wide');
   return [confirmed(CATALOGUE['controller-down'], `Deployment ${namespace}/${name} ${state}.`, pods)];
+}
+
+/** doctor's own account may well write Leases that the pods' account may not. */
+async function checkLeaseRights(client: KubeClient, { namespace }: ObservedCluster): Promise<Finding[]> {
+  const pods = await client.list<Pod>(POD, { namespace, labelSelector: OUR_SELECTOR });
+  const account = pods.find(isReady)?.spec.serviceAccountName;
+  if (!account) return [];
+  const user = `system:serviceaccount:${namespace}:${account}`;
+  const spec = {
+    user,
+    groups: ['system:serviceaccounts', `system:serviceaccounts:${namespace}`, 'system:authenticated'],
+    resourceAttributes: { verb: 'create', group: LEASE.group, resource: LEASE.plural, namespace },
+  };
+  const body = { apiVersion: 'authorization.k8s.io/v1', kind: 'SubjectAccessReview', spec };
+  const review = await client.request<{ status: { allowed: boolean } }>('POST', ACCESS_REVIEWS, { body });
+  if (review.status.allowed) return [];
+  return [confirmed(CATALOGUE['leases-blocked'], `${user} may not create Leases in namespace ${namespace}.`)];
 }
 
 /** A User that is created in a dry run takes no e-mail Lease, so this creates the Lease in a dry run too. */
@@ -89,15 +110,15 @@ export async function checkTakeover(client: KubeClient, cluster: ObservedCluster
   const ours = cluster.all.filter(({ owner, entry }) => owner && !isMuted(entry));
   const replaced = ours.flatMap(({ entry }) => webhookAt(pathOf(entry)) ?? []);
   const admitsUsers = replaced.some(({ family }) => family === 'users');
-  const [snapshot, controller, leases] = await Promise.all([
+  const [snapshot, controller, leases, rights] = await Promise.all([
     ours.length ? attempt('replicas', takeSnapshot(new KubeGateway(client, cluster.namespace))) : undefined,
     admitsUsers ? attempt(KS_CONTROLLER_MANAGER.name, checkController(client, cluster)) : undefined,
     admitsUsers ? attempt('e-mail Leases', checkLeases(client, cluster)) : undefined,
+    admitsUsers ? attempt("ks-admission's rights", checkLeaseRights(client, cluster)) : undefined,
   ]);
   const summary = snapshot && summarize(snapshot, client.now());
-  const isAnswering = ours.some(({ call }) => call?.state === 'answered');
-  const pods = isAnswering ? [] : await attempt("ks-admission's pods", checkOurPods(client, cluster));
+  const pods = await attempt("ks-admission's pods", checkOurPods(client, cluster));
   const notes = (summary?.notices ?? []).map((notice) => ({ en: `${notice}.`, zh: `未完全接管：${notice}` }));
-  const findings = [pods, controller, leases, summary && conflictsIn(summary, cluster)];
+  const findings = [pods, controller, leases, rights, summary && conflictsIn(summary, cluster)];
   return { findings: findings.flatMap((found) => found ?? []), notRun, notes };
 }

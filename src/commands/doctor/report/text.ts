@@ -95,7 +95,7 @@ class TextReport {
     return more > 0 ? listed + this.say({ en: ` and ${more} more`, zh: ` 等 ${all.length} 个` }) : listed;
   }
 
-  private state({ entries, notVerified, notes }: DoctorReport, problems: Finding[][]): string {
+  private state({ entries, notRun, notVerified, notes }: DoctorReport, problems: Finding[][]): string {
     const { length } = problems;
     if (length) {
       const causes = distinct(problems.flat().map(({ cause }) => cause)).join(', ');
@@ -110,7 +110,10 @@ class TextReport {
       );
     }
     if (notes.length && !entries.length) return this.paint('yellow', this.say(WORDS.seeNotes));
-    const isPartial = entries.some((row) => [row.service, row.certificate, row.call].includes('not run'));
+    // Every cluster has calls that are unseen, and managed ones hide their proxy variables.
+    const isPartial =
+      entries.some((row) => [row.service, row.certificate, row.call].includes('not run')) ||
+      notRun.some(({ check }) => !/^(call of |proxy variables)/.test(check));
     return isPartial
       ? this.paint('yellow', this.say(WORDS.cleanInPart))
       : this.paint('green', this.say(WORDS.clean));
