@@ -1,9 +1,11 @@
+import type { RegistrationChange } from '../../bootstrap/actions.js';
+import type { WriteOutcome } from '../../bootstrap/gateway.js';
 import { LAPSE_MS, peersOf, type Peer } from '../../bootstrap/replicas/announcement.js';
 import { planCrdRestores } from '../../bootstrap/takeover/crds.js';
 import { planHandBack, removedMessage } from '../../bootstrap/takeover/hand-back.js';
 import { planUnmutes } from '../../bootstrap/takeover/mutes.js';
 import { WEBHOOK_TYPES } from '../../k8s/webhook-configuration.js';
-import { hasStatus } from '../../kube-client/api-error.js';
+import { ApiError, hasStatus } from '../../kube-client/api-error.js';
 import { CannotRunError, messageOf } from '../../output/errors.js';
 import { ourConfiguration } from '../../registration/configurations.js';
 import { CONVERSION_ANNOTATION, repointedIn, type Registrations } from '../../registration/conversions.js';
@@ -74,21 +76,42 @@ async function recordStandDown(operation: Operation): Promise<boolean> {
   }
 }
 
+function requireRestored(all: Registrations, refusals: ReadonlyMap<string, string>): void {
+  const left = repointedIn(all).map(
+    ({ name }) => `CRD ${name} still calls ks-admission: ${refusals.get(name)}`,
+  );
+  if (!left.length) return;
+  const advice =
+    'The admission webhooks are handed back. Keep ks-admission running, remove the obstacle, and run this again.';
+  throw new CannotRunError([...left, advice].join('\n'));
+}
+
 /** Gives the steps that it has made itself. */
 async function undoTakeover(operation: Operation, isRecorded: boolean): Promise<string[]> {
   const { gateway, say } = operation;
   const done: string[] = [];
+  // A CRD that cannot be written must not keep our webhooks in place, since they may be failing every login.
+  const refusedCrds = new Map<string, string>();
+  const apply = (change: RegistrationChange): Promise<WriteOutcome | undefined> =>
+    gateway.change(change).catch((error: unknown) => {
+      if (change.kind !== 'write-crd' || !(error instanceof ApiError)) throw error;
+      return void refusedCrds.set(change.crd.metadata.name, error.message);
+    });
   let wasQuiet = false;
   for (let round = 0; round < MOST_ROUNDS; round++) {
     // The Secret is read last. A takeover that begins after that changes what we would write, so our write loses.
     const all = await readRegistrations(operation);
     if (isRecorded && (await gateway.readSecret())?.intent.standDown === false)
       throw new CannotRunError('someone has run take-over in the meantime, so the hand-back has stopped.');
-    const changes = planHandBack(all);
-    if (!changes.length && wasQuiet) return done;
+    const crds = all.crds.filter(({ metadata }) => !refusedCrds.has(metadata.name));
+    const changes = planHandBack({ ...all, crds });
+    if (!changes.length && wasQuiet) {
+      requireRestored(all, refusedCrds);
+      return done;
+    }
     wasQuiet = !changes.length;
     for (const change of changes) {
-      if ((await gateway.change(change)) !== 'written' || !change.report) continue;
+      if ((await apply(change)) !== 'written' || !change.report) continue;
       done.push(change.report.message);
       say(change.report.message);
     }

@@ -203,10 +203,44 @@ t.test('conversion webhooks', needs(kubernetes()), async (t) => {
       );
 
       await service.removeReplica(replica);
-      t.match(await operate(cluster, 'hand-back'), {
-        code: 0,
-        stdout: /back at ks-controller-manager\n[^]*removed Validating/,
+
+      // Its Service does not exist, so it refuses every write to the one CRD that it selects.
+      await cluster.kubectl(['label', 'crd', NAMES[1], 'frozen=true']);
+      const rules = [
+        { operations: ['UPDATE'], apiGroups: [CRD.group], apiVersions: ['*'], resources: [CRD.plural] },
+      ];
+      const policy = await client.create<any>(VALIDATING_CONFIGURATION, {
+        metadata: { name: 'policy' },
+        webhooks: [
+          {
+            name: 'policy.example.com',
+            clientConfig: { service: { namespace: 'default', name: 'gone' } },
+            objectSelector: { matchLabels: { frozen: 'true' } },
+            rules,
+            sideEffects: 'None',
+            admissionReviewVersions: ['v1'],
+          },
+        ],
       });
+      const isWritable = async () =>
+        client.update(CRD, await crdOf(NAMES[1]), { query: { dryRun: 'All' } }).then(
+          () => true,
+          () => false,
+        );
+      await until('the policy', async () => !(await isWritable()));
+      t.match(
+        await operate(cluster, 'hand-back'),
+        {
+          code: 2,
+          stdout: /back at ks-controller-manager\n[^]*removed Validating/,
+          stderr: new RegExp(`CRD ${NAMES[1]} still calls ks-admission: .*policy.example.com`),
+        },
+        'a CRD that cannot be written does not keep our webhooks in place',
+      );
+      await client.delete(VALIDATING_CONFIGURATION, policy);
+      await until('the policy to go', isWritable);
+      t.match(await operate(cluster, 'hand-back'), { code: 0, stdout: /back at ks-controller-manager\n/ });
+
       for (const name of NAMES) {
         const crd = await crdOf(name);
         t.same(
