@@ -64,13 +64,16 @@ export interface Summary {
   readonly kubeSphere4: boolean;
   /** The unmuted webhooks and the CRDs that call KubeSphere's or KubeFed's own server. */
   readonly stillCallingOriginals: readonly { object: string; webhook?: string; service: string }[];
+  /** Our webhooks that the control plane keeps from doing their job, so that their originals stay unmuted. */
+  readonly disabledWebhooks: readonly string[];
   /** Why a takeover leaves something alone that the replicas serve. */
   readonly notices: readonly string[];
 }
 
-interface Progress {
+interface TakeoverProgress {
   readonly parts: FamilySummary[];
   readonly pending: string[];
+  readonly disabled: string[];
   readonly notices: string[];
 }
 
@@ -78,8 +81,8 @@ function webhookProgress(
   { configurations }: Snapshot,
   address: WebhookAddress | undefined,
   paths: readonly string[],
-): Progress {
-  const progress: Progress = { parts: [], pending: [], notices: [] };
+): TakeoverProgress {
+  const progress: TakeoverProgress = { parts: [], pending: [], disabled: [], notices: [] };
   const replacements = replacementsIn(configurations, paths);
   const registeredAt = registeredAddress(configurations);
   for (const { webhook, entry, declined } of candidatesIn(configurations)) {
@@ -102,6 +105,7 @@ function webhookProgress(
           state: 'not-taken-over',
           reason: `webhook ${spec.name}: ${reason}`,
         });
+        progress.disabled.push(spec.name);
         progress.notices.push(`webhook ${spec.name} is not taken over: ${reason}`);
         continue;
       }
@@ -124,8 +128,8 @@ function crdProgress(
   snapshot: Snapshot,
   address: WebhookAddress | undefined,
   paths: readonly string[],
-): Progress {
-  const progress: Progress = { parts: [], pending: [], notices: [] };
+): TakeoverProgress {
+  const progress: TakeoverProgress = { parts: [], pending: [], disabled: [], notices: [] };
   for (const item of conversionsIn(snapshot).filter(({ calls }) => calls !== 'other')) {
     const { family: name, server } = item.conversion;
     if (address === undefined || !shouldCallUs(item, snapshot.configurations, paths)) {
@@ -211,6 +215,7 @@ export function summarize(snapshot: Snapshot, now: number): Summary {
     conflicts: [...conflicts.values()].map((conflict) => ({ ...conflict, fix: fixFor(conflict) })),
     kubeSphere4,
     stillCallingOriginals: stillCallingOriginals(snapshot),
+    disabledWebhooks: progress.flatMap((each) => each.disabled),
     notices: [...(kubeSphere4 ? [KUBESPHERE_4_NOTICE] : []), ...progress.flatMap((each) => each.notices)],
   };
 }

@@ -13,7 +13,7 @@ import type { Operation } from '../operations/operation.js';
 import { COMPONENT_LABEL, NAME, NAME_LABEL, OUR_SELECTOR } from './manifest.js';
 import { flagName, joinFlags, MANAGED_FLAGS, type PodMode } from './options.js';
 import { isReady, WORKLOAD_TYPES, type Pod, type Workload } from './resources.js';
-import { DEFAULT_PORTS, isStandby, modeOf, podAddress, SHUTDOWN_DELAY_FLAG } from './workloads.js';
+import { DEFAULT_PORTS, isActive, isStandby, modeOf, podAddress, SHUTDOWN_DELAY_FLAG } from './workloads.js';
 
 export interface CurrentInstall {
   readonly namespace: KubeObject | undefined;
@@ -21,8 +21,13 @@ export interface CurrentInstall {
   readonly pods: readonly Pod[];
   readonly snapshot: Snapshot;
   readonly summary: Summary;
-  /** Set while writes depend on a replica that answers them. A replica under systemd has no pod. */
-  readonly serving?: { readonly address: WebhookAddress; readonly pod?: Pod };
+  /** Set while the webhooks call a replica that runs. A replica under systemd has no pod. */
+  readonly serving?: {
+    readonly address: WebhookAddress;
+    readonly pod?: Pod;
+    /** False if the probe fails. It tries one API server, so the others' writes may still depend on the replica. */
+    readonly isReached: boolean;
+  };
 }
 
 /** The settings that a new run of `install` keeps unless it is told otherwise. */
@@ -69,7 +74,7 @@ export function refuseHelmRelease(workloads: readonly Workload[], helmCommand: s
 
 const isServing = (pod: Pod): boolean => isReady(pod) && !pod.metadata.deletionTimestamp;
 
-/** One failure may be chance, and an install that is taken for broken is replaced with no standby. */
+/** One failure may be chance, and `auto` leaves a mode that is taken for broken. */
 async function keepsFailingTheProbe({ client, namespace }: Operation): Promise<boolean> {
   for (let attempt = 0; attempt < 2; attempt++) {
     if ((await sendProbe(client, namespace)).outcome !== 'failed') return false;
@@ -93,13 +98,24 @@ export async function readCurrentInstall(operation: Operation): Promise<CurrentI
     (each) => each.running && !each.leaving && each.address === address,
   );
   if (address === undefined || !(pod ?? hasReplica)) return current;
-  if (probedAddress(snapshot) === address && (await keepsFailingTheProbe(operation))) return current;
-  return { ...current, serving: { address, pod } };
+  const isReached = probedAddress(snapshot) !== address || !(await keepsFailingTheProbe(operation));
+  return { ...current, serving: { address, pod, isReached } };
 }
 
-/** They come from a ready pod, so that a setting which stopped the pods from starting is never kept. */
-export function keptSettings({ serving, pods }: CurrentInstall, mode: PodMode): KeptSettings {
-  const pod = serving?.pod ?? pods.find(isServing);
+/** A pod that is ready, or else the template of those that took over. A failed first install has neither. */
+function provenPod({ serving, pods, workloads, summary }: CurrentInstall): Pod | undefined {
+  const templates = workloads.filter(isActive).map(({ metadata, spec }): Pod => ({
+    ...spec.template,
+    metadata: { ...spec.template.metadata, name: metadata.name },
+  }));
+  return (
+    serving?.pod ?? pods.find(isServing) ?? templates.find(({ spec }) => podAddress(spec) === summary.address)
+  );
+}
+
+/** They come from a pod that has worked, so that a setting which stopped the pods from starting is not kept. */
+export function keptSettings(current: CurrentInstall, mode: PodMode): KeptSettings {
+  const pod = provenPod(current);
   const container = pod?.spec.containers.find(({ name }) => name === NAME);
   if (!pod || !container) return { pullSecrets: [], serveArgs: [], monitoring: false };
   const monitoring = container.ports?.some(({ name }) => name === 'metrics') ?? false;

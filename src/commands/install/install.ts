@@ -4,14 +4,20 @@ import { NAMESPACE } from '../../k8s/builtin-resources.js';
 import { hasStatus } from '../../kube-client/api-error.js';
 import { loadKubeconfig } from '../../kube-client/kubeconfig.js';
 import { CannotRunError, messageOf } from '../../output/errors.js';
+import { GUARD_LABEL } from '../../registration/names.js';
 import { FAMILIES } from '../../webhooks/index.js';
 import { openCluster } from '../open-cluster.js';
 import { changeIntent, type Operation } from '../operations/operation.js';
 import { operate } from '../operations/run.js';
 import { readClusterFacts, readVersion, requireMonitoringTypes, type ClusterFacts } from './cluster-facts.js';
 import { confirm } from './confirm.js';
-import { readCurrentInstall, refuseHelmRelease, type CurrentInstall } from './current-install.js';
-import { toYaml } from './manifest.js';
+import {
+  isOurNamespace,
+  readCurrentInstall,
+  refuseHelmRelease,
+  type CurrentInstall,
+} from './current-install.js';
+import { toYaml, type InstallObject } from './manifest.js';
 import { objectsFor } from './objects.js';
 import type { InstallOptions } from './options.js';
 import { describePlan, optionsFrom, planAttempts, programFor, type Attempts } from './plan.js';
@@ -23,8 +29,9 @@ const WRITE_PATIENCE_MS = 15_000;
 /** Has the API server admit a sample in a dry run: a User wherever there are Users. */
 async function checkWithWrite(operation: Operation, { summary }: CurrentInstall): Promise<void> {
   const { client, namespace } = operation;
-  const takenOver = summary.families.filter(({ state }) => state === 'taken-over').map(({ name }) => name);
-  const samples = FAMILIES.filter(({ name }) => takenOver.includes(name)).flatMap((family) => family.samples);
+  // A family that is left to a broken original locks people out as before, so it is tried too.
+  const present = summary.families.filter(({ state }) => state !== 'absent').map(({ name }) => name);
+  const samples = FAMILIES.filter(({ name }) => present.includes(name)).flatMap((family) => family.samples);
   // Other policies may well refuse a Pod or a PVC.
   for (const { type, name, spec } of samples.filter((sample) => sample.type.group)) {
     const object = { metadata: { name, ...(type.namespaced && { namespace }) }, spec };
@@ -40,7 +47,7 @@ async function checkWithWrite(operation: Operation, { summary }: CurrentInstall)
     if (failure === undefined)
       return step(operation, 'checked', `the API server admits a new ${type.kind} (a dry run)`);
     throw new CannotRunError(
-      `ks-admission has taken over, but creating a ${type.kind} still fails: ${messageOf(failure)}\n` +
+      `ks-admission is installed, but creating a ${type.kind} still fails: ${messageOf(failure)}\n` +
         'Run "ks-admission doctor" to find the cause.',
     );
   }
@@ -107,6 +114,13 @@ async function waitForDeletedNamespace(operation: Operation, timeoutMs: number):
   );
 }
 
+/** Our labels on someone else's namespace would have `uninstall` delete it. */
+function objectsToPrint(options: InstallOptions, { namespace }: CurrentInstall): InstallObject[] {
+  const [ours, ...rest] = objectsFor(options) as [InstallObject, ...InstallObject[]];
+  const metadata = { name: options.namespace, labels: { [GUARD_LABEL]: 'true' } };
+  return [isOurNamespace(namespace) ? ours : { ...ours, metadata }, ...rest];
+}
+
 async function install(operation: Operation, flags: InstallFlags, version: string): Promise<void> {
   const { client, namespace, say } = operation;
   const timeoutMs = flags.timeout * 1000;
@@ -117,7 +131,7 @@ async function install(operation: Operation, flags: InstallFlags, version: strin
   ]);
   const attempts = planAttempts(flags, namespace, facts, before);
   const [first] = attempts;
-  if (flags.output) return void process.stdout.write(toYaml(objectsFor(first)));
+  if (flags.output) return void process.stdout.write(toYaml(objectsToPrint(first, before)));
 
   refuseHelmRelease(before.workloads, 'upgrade');
   const obstacle = obstacleIn(before.snapshot, namespace);
@@ -133,7 +147,10 @@ async function install(operation: Operation, flags: InstallFlags, version: strin
   await confirm(flags);
 
   const rollout = new Rollout(operation, timeoutMs);
-  if (before.summary.standDown) await changeIntent(operation, (intent) => ({ ...intent, standDown: false }));
+  const setStandDown = async (standDown: boolean): Promise<void> => {
+    if (before.summary.standDown) await changeIntent(operation, (intent) => ({ ...intent, standDown }));
+  };
+  await setStandDown(false);
   if (!flags.wait) {
     await rollout.prepare(first, before);
     await rollout.start(first, before, false);
@@ -141,7 +158,13 @@ async function install(operation: Operation, flags: InstallFlags, version: strin
     return say('The replicas take over by themselves. "ks-admission status" tells when they have.');
   }
 
-  const options = await tryInTurn(operation, rollout, attempts, before, facts);
+  const options = await tryInTurn(operation, rollout, attempts, before, facts).catch(
+    async (error: unknown) => {
+      // Otherwise a pod that starts later would take over, after the operator was told that the install had failed.
+      await setStandDown(true).catch((failure: unknown) => step(operation, 'failed', messageOf(failure)));
+      throw error;
+    },
+  );
   const after = await readCurrentInstall(operation);
   const families = after.summary.families
     .filter(({ state }) => state === 'taken-over')

@@ -39,8 +39,8 @@ function modesToTry(
 ): [PodMode, ...PodMode[]] {
   if (mode !== 'auto') return [mode];
   // A standby in the Service mode may stand in for the host network, so it does not tell the mode.
-  const working = serving?.pod && modeOf(serving.pod.spec);
-  if (working && !(working === 'service' && serving.pod && isStandby(serving.pod))) return [working];
+  const pod = serving?.isReached ? serving.pod : undefined;
+  if (pod && !(modeOf(pod.spec) === 'service' && isStandby(pod))) return [modeOf(pod.spec)];
   if (facts.whyNoLoopback !== undefined) return ['service', 'host-network'];
   // The probe tries one API server, and would miss a proxy on another. Loopback comes before the host network,
   // because it also gets past a proxy, and opens no port to the network.

@@ -10,7 +10,7 @@ import { NAME } from './manifest.js';
 import type { ContainerStatus, Pod } from './resources.js';
 
 /** What `install` can work around: `network` by another mode, and `seccomp` by dropping the profile. */
-export type Fault = 'network' | 'seccomp';
+export type ModeFault = 'network' | 'seccomp';
 
 export interface RolloutProblem {
   /** The same for as long as the problem lasts, though its text may change. */
@@ -19,7 +19,7 @@ export interface RolloutProblem {
   readonly nextStep: string;
   /** How long it may last before `install` gives up. Infinity for what is only slow. */
   readonly patienceMs: number;
-  readonly fault?: Fault;
+  readonly fault?: ModeFault;
   /** Part of every start, so its next step matters only once the time is up. */
   readonly isRoutine?: boolean;
 }

@@ -88,6 +88,8 @@ export function standbyFor(
   const own = pods.filter((pod) => belongsTo(pod, active) && !pod.metadata.deletionTimestamp);
   if (own.every((pod) => isCurrent(pod, active))) return undefined;
   if (options.mode === 'loopback') return options;
+  // A standby would be behind the same broken network.
+  if (!serving.isReached) return undefined;
   // Both modes are behind one Service, so only a detour lets the probe try the new mode before writes depend on it.
   if (modeOf(serving.pod.spec) !== options.mode) return { ...options, mode: 'service' };
   const hasNoSpareNode = options.mode === 'host-network' && options.hostNetworkReplicas < 2;

@@ -16,7 +16,7 @@ import { belongsTo, listOurs, probedAddress } from './current-install.js';
 import {
   podProblem,
   readLastWarning,
-  type Fault,
+  type ModeFault,
   type PodEvent,
   type RolloutProblem,
 } from './pod-problems.js';
@@ -35,7 +35,7 @@ const TAKEOVER_PATIENCE_MS = 45_000;
 export const TEMPLATE_ANNOTATION = 'ks-admission/template';
 
 export class RolloutError extends CannotRunError {
-  readonly fault: Fault | undefined;
+  readonly fault: ModeFault | undefined;
 
   constructor(readonly problem: Pick<RolloutProblem, 'cause' | 'nextStep' | 'fault'>) {
     super(`${problem.cause}\n${problem.nextStep}`);

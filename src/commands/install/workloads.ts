@@ -53,6 +53,11 @@ export function podAddress({ containers }: PodSpec): WebhookAddress {
   );
 }
 
+/** Whether it is meant to run pods. An idle Deployment has no replicas, and an idle DaemonSet is off the host's network. */
+export function isActive({ spec }: Workload): boolean {
+  return Boolean(spec.replicas ?? spec.template.spec.hostNetwork);
+}
+
 export function modeOf(pod: PodSpec): PodMode {
   if (podAddress(pod).startsWith('https://')) return 'loopback';
   return pod.hostNetwork ? 'host-network' : 'service';

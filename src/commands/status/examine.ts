@@ -11,7 +11,7 @@ import { NAME } from '../install/manifest.js';
 import type { InstallOptions } from '../install/options.js';
 import { podProblem } from '../install/pod-problems.js';
 import { isReady, WORKLOAD_TYPES, type Pod, type Workload } from '../install/resources.js';
-import { modeOf, podAddress, STANDBY_NAME } from '../install/workloads.js';
+import { isActive, modeOf, podAddress, STANDBY_NAME } from '../install/workloads.js';
 import type { Operation } from '../operations/operation.js';
 
 export interface StatusProblem {
@@ -36,14 +36,11 @@ function ifForbidden<T>(fallback: T): (error: unknown) => T {
   };
 }
 
-/** The workloads that are meant to run pods. */
 async function activeWorkloads({ client, namespace }: Operation): Promise<Workload[]> {
   const reads = [NAME, STANDBY_NAME].flatMap((name) =>
     WORKLOAD_TYPES.map((type) => client.get<Workload>(type, name, namespace).catch(ifForbidden(undefined))),
   );
-  return (await Promise.all(reads)).flatMap((workload) =>
-    workload && (workload.spec.replicas ?? workload.spec.template.spec.hostNetwork) ? workload : [],
-  );
+  return (await Promise.all(reads)).flatMap((workload) => (workload && isActive(workload) ? workload : []));
 }
 
 function modeFrom(workloads: readonly Workload[], { address }: Summary): StatusReport['mode'] {
@@ -79,7 +76,7 @@ function takeoverProblems(
   isInstalled: boolean,
   now: number,
 ): StatusProblem[] {
-  const { standDown, address, replicas, pending, conflicts, caExpiry } = summary;
+  const { standDown, address, replicas, pending, conflicts, disabledWebhooks, caExpiry } = summary;
   if (standDown)
     return [{ cause: 'the webhooks were handed back', nextStep: 'To resume, run: ks-admission take-over' }];
   if (!replicas.some(({ running }) => running)) {
@@ -100,6 +97,11 @@ function takeoverProblems(
     cause: `field manager "${conflict.manager}" keeps removing the mute from ${conflict.configuration}`,
     nextStep: `To end it, ${conflict.fix}.`,
   }));
+  if (disabledWebhooks.length)
+    problems.push({
+      cause: `the control plane disables our webhooks ${disabledWebhooks.join(', ')}, so their originals still answer`,
+      nextStep: 'Exempt the webhook configurations named ks-admission from the policy that edits them.',
+    });
   if (probe.outcome === 'failed')
     problems.push({
       cause: `the probe fails: ${probe.error}`,

@@ -232,6 +232,10 @@ t.test('beside other software', needs(kubernetes(VERSION)), async (t) => {
       replica.stdout.includes('the control plane makes its objectSelector require a label'),
     );
     t.has((await summaryOf(cluster)).families, [{ name: 'users', state: 'not-taken-over' }]);
+    t.match(await operate(cluster, 'status'), {
+      code: 1,
+      stdout: /Problem: the control plane disables our webhooks users/,
+    });
     await removePolicy();
     await t.resolves(until('the takeover to resume', () => isUserWebhookMuted(cluster)));
   });

@@ -16,6 +16,12 @@ t.test('an API server behind a dead proxy', TOOLS, async (t) => {
   await client.create(SECRET, { metadata: { name: 'mirror', namespace: NAME } });
   const flags = ['--image-pull-secret=mirror', ...quick, `--secure-port=${await freePort()}`];
 
+  await t.test("the printed objects do not claim a namespace that is someone else's", async (t) => {
+    const [namespace] = (await command('install', '-o', 'yaml')).stdout.split('---');
+    t.match(namespace, 'kind: Namespace');
+    t.notMatch(namespace, /app.kubernetes.io|pod-security/);
+  });
+
   await t.test('with no control-plane label, auto names the proxy and the label', async (t) => {
     t.match(await install(...flags), { code: 2, stderr: /HTTPS_PROXY.*kubectl label node/s });
   });

@@ -171,7 +171,9 @@ t.test('a cluster with a broken User webhook', TOOLS, async (t) => {
   await t.test('install ends a hand-back', async (t) => {
     await command('hand-back');
     t.match(await command('status'), { code: 1, stdout: /handed back/ });
-    t.match(await install(), { code: 0, stdout: /ends the earlier hand-back/ });
+    t.match(await install('--node-image=mirror.invalid/node:24'), { code: 2 });
+    t.match(await status(), { standDown: true }, 'but not an install that fails');
+    t.match(await install('--node-image=node:24-slim'), { code: 0, stdout: /ends the earlier hand-back/ });
     t.ok(await originals.allMuted());
   });
 
