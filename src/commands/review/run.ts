@@ -2,12 +2,7 @@ import { decodeRequest } from '../../admission/request.js';
 import type { ReviewFlags } from '../../cli/commands/review.js';
 import { isFolder } from '../../input/input-files.js';
 import { isAdmissionReview } from '../../input/manifests/parse-manifests.js';
-import {
-  readManifests,
-  readManifestSet,
-  type Manifest,
-  type ManifestSet,
-} from '../../input/manifests/read-manifests.js';
+import { readManifestSet, type Manifest, type ManifestSet } from '../../input/manifests/read-manifests.js';
 import { CannotRunError, messageOf } from '../../output/errors.js';
 import { EXIT, type ExitCode } from '../exit-codes.js';
 import { writeJunitFile } from '../junit.js';
@@ -66,7 +61,11 @@ export async function runReview(
   if ([...allPaths, ...existing].filter((path) => path === '-').length > 1) {
     throw new CannotRunError('standard input can be read only once; give the other input as a file');
   }
-  const stored = await readManifests(existing, { recursive, refuseSilence: true });
+  const storedSet = await readManifestSet(
+    existing.map((path) => ({ path })),
+    { recursive, refuseSilence: true },
+  );
+  const stored = storedSet.manifests;
   const sources = [
     ...filename.map((path) => ({ path })),
     ...paths.map((path) => ({ path, mayBeSkipped: true })),
@@ -84,6 +83,10 @@ export async function runReview(
   const outcomes = reviews.map((review, index) => outcomeOf(manifests[index] as Manifest, review, isStrict));
   const warnings = [
     ...(existing.length && !stored.length ? [EMPTY_EXISTING] : []),
+    // A dump that failed leaves an error message in its file, and the cluster would lack those objects in silence.
+    ...storedSet.skipped.flatMap(({ path, reason }) =>
+      reason === 'no manifest' ? `--existing skipped ${path}, which is no manifest` : [],
+    ),
     ...(manifests.length ? [] : [NOTHING_REVIEWED]),
   ];
   const run = { outcomes, skipped, warnings, isStrict };

@@ -121,3 +121,13 @@ t.test('--existing with no object is a warning', async (t) => {
   ]);
   t.match(await reviewOf(t, users, '--existing', fileOf(t, users), '--strict'), { code: 0 });
 });
+
+t.test('a file in an --existing folder that is no manifest is a warning', async (t) => {
+  const users = [user('a', 'a@b')];
+  const folder = t.testdir({
+    'users.json': JSON.stringify(users[0]),
+    'pools.yaml': 'error: You must be logged in\n',
+  });
+  t.match(await reviewOf(t, users, '--existing', folder), { code: 0, warnings: [/skipped .*pools.yaml/] });
+  t.match(await reviewOf(t, users, '--existing', folder, '--strict'), { code: 1 });
+});
