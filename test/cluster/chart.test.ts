@@ -18,7 +18,7 @@ const extraOriginals = [
 /** The chart's values, the options of `install` that mean the same, and the cluster's version. */
 const CASES: [values: object, options: Partial<InstallOptions>, kubernetes?: string][] = [
   ...MODES.flatMap((mode) =>
-    [false, true].map((enabled): any => [
+    (mode === 'systemd' ? [false] : [false, true]).map((enabled): any => [
       { mode, monitoring: { enabled } },
       { mode, monitoring: enabled },
     ]),
@@ -127,6 +127,7 @@ for (const version of ['3.9.0', '4.2.0']) {
       await t.rejects(render({ image: {} }), /Set image\.repository/);
       await t.rejects(render({ mode: 'hostNetwork' }), /mode.*must be one of/);
       await t.rejects(render({ replicas: 3 }), /propert.*replicas/);
+      await t.rejects(render({ mode: 'systemd', monitoring: { enabled: true } }), /needs pods/);
       await t.rejects(render({ replicaCount: 0 }), /replicaCount/);
       await t.rejects(render({ extraArgs: ['--secure-port=9000'] }), /extraArgs cannot hold --secure-port/);
     });
