@@ -34,16 +34,9 @@ const flags = new Command('npm run bench --')
     'Measure the built server against a bare node:https server. It needs Linux, taskset and two cores.',
   )
   .addOption(
-    new Option('--rows <names>', 'what to measure')
-      .argParser(parseRows)
-      .default(ROW_NAMES, ROW_NAMES.join()),
+    new Option('--rows <names>', 'what to measure').argParser(parseRows).default(ROW_NAMES, ROW_NAMES.join()),
   )
-  .option(
-    '--users <counts>',
-    'numbers of users for the email row',
-    parseCounts,
-    [10_000],
-  )
+  .option('--users <counts>', 'numbers of users for the email row', parseCounts, [10_000])
   .option('--import <count>', 'number of Users for the import row', parseCount, 50_000)
   .option('--seconds <count>', 'length of each run under load', parseCount, 1)
   .option('--rounds <count>', 'runs of which the median is taken', parseCount, 7)

@@ -66,7 +66,8 @@ export async function memory({ stage, report }: Run) {
     const padded = call('kubefed-config', `{"spec":{},"pad":"€${'x'.repeat(7.9 * MIB)}"}`);
     await Promise.all(Array.from({ length: 30 }, () => send(padded)));
     for (const object of [unknownGates(100_000), gates(list(125_000, (index) => `{"k${index}":0.5}`))]) {
-      for (const id of ['kubefed-config', 'kubefed-config-defaults']) await timesOf(3, () => send(call(id, object)));
+      for (const id of ['kubefed-config', 'kubefed-config-defaults'])
+        await timesOf(3, () => send(call(id, object)));
     }
     add('under the largest reviews', '256 MiB');
   } finally {

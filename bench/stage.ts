@@ -53,7 +53,11 @@ export async function setStage(scope: Scope, core: number) {
       return { url: await until('dev', () => /https:[^,]+/.exec(server.stdout)?.[0]), stop: server.stop };
     },
     serveKubeFed: (prefix?: string[]) =>
-      target('ks-admission', [PROGRAM, 'serve', `--cert-dir=${certDir}`, '--webhooks=kubefed', METRICS, ...ON_LOOPBACK], prefix),
+      target(
+        'ks-admission',
+        [PROGRAM, 'serve', `--cert-dir=${certDir}`, '--webhooks=kubefed', METRICS, ...ON_LOOPBACK],
+        prefix,
+      ),
 
     /** Waits until the API server has stopped calling a server that was stopped. */
     async untilUnregistered() {

@@ -67,7 +67,8 @@ async function measure(cluster: Cluster, id: string, rounds: number, write: Writ
   const writes = times.ours.length;
   const calls = growth(before.calls, after.calls);
   for (const name of [webhookNamed(id).shipped.entry, `${id}.bare.invalid`]) {
-    if (calls.get(name) !== writes) throw new Error(`${name} got ${calls.get(name)} calls for ${writes} writes`);
+    if (calls.get(name) !== writes)
+      throw new Error(`${name} got ${calls.get(name)} calls for ${writes} writes`);
   }
   const [none, bare, ours] = ARMS.map((arm) => median(times[arm]));
   const requests = [...growth(before.requests, after.requests)];
@@ -127,7 +128,11 @@ export async function writes(run: Run) {
   const spec = { containers: [{ name: 'app', image: 'app' }] };
   const createPod = (arm: Arm) =>
     client.create(POD, labelled(arm, { metadata: { name: `pod-${serial++}`, namespace: 'default' }, spec }));
-  add('a Pod create with no quota', await measure(cluster, 'workspace-quota', rounds, createPod), 'bare + 1 ms');
+  add(
+    'a Pod create with no quota',
+    await measure(cluster, 'workspace-quota', rounds, createPod),
+    'bare + 1 ms',
+  );
 
   const created = await measure(cluster, 'user-email', rounds, createUser);
   add('a User create with a new e-mail address', created, '4 ms');
@@ -140,7 +145,9 @@ export async function writes(run: Run) {
   );
 
   await unregister();
-  await client.request('DELETE', `/apis/${USER.group}/${USER.version}/${USER.plural}`, { timeoutMs: 120_000 });
+  await client.request('DELETE', `/apis/${USER.group}/${USER.version}/${USER.plural}`, {
+    timeoutMs: 120_000,
+  });
 }
 
 /** Creates the Users `prefix-from` to `prefix-to`, 32 at once. Gives the rate, and the errors of those refused. */
@@ -150,7 +157,9 @@ export async function createUsers({ client }: Cluster, prefix: string, from: num
   let next = from;
   const write = async () => {
     while (next < to)
-      await client.create(USER, userNamed(`${prefix}-${next++}`)).catch((error) => errors.push(error.message));
+      await client
+        .create(USER, userNamed(`${prefix}-${next++}`))
+        .catch((error) => errors.push(error.message));
   };
   await Promise.all(Array.from({ length: WRITERS }, write));
   return { rate: ((to - from - errors.length) * 1000) / (performance.now() - startedAt), errors };

@@ -9,7 +9,9 @@ import ts from 'typescript';
 export function writeDeclarations(folder) {
   const source = readFileSync(join(import.meta.dirname, '../src/index.ts'), 'utf8');
   const { outputText, diagnostics } = ts.transpileDeclaration(source, { reportDiagnostics: true });
-  if (diagnostics.length) throw new Error(`src/index.ts: ${ts.flattenDiagnosticMessageText(diagnostics[0].messageText, '\n')}`);
-  if (/^import |\bimport\(/m.test(outputText)) throw new Error('the exports of src/index.ts may name no type from another file');
+  if (diagnostics.length)
+    throw new Error(`src/index.ts: ${ts.flattenDiagnosticMessageText(diagnostics[0].messageText, '\n')}`);
+  if (/^import |\bimport\(/m.test(outputText))
+    throw new Error('the exports of src/index.ts may name no type from another file');
   writeFileSync(join(folder, 'index.d.cts'), outputText);
 }

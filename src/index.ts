@@ -87,7 +87,9 @@ function settingsOf(options: ClusterOptions): RuleSettings & { existing: KubeObj
   const isList = isJsonObject(existing) && 'items' in existing;
   if (!isList && !Array.isArray(existing))
     throw new TypeError(`existing: expected an array or a List, got ${describeType(existing)}`);
-  const objects = Array.isArray(existing) ? existing.flatMap((object, index) => plainKubeObjects(object, `existing[${index}]`)) : plainKubeObjects(existing, 'existing');
+  const objects = Array.isArray(existing)
+    ? existing.flatMap((object, index) => plainKubeObjects(object, `existing[${index}]`))
+    : plainKubeObjects(existing, 'existing');
   return { kubefedVersion, emailMatch, existing: objects };
 }
 
@@ -98,7 +100,8 @@ export async function reviewObject(object: object, options: ClusterOptions = {})
   const review = await new Reviewer(settings.existing, settings).review(plainKubeObject(object, 'object'));
   const { verdict, denial, warnings } = review;
   const details = { warnings, object: { ...review.object } };
-  if (denial) return { allowed: false, verdict: 'denied', code: denial.code, message: denial.message, ...details };
+  if (denial)
+    return { allowed: false, verdict: 'denied', code: denial.code, message: denial.message, ...details };
   return { allowed: true, verdict: verdict === 'skipped' ? 'skipped' : 'admitted', ...details };
 }
 

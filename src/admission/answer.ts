@@ -37,7 +37,8 @@ function withinPatchLimit(verdict: Verdict, body: Buffer): Verdict {
 }
 
 function readReview({ contentType, body }: ReviewCall): unknown {
-  if (!isJsonType(contentType)) throw new DecodeError(`contentType=${contentType}, expected application/json`);
+  if (!isJsonType(contentType))
+    throw new DecodeError(`contentType=${contentType}, expected application/json`);
   if (body.length === 0) throw new DecodeError('the body is empty: expected an AdmissionReview');
   return parseBody(body);
 }

@@ -81,7 +81,11 @@ class DecodedRequest implements AdmissionRequest {
     this.uid = sent.uid ?? '';
     this.operation = sent.operation ?? '';
     this.kind = { group: kind?.group ?? '', version: kind?.version ?? '', kind: kind?.kind ?? '' };
-    this.resource = { group: resource?.group ?? '', version: resource?.version ?? '', resource: resource?.resource ?? '' };
+    this.resource = {
+      group: resource?.group ?? '',
+      version: resource?.version ?? '',
+      resource: resource?.resource ?? '',
+    };
     this.subResource = sent.subResource || (sent.requestSubResource ?? '');
     this.name = sent.name ?? '';
     this.namespace = sent.namespace ?? '';

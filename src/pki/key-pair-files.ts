@@ -62,7 +62,8 @@ export async function certificateFiles(paths: KeyPairPaths, log: Logger): Promis
     const keyPair = await read(paths);
     if (keyPair.cert === served.keyPair.cert && keyPair.key === served.keyPair.key) return undefined;
     const next = check(keyPair, paths);
-    if (hasExpired(next) && !hasExpired(served)) throw new Error(`${paths.cert} expired on ${next.leaf.validTo}`);
+    if (hasExpired(next) && !hasExpired(served))
+      throw new Error(`${paths.cert} expired on ${next.leaf.validTo}`);
     return next;
   }
 
@@ -84,7 +85,8 @@ export async function certificateFiles(paths: KeyPairPaths, log: Logger): Promis
         .then(() => undefined, messageOf);
       // A problem is logged only if it lasts, because a poll can catch any swap between its two files.
       if (cause === undefined || cause !== lastProblem) problems.clear();
-      else problems.warn(cause, { cause }, 'cannot load the new certificate; still serving the last good one');
+      else
+        problems.warn(cause, { cause }, 'cannot load the new certificate; still serving the last good one');
       lastProblem = cause;
     }
   }

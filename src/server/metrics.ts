@@ -33,7 +33,12 @@ type GaugeSample = readonly [labelValues: string[], value: number | boolean | un
 const unixTime = (date: Date | undefined): number | undefined => date && date.getTime() / 1000;
 
 function registerGauges(registry: Registry, sources: MetricSources): void {
-  const gauge = (name: string, help: string, labelNames: string[], read: () => GaugeSample[] | undefined): Gauge =>
+  const gauge = (
+    name: string,
+    help: string,
+    labelNames: string[],
+    read: () => GaugeSample[] | undefined,
+  ): Gauge =>
     new Gauge({
       name,
       help,
@@ -49,9 +54,12 @@ function registerGauges(registry: Registry, sources: MetricSources): void {
       },
     });
 
-  gauge('ks_admission_certificate_expiry_timestamp_seconds', 'When the served certificate expires', [], () => [
-    [[], unixTime(sources.certificateExpiry?.())],
-  ]);
+  gauge(
+    'ks_admission_certificate_expiry_timestamp_seconds',
+    'When the served certificate expires',
+    [],
+    () => [[[], unixTime(sources.certificateExpiry?.())]],
+  );
   gauge('ks_admission_ca_expiry_timestamp_seconds', 'When the signing CA expires', [], () => [
     [[], unixTime(sources.caExpiry?.())],
   ]);
@@ -61,8 +69,11 @@ function registerGauges(registry: Registry, sources: MetricSources): void {
   gauge('ks_admission_cache_age_seconds', 'How far a cache may be behind the API server', ['cache'], () =>
     sources.caches?.().map(({ name, ageMs }) => [[name], ageMs / 1000]),
   );
-  gauge('ks_admission_family_taken_over', "Whether we answer in place of a family's original", ['family'], () =>
-    sources.families?.().map(({ name, takenOver }) => [[name], takenOver]),
+  gauge(
+    'ks_admission_family_taken_over',
+    "Whether we answer in place of a family's original",
+    ['family'],
+    () => sources.families?.().map(({ name, takenOver }) => [[name], takenOver]),
   );
   gauge(
     'ks_admission_conflicting_writer',
@@ -93,7 +104,11 @@ export function createMetrics(sources: MetricSources, routes: readonly RouteLabe
     'Calls and connections turned away with an HTTP error',
     'reason',
   );
-  const repairs = counter('ks_admission_repairs_total', 'Changes by others that this replica has undone', 'kind');
+  const repairs = counter(
+    'ks_admission_repairs_total',
+    'Changes by others that this replica has undone',
+    'kind',
+  );
 
   for (const { id: webhook, results } of routes) {
     durations.zero({ webhook });

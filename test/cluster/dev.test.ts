@@ -1,7 +1,12 @@
 // `dev` behind a bare API server, which has no CRD and no namespace of ours.
 import t from 'tap';
 import { startDevServer } from '../../src/index.js';
-import { CRD, LEASE, MUTATING_CONFIGURATION, VALIDATING_CONFIGURATION } from '../../src/k8s/builtin-resources.js';
+import {
+  CRD,
+  LEASE,
+  MUTATING_CONFIGURATION,
+  VALIDATING_CONFIGURATION,
+} from '../../src/k8s/builtin-resources.js';
 import { qualifiedName } from '../../src/k8s/resource.js';
 import { NOTIFICATION_CONFIG } from '../../src/webhooks/conversion/resources.js';
 import { WEBHOOKS } from '../../src/webhooks/index.js';
@@ -25,12 +30,14 @@ t.test('dev --kubeconfig', needs(kubernetes()), async (t) => {
     if (dev.code !== undefined) throw new Error(dev.stderr);
     return dev;
   };
-  const create = (type, name, spec, namespace?) => client.create<any>(type, { metadata: { name, namespace }, spec });
+  const create = (type, name, spec, namespace?) =>
+    client.create<any>(type, { metadata: { name, namespace }, spec });
   const registered = async () => [
     ...(await client.list<any>(VALIDATING_CONFIGURATION)),
     ...(await client.list<any>(MUTATING_CONFIGURATION)),
   ];
-  const conversionOf = async () => (await client.get<any>(CRD, qualifiedName(NOTIFICATION_CONFIG))).spec.conversion;
+  const conversionOf = async () =>
+    (await client.get<any>(CRD, qualifiedName(NOTIFICATION_CONFIG))).spec.conversion;
 
   await t.test('it never takes a cluster from the environment', async (t) => {
     const dev = await startDev(t, args.slice(0, 2), { KUBECONFIG: kubeconfig });
@@ -47,9 +54,16 @@ t.test('dev --kubeconfig', needs(kubernetes()), async (t) => {
     const config = await create(KUBEFED_CONFIG, 'kubefed', { scope: 'Cluster' }, 'default');
     t.ok(config.spec.leaderElect, 'the defaults are filled in');
     await create({ ...NOTIFICATION_CONFIG, version: 'v1beta1' }, 'mail', { template: { spec: {} } });
-    await until('the log', () => dev.stdout.includes('[notification-conversion] 1 to types.kubefed.io/v1beta2'));
-    const urls = (await registered()).flatMap(({ webhooks }) => webhooks.map((each) => each.clientConfig.url));
-    t.same(WEBHOOKS.filter(({ path }) => !urls.some((url) => url.endsWith(path))), []);
+    await until('the log', () =>
+      dev.stdout.includes('[notification-conversion] 1 to types.kubefed.io/v1beta2'),
+    );
+    const urls = (await registered()).flatMap(({ webhooks }) =>
+      webhooks.map((each) => each.clientConfig.url),
+    );
+    t.same(
+      WEBHOOKS.filter(({ path }) => !urls.some((url) => url.endsWith(path))),
+      [],
+    );
 
     t.equal(await dev.stop(), 0);
     t.same(await registered(), []);
@@ -94,11 +108,24 @@ t.test('dev --kubeconfig', needs(kubernetes()), async (t) => {
 
   await t.test('it refuses a cluster that people depend on, and changes nothing', async (t) => {
     const service = { name: 'ks-controller-manager', namespace: 'kubesphere-system', path: WEBHOOKS[0].path };
-    const original = { name: 'users.iam.kubesphere.io', clientConfig: { service }, sideEffects: 'None', admissionReviewVersions: ['v1'] };
+    const original = {
+      name: 'users.iam.kubesphere.io',
+      clientConfig: { service },
+      sideEffects: 'None',
+      admissionReviewVersions: ['v1'],
+    };
     const signs: any[] = [
-      [VALIDATING_CONFIGURATION, { metadata: { name: original.name }, webhooks: [original] }, /has the original webhooks/],
+      [
+        VALIDATING_CONFIGURATION,
+        { metadata: { name: original.name }, webhooks: [original] },
+        /has the original webhooks/,
+      ],
       [VALIDATING_CONFIGURATION, { metadata: { name: 'ks-admission' } }, /ks-admission is installed/],
-      [LEASE, { metadata: { name: 'r', namespace: 'kube-system', labels: { 'ks-admission/replica': 'true' } } }, /installed in namespace kube-system/],
+      [
+        LEASE,
+        { metadata: { name: 'r', namespace: 'kube-system', labels: { 'ks-admission/replica': 'true' } } },
+        /installed in namespace kube-system/,
+      ],
     ];
     for (const [type, object, stderr] of signs) {
       const stored = await client.create(type, object);

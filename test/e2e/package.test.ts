@@ -22,7 +22,10 @@ t.test('an installed package needs nothing beside it but @types/node', { timeout
   symlinkSync(join(ROOT, 'node_modules/@types/node'), join(dir, 'node_modules/@types/node'));
   const tsc = join(ROOT, 'node_modules/typescript/bin/tsc');
   writeDeclarations(join(installed, 'dist'));
-  t.notOk(JSON.parse(readFileSync(join(installed, 'package.json'), 'utf8')).dependencies, 'it has no dependencies');
+  t.notOk(
+    JSON.parse(readFileSync(join(installed, 'package.json'), 'utf8')).dependencies,
+    'it has no dependencies',
+  );
 
   writeFileSync(
     join(dir, 'consumer.mts'),
@@ -50,9 +53,16 @@ t.test('an installed package needs nothing beside it but @types/node', { timeout
     `import { reviewObject } from 'ks-admission';
     reviewObject(${JSON.stringify(user('a', 'a@example.com'))}).then(({ verdict }) => console.log(verdict));`,
   );
-  for (const module of [['commonjs', '--moduleResolution', 'node10', '--ignoreDeprecations', '6.0'], ['node16']]) {
+  for (const module of [
+    ['commonjs', '--moduleResolution', 'node10', '--ignoreDeprecations', '6.0'],
+    ['node16'],
+  ]) {
     const compile = [tsc, '--strict', '--module', ...module, 'older.ts'];
-    t.has(await run(process.execPath, compile, { cwd: dir }), { code: 0, stdout: '' }, `module: ${module[0]}`);
+    t.has(
+      await run(process.execPath, compile, { cwd: dir }),
+      { code: 0, stdout: '' },
+      `module: ${module[0]}`,
+    );
     t.equal(await mustRun(process.execPath, ['older.js'], { cwd: dir }), 'admitted\n');
   }
 
@@ -67,4 +77,3 @@ t.test('an installed package needs nothing beside it but @types/node', { timeout
     );
   }
 });
-

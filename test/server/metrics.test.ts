@@ -56,6 +56,10 @@ t.test('series exist from the start, and follow their sources', async (t) => {
     probe_success: '0',
     'family_taken_over{family="users"}': '0',
   });
-  t.notMatch(Object.keys(await scrape()).join(), 'conflicting_writer{', 'a conflict that has ended is dropped');
+  t.notMatch(
+    Object.keys(await scrape()).join(),
+    'conflicting_writer{',
+    'a conflict that has ended is dropped',
+  );
   t.equal((await fetch(url)).status, 404);
 });

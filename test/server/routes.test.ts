@@ -34,7 +34,11 @@ t.test('a route is bytes in and bytes out, and its fault is an HTTP 500', async 
   const routes = [{ id: 'bytes', paths: ['/bytes/*'], results: ['done'], answer }];
   const { url, ca } = await startServer(t, undefined, { routes, log, rootMessage: 'try /bytes/' });
   const send = (path: string) => request(url + path, { ca, headers: JSON_TYPE, body: 'é{' });
-  t.match(await send('/bytes/a?b'), { status: 202, text: /^É{$/, headers: { 'content-type': 'text/x-upper' } });
+  t.match(await send('/bytes/a?b'), {
+    status: 202,
+    text: /^É{$/,
+    headers: { 'content-type': 'text/x-upper' },
+  });
   for (const path of ['/bytes/throw', '/bytes/reject'])
     t.match(await send(path), { status: 500, text: '"reason":"InternalError"' }, path);
   t.equal(lines.filter(({ msg, cause }) => msg === 'could not answer' && cause === 'boom').length, 2);
@@ -55,7 +59,11 @@ t.test("the request's signal", async (t) => {
 
   for (const [timeout, seconds] of Object.entries({ '200ms': 0.1, '1s': 0.5 })) {
     const { status } = await postReview(`${url}/hook?timeout=${timeout}`, { name: 'wait' }, { ca });
-    t.match(status, { code: 504, message: `no answer within ${seconds} s` }, `leaves time to reply in ${timeout}`);
+    t.match(
+      status,
+      { code: 504, message: `no answer within ${seconds} s` },
+      `leaves time to reply in ${timeout}`,
+    );
   }
 
   const { socket } = await openTls(t, port, { ca });
@@ -80,7 +88,11 @@ t.test('/convert is served beside the webhooks, with its own log lines and metri
 
   t.match(JSON.parse((await convert('v1beta2')).text), {
     kind: 'ConversionReview',
-    response: { uid: 'u', result: { status: 'Success' }, convertedObjects: [{ apiVersion: `${group}/v1beta2` }] },
+    response: {
+      uid: 'u',
+      result: { status: 'Success' },
+      convertedObjects: [{ apiVersion: `${group}/v1beta2` }],
+    },
   });
   t.match(JSON.parse((await convert('v9')).text).response.result, { status: 'Failure' });
   t.match(await request(`${url}/convert`, { ca }), { status: 400, text: /expected a ConversionReview/ });

@@ -43,8 +43,13 @@ function usable(
 ): DevCertificates | undefined {
   const { 'ca.crt': caPem = '', 'tls.crt': certPem = '', 'tls.key': keyPem = '' } = files;
   const [ca, cert] = [certificateIn(caPem), certificateIn(certPem)];
-  const works = ca && cert && isSignedBy(cert, ca) && matchesKey(cert, keyPem) &&
-    [ca, cert].every((each) => isCurrent(each, now, until)) && hosts.every((host) => isValidFor(cert, host));
+  const works =
+    ca &&
+    cert &&
+    isSignedBy(cert, ca) &&
+    matchesKey(cert, keyPem) &&
+    [ca, cert].every((each) => isCurrent(each, now, until)) &&
+    hosts.every((host) => isValidFor(cert, host));
   return works ? { ca: caPem, keyPair: { cert: certPem, key: keyPem } } : undefined;
 }
 

@@ -1,5 +1,10 @@
 import { apiVersionOf } from '../../k8s/resource.js';
-import { CONFIGURATION_RESOURCE, type ClientConfig, type WebhookConfiguration, type WebhookType } from '../../k8s/webhook-configuration.js';
+import {
+  CONFIGURATION_RESOURCE,
+  type ClientConfig,
+  type WebhookConfiguration,
+  type WebhookType,
+} from '../../k8s/webhook-configuration.js';
 import { shippedSpec } from '../../bootstrap/takeover/replacements.js';
 import { webhooksOf, type FamilyName } from '../../webhooks/index.js';
 
@@ -20,7 +25,11 @@ export function clientConfigFor({ url, ca }: DevAddress, path: string): ClientCo
  * The families' webhooks as the originals' charts register them, except that all fail closed: a test must not
  * pass because the server could not be reached.
  */
-export function configurationFor(type: WebhookType, families: readonly FamilyName[], address: DevAddress): Required<WebhookConfiguration> {
+export function configurationFor(
+  type: WebhookType,
+  families: readonly FamilyName[],
+  address: DevAddress,
+): Required<WebhookConfiguration> {
   const resource = CONFIGURATION_RESOURCE[type];
   return {
     apiVersion: apiVersionOf(resource),
@@ -28,6 +37,10 @@ export function configurationFor(type: WebhookType, families: readonly FamilyNam
     metadata: { name: DEV_CONFIGURATION },
     webhooks: webhooksOf(families)
       .filter((webhook) => webhook.type === type)
-      .map((webhook) => ({ ...shippedSpec(webhook), failurePolicy: 'Fail', clientConfig: clientConfigFor(address, webhook.path) })),
+      .map((webhook) => ({
+        ...shippedSpec(webhook),
+        failurePolicy: 'Fail',
+        clientConfig: clientConfigFor(address, webhook.path),
+      })),
   };
 }

@@ -30,7 +30,11 @@ export function crdFor(type: CustomResource): KubeObject & { spec: object } {
 }
 
 /** Points a CRD's conversion at `clientConfig`, or without one turns the webhook off. */
-export async function setConversion(client: KubeClient, name: string, clientConfig?: ClientConfig): Promise<void> {
+export async function setConversion(
+  client: KubeClient,
+  name: string,
+  clientConfig?: ClientConfig,
+): Promise<void> {
   const conversion = clientConfig
     ? { strategy: 'Webhook', webhook: { clientConfig, conversionReviewVersions: ['v1', 'v1beta1'] } }
     : { strategy: 'None', webhook: null };

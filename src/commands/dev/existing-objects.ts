@@ -8,7 +8,8 @@ import { messageOf } from '../../output/errors.js';
 // Polling sees a file that an editor replaces by renaming, and works on shared folders. fs.watch does neither.
 const POLL_MS = 400;
 
-export const countOf = (objects: readonly unknown[]): string => `${objects.length} existing object${objects.length === 1 ? '' : 's'}`;
+export const countOf = (objects: readonly unknown[]): string =>
+  `${objects.length} existing object${objects.length === 1 ? '' : 's'}`;
 
 /** The files of `dev -f`. */
 export class ExistingObjects {
@@ -25,7 +26,11 @@ export class ExistingObjects {
   }
 
   /** Reads the files again after each change. A file that is broken leaves the last good objects in use. */
-  async follow(use: (objects: KubeObject[]) => void, say: (line: string) => void, stop: AbortSignal): Promise<void> {
+  async follow(
+    use: (objects: KubeObject[]) => void,
+    say: (line: string) => void,
+    stop: AbortSignal,
+  ): Promise<void> {
     // Standard input cannot be read twice.
     if (!this.paths.length || this.paths.includes('-')) return;
     while (await sleep(POLL_MS, true, { signal: stop }).catch(() => false)) {

@@ -12,8 +12,15 @@ export interface LibraryServer extends DevListener {
 }
 
 /** The server behind the library's `startDevServer`. */
-export async function startLibraryServer(existing: readonly KubeObject[], settings: RuleSettings, port: number): Promise<LibraryServer> {
-  const listener = await listenForDev({ port, routes: webhookRoutes(FAMILY_NAMES, clusterOf(existing, settings)) });
+export async function startLibraryServer(
+  existing: readonly KubeObject[],
+  settings: RuleSettings,
+  port: number,
+): Promise<LibraryServer> {
+  const listener = await listenForDev({
+    port,
+    routes: webhookRoutes(FAMILY_NAMES, clusterOf(existing, settings)),
+  });
   return {
     ...listener,
     paths: Object.fromEntries([...WEBHOOKS, ...CONVERSIONS].map(({ id, path }) => [id, path])),

@@ -28,7 +28,12 @@ function curlCommand(url: string, certDir: string, webhook: Webhook): string {
   return words.map(shellWord).join(' ');
 }
 
-export function greeting(url: string, state: string, certDir: string, families: readonly FamilyName[]): string {
+export function greeting(
+  url: string,
+  state: string,
+  certDir: string,
+  families: readonly FamilyName[],
+): string {
   const webhooks = webhooksOf(families);
   const example = webhooks.find((webhook) => existsSync(exampleFor(webhook)));
   return [

@@ -1,5 +1,9 @@
 import { LEASE } from '../../k8s/builtin-resources.js';
-import { CONFIGURATION_RESOURCE, WEBHOOK_TYPES, type WebhookConfiguration } from '../../k8s/webhook-configuration.js';
+import {
+  CONFIGURATION_RESOURCE,
+  WEBHOOK_TYPES,
+  type WebhookConfiguration,
+} from '../../k8s/webhook-configuration.js';
 import type { KubeClient } from '../../kube-client/client.js';
 import { CannotRunError } from '../../output/errors.js';
 import { CONFIGURATION_NAME, REPLICA_LABEL } from '../../registration/names.js';
@@ -14,10 +18,15 @@ async function signOfUse(client: KubeClient): Promise<string | undefined> {
   };
   const servers = WEBHOOKS.map(({ shipped }) => shipped.server.name);
   for (const type of WEBHOOK_TYPES) {
-    for (const { metadata: { name }, webhooks = [] } of all[type]) {
+    for (const {
+      metadata: { name },
+      webhooks = [],
+    } of all[type]) {
       if (name === CONFIGURATION_NAME) return 'ks-admission is installed';
       const isOriginal = webhooks.some(
-        (webhook) => replacementFor(type, name, webhook, all) ?? servers.includes(webhook.clientConfig.service?.name ?? ''),
+        (webhook) =>
+          replacementFor(type, name, webhook, all) ??
+          servers.includes(webhook.clientConfig.service?.name ?? ''),
       );
       if (isOriginal) return `it has the original webhooks, in ${CONFIGURATION_RESOURCE[type].kind} ${name}`;
     }

@@ -18,7 +18,8 @@ const say = (line: string): void => print(printable(line));
 /** Only the flag names a cluster. $KUBECONFIG usually points at a real one. */
 async function localClusterOf({ kubeconfig, ...flags }: DevFlags): Promise<LocalCluster | undefined> {
   if (kubeconfig === undefined && flags.context === undefined) return undefined;
-  if (!kubeconfig) throw new CannotRunError('name the file with --kubeconfig. dev never reads $KUBECONFIG by itself.');
+  if (!kubeconfig)
+    throw new CannotRunError('name the file with --kubeconfig. dev never reads $KUBECONFIG by itself.');
   const { LocalCluster } = await import('./local-cluster.js');
   const log = createLogger(flags.logLevel === 'info' ? 'warn' : flags.logLevel);
   return new LocalCluster({ ...flags, kubeconfig }, log, say);
@@ -37,7 +38,8 @@ export async function dev(flags: DevFlags): Promise<void> {
   };
 
   const levels = createLogger(flags.logLevel);
-  const show = (isFine: boolean, line: string): void => void (levels.isLevelEnabled(isFine ? 'info' : 'warn') && print(line));
+  const show = (isFine: boolean, line: string): void =>
+    void (levels.isLevelEnabled(isFine ? 'info' : 'warn') && print(line));
   const routes = webhookRoutes(flags.webhooks, view, {
     onReview: (record) => show(record.verdict.allowed, reviewLine(record, new Date())),
     onConversion: (record) => show(!record.failure, conversionLine(record, new Date())),
@@ -54,7 +56,8 @@ export async function dev(flags: DevFlags): Promise<void> {
     certStore: new CertFolder(flags.certDir, say),
     metricsAddr: flags.metricsAddr,
     unreadyReason: () => unreadyReason,
-    onRefusal: (refusal) => refusal !== REFUSALS.shuttingDown && show(false, refusalLine(refusal, new Date())),
+    onRefusal: (refusal) =>
+      refusal !== REFUSALS.shuttingDown && show(false, refusalLine(refusal, new Date())),
   });
   try {
     await local?.register(server, stopping.signal);

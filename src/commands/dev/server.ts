@@ -43,7 +43,17 @@ export async function listenForDev(options: DevListenOptions): Promise<DevListen
   const bound = EVERY_ADDRESS.includes(host) ? '127.0.0.1' : host;
   const name = options.hostName ?? bound;
   const { ca, keyPair } = await ensureCertificates(certStore, [...new Set([...LOOPBACK_NAMES, bound, name])]);
-  const server = serve({ ...options, host, certificates: fixedCertificate(keyPair), rootMessage: ROOT_MESSAGE });
+  const server = serve({
+    ...options,
+    host,
+    certificates: fixedCertificate(keyPair),
+    rootMessage: ROOT_MESSAGE,
+  });
   const port = await server.listening;
-  return { url: `https://${isIPv6(name) ? `[${name}]` : name}:${port}`, port, ca, close: () => server.close() };
+  return {
+    url: `https://${isIPv6(name) ? `[${name}]` : name}:${port}`,
+    port,
+    ca,
+    close: () => server.close(),
+  };
 }

@@ -54,7 +54,9 @@ async function liveCluster(flags: ListenerFlags, log: Logger, waitMs: number): P
 
 /** KubeFed's webhooks need the cluster only to learn the version, and fall back on a default without one. */
 async function followCluster(flags: ListenerFlags, log: Logger): Promise<FollowedCluster> {
-  const readers = familiesNamed(flags.webhooks).filter(({ access, webhooks }) => access.length && webhooks.length);
+  const readers = familiesNamed(flags.webhooks).filter(
+    ({ access, webhooks }) => access.length && webhooks.length,
+  );
   const needy = readers.filter((family) => !family.clusterIsOptional).map(({ name }) => name);
   if (!readers.length || (!needy.length && flags.kubefedVersion)) return noCluster(flags);
   try {
@@ -76,7 +78,11 @@ async function followCluster(flags: ListenerFlags, log: Logger): Promise<Followe
 }
 
 /** Serves a certificate that something else keeps. `paths` overrides the folder's tls.crt and tls.key. */
-export function serveCertDir(flags: ListenerFlags, certDir: string, paths: Partial<KeyPairPaths> = {}): Promise<void> {
+export function serveCertDir(
+  flags: ListenerFlags,
+  certDir: string,
+  paths: Partial<KeyPairPaths> = {},
+): Promise<void> {
   const { cert = join(certDir, 'tls.crt'), key = join(certDir, 'tls.key') } = paths;
   return runServer(flags, async ({ log }) => {
     const certificates = await certificateFiles({ cert, key }, log);

@@ -9,7 +9,10 @@ import { createLogger } from '../logger.js';
 import { untilStopped } from '../signals.js';
 
 /** What differs between `serve` in a cluster and `serve --cert-dir`. */
-export interface Backend extends Pick<ServeOptions, 'certificates' | 'routes' | 'unreadyReason' | 'metricSources'> {
+export interface Backend extends Pick<
+  ServeOptions,
+  'certificates' | 'routes' | 'unreadyReason' | 'metricSources'
+> {
   /** It is called once the server has answered its last call. */
   close(): void | Promise<void>;
 }
