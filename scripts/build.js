@@ -57,6 +57,8 @@ rmSync('dist', { recursive: true, force: true });
 
 const { metafile } = await build({
   entryPoints: { ...PROGRAMS, index: 'src/index.ts' },
+  // esbuild has noted the working folder when it was imported, before the change above.
+  absWorkingDir: process.cwd(),
   outdir: 'dist',
   bundle: true,
   splitting: true,

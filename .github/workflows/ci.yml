@@ -24,6 +24,9 @@ jobs:
     steps:
       - uses: actions/checkout@v4
         with:
+          # The test of a rolling update builds the released commit.
+          fetch-depth: 0
+        with:
           persist-credentials: false
       - uses: actions/setup-node@v4
         with:

@@ -72,7 +72,7 @@ t.test('a rolling update from release 0.1.0, and back', withHistory, async (t) =
   const dir = tempDir(t);
   await mustRun('tar', ['-x', '-C', dir], { input: sources });
   symlinkSync(join(ROOT, 'node_modules'), join(dir, 'node_modules'));
-  await mustRun(process.execPath, [join(dir, 'scripts/build.js')]);
+  await mustRun(process.execPath, ['scripts/build.js'], { cwd: dir });
   const released = { program: join(dir, 'dist/ks-admission.js') };
 
   const { cluster, writes } = await startWithOriginals(t);

@@ -1,5 +1,5 @@
 // Every way of getting the program out of the checkout, and every command in the result.
-import { cpSync, existsSync, mkdirSync, readdirSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
+import { cpSync, existsSync, mkdirSync, readdirSync, statSync, writeFileSync } from 'node:fs';
 import { delimiter, dirname, join, relative } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import t from 'tap';
@@ -87,7 +87,6 @@ t.test('installs', needs(kubernetes(), node24), async (t) => {
 
   await t.test('from the tarball of npm run release', async (t) => {
     const [checkout, prefix] = [copyCheckout(t), tempDir(t)];
-    symlinkSync(join(ROOT, 'node_modules'), join(checkout, 'node_modules'));
     await mustRun('npm', ['run', 'release'], { cwd: checkout, env: NPM_ENV });
     const release = join(checkout, 'release');
     const checked = await mustRun('sha256sum', ['--check', 'SHA256SUMS'], { cwd: release });
