@@ -1,21 +1,39 @@
-import { InvalidArgumentError, Option } from 'commander';
+import { Command, InvalidArgumentError, Option } from 'commander';
 import { FAMILY_NAMES, type FamilyName } from '../webhooks/index.js';
 import { parseKubeFedVersion, type KubeFedVersion } from '../webhooks/kubefed/versions.js';
-import { EMAIL_MATCHES } from '../webhooks/users/directory.js';
+import { EMAIL_MATCHES, type EmailMatch } from '../webhooks/users/directory.js';
 
-export const LOG_LEVELS = ['debug', 'info', 'warn', 'error', 'silent'] as const;
+const LOG_LEVELS = ['debug', 'info', 'warn', 'error', 'silent'] as const;
 export type LogLevel = (typeof LOG_LEVELS)[number];
 
-export interface ListenAddress {
-  /** Every address unless given. */
+interface ListenAddress {
+  /** Without a host, the server binds every address. */
   readonly host?: string;
   readonly port: number;
 }
 
-export interface ClusterFlags {
+export interface KubeconfigFlags {
   readonly kubeconfig?: string;
   readonly context?: string;
+}
+
+export interface ClusterFlags extends KubeconfigFlags {
   readonly namespace?: string;
+}
+
+/** The flags that choose the webhooks and their rules. */
+export interface RuleFlags {
+  readonly webhooks: readonly FamilyName[];
+  readonly kubefedVersion?: KubeFedVersion;
+  readonly emailMatch: EmailMatch;
+}
+
+/** The flags of every command that serves the webhooks. */
+export interface ServerFlags extends RuleFlags, KubeconfigFlags {
+  readonly securePort: number;
+  readonly bindAddress?: string;
+  readonly logLevel: LogLevel;
+  readonly metricsAddr?: ListenAddress;
 }
 
 export function examples(...lines: string[]): string {
@@ -104,4 +122,20 @@ export const shared = {
       '--metrics-addr <address>',
       'serve Prometheus metrics over plain HTTP at [host]:port',
     ).argParser(parseAddress),
+  /** The first format is the default. */
+  output: (description: string, formats: readonly string[]): Option =>
+    new Option('-o, --output <format>', description).choices(formats).default(formats[0]),
+  timeout: (): Option =>
+    new Option('--timeout <seconds>', 'how long to wait for the replicas')
+      .argParser(parseSeconds)
+      .default(180),
 };
+
+/** Starts a command with the flags that say which cluster and which install it acts on. */
+export function clusterCommand(name: string, description: string): Command {
+  return new Command(name)
+    .description(description)
+    .addOption(shared.kubeconfig())
+    .addOption(shared.context())
+    .addOption(shared.namespace());
+}

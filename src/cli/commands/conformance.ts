@@ -1,28 +1,23 @@
 import { Command, InvalidArgumentError, Option } from 'commander';
 import type { ExpectedServer } from '../../commands/conformance/compare.js';
-import type { FamilyName } from '../../webhooks/index.js';
-import { DEFAULT_KUBEFED_VERSION, type KubeFedVersion } from '../../webhooks/kubefed/versions.js';
-import { collect, examples, parseSeconds, shared } from '../options.js';
+import { DEFAULT_KUBEFED_VERSION } from '../../webhooks/kubefed/versions.js';
+import { collect, examples, parseSeconds, shared, type KubeconfigFlags, type RuleFlags } from '../options.js';
 
 const OUTPUTS = ['summary', 'tap', 'junit'] as const;
 const EXPECTED_SERVERS: readonly ExpectedServer[] = ['ks-admission', 'original'];
 const MAX_TIMEOUT_SECONDS = 3600;
 
-export interface ConformanceFlags {
+export interface ConformanceFlags extends Omit<RuleFlags, 'emailMatch'>, KubeconfigFlags {
   readonly url: URL;
   readonly caFile?: string;
   readonly serverName?: string;
   readonly insecureSkipTlsVerify?: boolean;
-  readonly webhooks: readonly FamilyName[];
   /** Whether --webhooks was given, and is not just the default. */
   readonly webhooksNamed?: boolean;
-  readonly kubefedVersion?: KubeFedVersion;
   readonly cases?: readonly string[];
   readonly record?: boolean;
   readonly failOnSkip?: boolean;
   readonly expect: ExpectedServer;
-  readonly kubeconfig?: string;
-  readonly context?: string;
   readonly timeout: number;
   readonly output: (typeof OUTPUTS)[number];
   readonly junit?: string;
@@ -69,7 +64,7 @@ export function conformanceCommand(): Command {
     )
     .addOption(shared.context())
     .option('--timeout <seconds>', 'for each answer, and for the server to see new state', parseTimeout, 10)
-    .addOption(new Option('-o, --output <format>', 'report to print').choices(OUTPUTS).default('summary'))
+    .addOption(shared.output('report to print', OUTPUTS))
     .option('--junit <file>', 'also write the JUnit XML report to this file')
     .addHelpText(
       'after',

@@ -1,24 +1,13 @@
 import { isIP } from 'node:net';
 import { Command, InvalidArgumentError, Option } from 'commander';
-import type { FamilyName } from '../../webhooks/index.js';
-import { DEFAULT_KUBEFED_VERSION, type KubeFedVersion } from '../../webhooks/kubefed/versions.js';
-import type { EmailMatch } from '../../webhooks/users/directory.js';
-import { collect, examples, shared, type ListenAddress, type LogLevel } from '../options.js';
+import { DEFAULT_KUBEFED_VERSION } from '../../webhooks/kubefed/versions.js';
+import { collect, examples, shared, type ServerFlags } from '../options.js';
 
-export interface DevFlags {
+export interface DevFlags extends ServerFlags {
   readonly filename?: readonly string[];
   readonly recursive?: boolean;
-  readonly kubeconfig?: string;
-  readonly context?: string;
   readonly host?: string;
   readonly certDir: string;
-  readonly securePort: number;
-  readonly bindAddress: string;
-  readonly webhooks: readonly FamilyName[];
-  readonly kubefedVersion?: KubeFedVersion;
-  readonly emailMatch: EmailMatch;
-  readonly logLevel: LogLevel;
-  readonly metricsAddr?: ListenAddress;
 }
 
 function parseHost(text: string): string {

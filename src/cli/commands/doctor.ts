@@ -22,9 +22,7 @@ export function doctorCommand(): Command {
         'read errors from logs, or - for standard input; needs no cluster',
       ).conflicts(['all', 'realWrites', 'kubefedVersion']),
     )
-    .addOption(
-      new Option('-o, --output <format>', 'format of the report').choices(['text', 'json']).default('text'),
-    )
+    .addOption(shared.output('format of the report', ['text', 'json']))
     .addOption(
       new Option('--lang <language>', "language of the text report (default: the locale's)").choices([
         'en',

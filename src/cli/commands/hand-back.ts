@@ -1,6 +1,5 @@
 import type { Command } from 'commander';
-import { examples, type ClusterFlags } from '../options.js';
-import { operationCommand, timeoutOption } from './operation.js';
+import { clusterCommand, examples, shared, type ClusterFlags } from '../options.js';
 
 export interface HandBackFlags extends ClusterFlags {
   readonly dryRun?: boolean;
@@ -13,7 +12,7 @@ export interface TakeOverFlags extends HandBackFlags {
 const DRY_RUN = ['--dry-run', 'say what would change, and change nothing'] as const;
 
 export function handBackCommand(): Command {
-  return operationCommand('hand-back', 'Give the webhooks back to the original servers')
+  return clusterCommand('hand-back', 'Give the webhooks back to the original servers')
     .option(...DRY_RUN)
     .addHelpText('after', examples('ks-admission hand-back --dry-run', 'ks-admission hand-back'))
     .action(async (flags: HandBackFlags) =>
@@ -22,9 +21,9 @@ export function handBackCommand(): Command {
 }
 
 export function takeOverCommand(): Command {
-  return operationCommand('take-over', 'Take the webhooks again, after a hand-back')
+  return clusterCommand('take-over', 'Take the webhooks again, after a hand-back')
     .option(...DRY_RUN)
-    .addOption(timeoutOption())
+    .addOption(shared.timeout())
     .addHelpText('after', examples('ks-admission take-over --dry-run', 'ks-admission take-over'))
     .action(async (flags: TakeOverFlags) =>
       (await import('../../commands/operations/run.js')).runTakeOver(flags),

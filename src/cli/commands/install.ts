@@ -7,8 +7,7 @@ import {
   type PodMode,
 } from '../../commands/install/options.js';
 import { CannotRunError } from '../../output/errors.js';
-import { collect, examples, type ClusterFlags } from '../options.js';
-import { operationCommand, timeoutOption } from './operation.js';
+import { clusterCommand, collect, examples, shared, type ClusterFlags } from '../options.js';
 import { serveCommand } from './serve.js';
 
 export interface InstallFlags extends ClusterFlags {
@@ -38,7 +37,7 @@ function parseSecretName(text: string, earlier?: string[]): string[] {
   return collect(text, earlier);
 }
 
-/** Lets `serve` judge its flags now, which is sooner than a pod would. */
+/** Checks the flags with the parser of `serve`, so that a mistake fails here and not in a crashing pod. */
 function checkServeArgs(args: readonly string[]): string[] {
   const flags = joinFlags(args);
   const refuse = (reason: string): never => {
@@ -63,7 +62,7 @@ function checkServeArgs(args: readonly string[]): string[] {
 }
 
 export function installCommand(): Command {
-  return operationCommand(
+  return clusterCommand(
     'install',
     'Install ks-admission and wait for the takeover. Run it again to upgrade or to change the mode',
   )
@@ -98,7 +97,7 @@ export function installCommand(): Command {
     .option('--no-wait', 'apply the objects and return')
     .option('--dry-run', 'show the plan, and change nothing')
     .addOption(new Option('-o, --output <format>', 'print the objects, and change nothing').choices(['yaml']))
-    .addOption(timeoutOption())
+    .addOption(shared.timeout())
     .addHelpText(
       'after',
       examples(

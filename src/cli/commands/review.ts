@@ -1,12 +1,10 @@
-import { Command, Option } from 'commander';
-import type { FamilyName } from '../../webhooks/index.js';
-import { DEFAULT_KUBEFED_VERSION, type KubeFedVersion } from '../../webhooks/kubefed/versions.js';
-import type { EmailMatch } from '../../webhooks/users/directory.js';
-import { collect, examples, parseLabelName, shared } from '../options.js';
+import { Command } from 'commander';
+import { DEFAULT_KUBEFED_VERSION } from '../../webhooks/kubefed/versions.js';
+import { collect, examples, parseLabelName, shared, type RuleFlags } from '../options.js';
 
 const OUTPUTS = ['text', 'yaml', 'json', 'github'] as const;
 
-export interface ReviewFlags {
+export interface ReviewFlags extends RuleFlags {
   readonly filename?: readonly string[];
   readonly exclude?: readonly string[];
   readonly strict?: boolean;
@@ -16,9 +14,6 @@ export interface ReviewFlags {
   readonly namespace: string;
   readonly replace?: boolean;
   readonly output: (typeof OUTPUTS)[number];
-  readonly webhooks: readonly FamilyName[];
-  readonly kubefedVersion?: KubeFedVersion;
-  readonly emailMatch: EmailMatch;
 }
 
 export function reviewCommand(): Command {
@@ -37,12 +32,7 @@ export function reviewCommand(): Command {
     .option('--strict', 'exit 1 on any warning')
     .option('--junit <file>', 'also write a JUnit XML report to this file')
     .addOption(
-      new Option(
-        '-o, --output <format>',
-        'yaml prints the resulting objects, json the verdicts, github annotations',
-      )
-        .choices(OUTPUTS)
-        .default('text'),
+      shared.output('yaml prints the resulting objects, json the verdicts, github annotations', OUTPUTS),
     )
     .addOption(shared.webhooks())
     .addOption(shared.kubefedVersion(DEFAULT_KUBEFED_VERSION))

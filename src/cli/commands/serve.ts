@@ -1,30 +1,20 @@
-import { Command, InvalidArgumentError, Option } from 'commander';
-import type { FamilyName } from '../../webhooks/index.js';
-import type { KubeFedVersion } from '../../webhooks/kubefed/versions.js';
-import type { EmailMatch } from '../../webhooks/users/directory.js';
+import { InvalidArgumentError, Option, type Command } from 'commander';
 import {
+  clusterCommand,
   examples,
   parseLabelName,
   parsePort,
   parseSeconds,
   shared,
-  type ListenAddress,
   type ClusterFlags,
-  type LogLevel,
+  type ServerFlags,
 } from '../options.js';
 
 const DAY = 86_400;
 
 /** The flags that apply with and without `--cert-dir`. */
-export interface ListenerFlags extends ClusterFlags {
-  readonly securePort: number;
-  readonly bindAddress?: string;
+export interface ListenerFlags extends ServerFlags, ClusterFlags {
   readonly clientCaFile?: string;
-  readonly webhooks: readonly FamilyName[];
-  readonly kubefedVersion?: KubeFedVersion;
-  readonly emailMatch: EmailMatch;
-  readonly logLevel: LogLevel;
-  readonly metricsAddr?: ListenAddress;
   readonly shutdownDelay: number;
 }
 
@@ -47,16 +37,16 @@ function parseBaseUrl(text: string): string {
   return url.origin;
 }
 
+/** Makes a flag about the CA or the registration, neither of which exists with `--cert-dir`. */
 function registering(flags: string, description: string): Option {
   return new Option(flags, description).conflicts('certDir');
 }
 
 export function serveCommand(): Command {
-  return new Command('serve')
-    .description('Run in a cluster: keep a CA, register the webhooks and take over from the originals')
-    .addOption(shared.kubeconfig())
-    .addOption(shared.context())
-    .addOption(shared.namespace())
+  return clusterCommand(
+    'serve',
+    'Run in a cluster: keep a CA, register the webhooks and take over from the originals',
+  )
     .addOption(
       registering('--service <name>', 'Service through which the API server calls us')
         .argParser(parseLabelName)

@@ -1,19 +1,13 @@
-import { Option, type Command } from 'commander';
-import { examples, type ClusterFlags } from '../options.js';
-import { operationCommand } from './operation.js';
+import type { Command } from 'commander';
+import { clusterCommand, examples, shared, type ClusterFlags } from '../options.js';
 
 export interface StatusFlags extends ClusterFlags {
   readonly output: 'text' | 'json';
 }
 
 export function statusCommand(): Command {
-  return operationCommand(
-    'status',
-    'Show whether ks-admission has taken over and is healthy. Changes nothing',
-  )
-    .addOption(
-      new Option('-o, --output <format>', 'format of the report').choices(['text', 'json']).default('text'),
-    )
+  return clusterCommand('status', 'Show whether ks-admission has taken over and is healthy. Changes nothing')
+    .addOption(shared.output('format of the report', ['text', 'json']))
     .addHelpText(
       'after',
       examples(

@@ -1,6 +1,5 @@
 import type { Command } from 'commander';
-import { examples, type ClusterFlags } from '../options.js';
-import { operationCommand, timeoutOption } from './operation.js';
+import { clusterCommand, examples, shared, type ClusterFlags } from '../options.js';
 
 export interface UninstallFlags extends ClusterFlags {
   readonly yes?: boolean;
@@ -9,10 +8,10 @@ export interface UninstallFlags extends ClusterFlags {
 }
 
 export function uninstallCommand(): Command {
-  return operationCommand('uninstall', 'Hand the webhooks back, then remove ks-admission')
+  return clusterCommand('uninstall', 'Hand the webhooks back, then remove ks-admission')
     .option('-y, --yes', 'do not ask')
     .option('--dry-run', 'show the plan, and change nothing')
-    .addOption(timeoutOption())
+    .addOption(shared.timeout())
     .addHelpText('after', examples('ks-admission uninstall', 'ks-admission uninstall --yes'))
     .action(async (flags: UninstallFlags) =>
       (await import('../../commands/install/uninstall.js')).runUninstall(flags),
