@@ -5,12 +5,12 @@ import { decodeRequest, envelopeOf, type AdmissionRequest, type Envelope } from 
 import { encodeResponse } from './response.js';
 import { deny, type PatchOperation, type Verdict } from './verdict.js';
 
-// Twice what the API server takes as a whole object.
+// This is twice the size of the largest object that the API server accepts.
 const MAX_PATCH_MIB = 6;
-// A patch grows with the body, so that of a small body is not measured.
+// A small body cannot give a patch near the limit, so its patch is not measured.
 const MEASURE_FROM_BYTES = 64 * 1024;
 
-export interface ReviewCall {
+interface ReviewCall {
   readonly contentType: string;
   readonly body: Buffer;
   readonly signal: AbortSignal;

@@ -4,7 +4,6 @@ import { decode, DecodeError } from '../k8s/decode.js';
 import { struct, text } from '../k8s/field-types.js';
 
 const REVIEW_VERSIONS = ['admission.k8s.io/v1', 'admission.k8s.io/v1beta1'] as const;
-export type ReviewVersion = (typeof REVIEW_VERSIONS)[number];
 
 /** Absent and null fields hold Go's zero values. */
 export interface AdmissionRequest {
@@ -28,7 +27,7 @@ export interface AdmissionRequest {
 
 /** The fields of a review that its reply must echo. */
 export interface Envelope {
-  readonly apiVersion: ReviewVersion;
+  readonly apiVersion: (typeof REVIEW_VERSIONS)[number];
   readonly uid: string;
 }
 

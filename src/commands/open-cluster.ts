@@ -4,11 +4,6 @@ import { connect } from '../kube-client/connect.js';
 import { podNamespace } from '../kube-client/kubeconfig.js';
 import type { ClusterFlags } from '../cli/options.js';
 
-export interface ClusterAccess {
-  readonly client: KubeClient;
-  readonly namespace: string;
-}
-
-export function openCluster(flags: ClusterFlags): ClusterAccess {
+export function openCluster(flags: ClusterFlags): { client: KubeClient; namespace: string } {
   return { client: connect(flags), namespace: flags.namespace ?? podNamespace() ?? DEFAULT_NAMESPACE };
 }

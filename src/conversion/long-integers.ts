@@ -7,7 +7,7 @@ const LONG_INTEGER_AHEAD = /[:,[]\s*-?\d{16}/;
 const TOKEN = /"[^"\\]*(?:\\.[^"\\]*)*"|[-\d][-+.\deE]*/g;
 const LONG_INTEGER = /^-?\d{16,}$/;
 
-export interface ShieldedJson {
+interface ShieldedJson {
   /** The parsed text, with a marked string in place of each integer that a double cannot hold. */
   readonly value: unknown;
   /** As JSON.stringify, and writes the marked strings as integers again. */

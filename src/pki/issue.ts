@@ -11,7 +11,7 @@ const SHA256_WITH_RSA = '1.2.840.113549.1.1.11';
 // In a TBSCertificate, the public key follows the version, serial, algorithm, issuer, validity and subject (RFC 5280, 4.1).
 const PUBLIC_KEY_POSITION = 6;
 
-export interface CertificateTerms {
+interface CertificateTerms {
   /** Plain ASCII, 64 characters at most. */
   readonly commonName: string;
   readonly notBefore: Date;
@@ -20,15 +20,15 @@ export interface CertificateTerms {
   readonly key?: string;
 }
 
-interface Draft extends CertificateTerms {
-  readonly publicKey: KeyObject;
-  readonly issuer: forge.pki.CertificateField[];
-  readonly issuerKey: string;
-  readonly extensions: object[];
+interface Issuer {
+  readonly name: forge.pki.CertificateField[];
+  readonly key: string;
 }
 
-const spkiOf = (key: KeyObject): Buffer => key.export({ type: 'spki', format: 'der' });
-const keyIdOf = (key: KeyObject): string => createHash('sha1').update(spkiOf(key)).digest('binary');
+// node-forge takes bytes as binary strings.
+const spkiOf = (key: string): string =>
+  createPublicKey(key).export({ type: 'spki', format: 'der' }).toString('binary');
+const keyIdOf = (key: string): string => createHash('sha1').update(spkiOf(key), 'binary').digest('binary');
 const pemOf = (key: KeyObject): string => key.export({ type: 'pkcs8', format: 'pem' }).toString();
 
 /** DER needs a serial number that is positive and has no leading zero byte. */
@@ -40,33 +40,28 @@ function serialNumber(): string {
 
 // node-forge lays the certificate out. Its own RSA blocks the event loop and it knows no other kind of key,
 // so the subject's key and the signature come from node:crypto.
-function signDraft(draft: Draft): string {
-  const issuerPublicKey = createPublicKey(draft.issuerKey);
+function certify(key: string, terms: CertificateTerms, issuer: Issuer, extensions: object[]): KeyPair {
   const cert = pki.createCertificate();
   cert.serialNumber = serialNumber();
-  cert.validity = { notBefore: draft.notBefore, notAfter: draft.notAfter };
+  cert.validity = { notBefore: terms.notBefore, notAfter: terms.notAfter };
   cert.siginfo.algorithmOid = cert.signatureOid = SHA256_WITH_RSA;
-  cert.publicKey = pki.publicKeyFromAsn1(asn1.fromDer(spkiOf(issuerPublicKey).toString('binary')));
-  cert.setSubject([{ name: 'commonName', value: draft.commonName }]);
-  cert.setIssuer(draft.issuer);
+  // The issuer's RSA key is a placeholder, which the subject's key replaces below.
+  cert.publicKey = pki.publicKeyFromAsn1(asn1.fromDer(spkiOf(issuer.key)));
+  cert.setSubject([{ name: 'commonName', value: terms.commonName }]);
+  cert.setIssuer(issuer.name);
   cert.setExtensions([
-    ...draft.extensions,
-    {
-      id: '2.5.29.14',
-      value: asn1.create(asn1.Class.UNIVERSAL, asn1.Type.OCTETSTRING, false, keyIdOf(draft.publicKey)),
-    },
-    { name: 'authorityKeyIdentifier', keyIdentifier: keyIdOf(issuerPublicKey) },
+    ...extensions,
+    { id: '2.5.29.14', value: asn1.create(asn1.Class.UNIVERSAL, asn1.Type.OCTETSTRING, false, keyIdOf(key)) },
+    { name: 'authorityKeyIdentifier', keyIdentifier: keyIdOf(issuer.key) },
   ]);
 
   cert.signature = '';
   const body = (pki.certificateToAsn1(cert).value as [forge.asn1.Asn1])[0];
-  (body.value as forge.asn1.Asn1[])[PUBLIC_KEY_POSITION] = asn1.fromDer(
-    spkiOf(draft.publicKey).toString('binary'),
-  );
+  (body.value as forge.asn1.Asn1[])[PUBLIC_KEY_POSITION] = asn1.fromDer(spkiOf(key));
   cert.tbsCertificate = body;
   const bodyBytes = Buffer.from(asn1.toDer(body).getBytes(), 'binary');
-  cert.signature = sign('sha256', bodyBytes, draft.issuerKey).toString('binary');
-  return pki.certificateToPem(cert).replaceAll('\r\n', '\n');
+  cert.signature = sign('sha256', bodyBytes, issuer.key).toString('binary');
+  return { key, cert: pki.certificateToPem(cert).replaceAll('\r\n', '\n') };
 }
 
 export async function createAuthorityKey(): Promise<string> {
@@ -80,15 +75,11 @@ export async function createServingKey(): Promise<string> {
 
 export async function createAuthority(terms: CertificateTerms): Promise<KeyPair> {
   const key = terms.key ?? (await createAuthorityKey());
-  const extensions = [
+  const issuer = { name: [{ name: 'commonName', value: terms.commonName }], key };
+  return certify(key, terms, issuer, [
     { name: 'basicConstraints', critical: true, cA: true, pathLenConstraint: 0 },
     { name: 'keyUsage', critical: true, keyCertSign: true, digitalSignature: true },
-  ];
-  const issuer = [{ name: 'commonName', value: terms.commonName }];
-  return {
-    key,
-    cert: signDraft({ ...terms, publicKey: createPublicKey(key), issuer, issuerKey: key, extensions }),
-  };
+  ]);
 }
 
 export async function issueCertificate(
@@ -96,17 +87,12 @@ export async function issueCertificate(
   terms: CertificateTerms & { readonly hosts: readonly string[] },
 ): Promise<KeyPair> {
   const key = terms.key ?? (await createServingKey());
-  const publicKey = createPublicKey(key);
+  const issuer = { name: pki.certificateFromPem(authority.cert).subject.attributes, key: authority.key };
   const altNames = terms.hosts.map((host) => (isIP(host) ? { type: 7, ip: host } : { type: 2, value: host }));
-  const extensions = [
+  return certify(key, terms, issuer, [
     { name: 'basicConstraints', critical: true, cA: false },
     { name: 'keyUsage', critical: true, digitalSignature: true },
     { name: 'extKeyUsage', serverAuth: true },
     ...(altNames.length ? [{ name: 'subjectAltName', altNames }] : []),
-  ];
-  const issuer = pki.certificateFromPem(authority.cert).subject.attributes;
-  return {
-    key,
-    cert: signDraft({ ...terms, publicKey, issuer, issuerKey: authority.key, extensions }),
-  };
+  ]);
 }

@@ -5,9 +5,7 @@ import { createSecureContext } from 'node:tls';
 import type { Logger } from 'pino';
 import { decodeText } from '../input/text-file.js';
 import { CannotRunError, messageOf } from '../output/errors.js';
-import { ThrottledLog } from '../output/throttled-log.js';
-import type { CertificateSource } from './certificate-source.js';
-import type { KeyPair } from './key-pair.js';
+import type { CertificateSource, KeyPair } from './key-pair.js';
 import { parseCertificates } from './pem.js';
 import { matchesKey } from './x509.js';
 
@@ -58,36 +56,35 @@ export async function certificateFiles(paths: KeyPairPaths, log: Logger): Promis
     );
   }
 
-  async function changedPair(): Promise<CheckedPair | undefined> {
-    const keyPair = await read(paths);
-    if (keyPair.cert === served.keyPair.cert && keyPair.key === served.keyPair.key) return undefined;
-    const next = check(keyPair, paths);
-    if (hasExpired(next) && !hasExpired(served))
-      throw new Error(`${paths.cert} expired on ${next.leaf.validTo}`);
-    return next;
-  }
-
   async function run(use: (keyPair: KeyPair) => Promise<void>, signal: AbortSignal): Promise<void> {
-    const problems = new ThrottledLog(log, Infinity);
-    let lastProblem: string | undefined;
-    const switchTo = async (next: CheckedPair): Promise<void> => {
+    async function switchTo(next: CheckedPair): Promise<void> {
       await use(next.keyPair);
       served = next;
       const { serialNumber: serial, issuer, subjectAltName: names, validTo } = next.leaf;
       const fields = { serial, issuer, names, notAfter: new Date(validTo) };
       if (hasExpired(next)) log.warn(fields, 'serving an expired certificate');
       else log.info(fields, 'serving certificate');
-    };
+    }
+
+    async function reload(): Promise<void> {
+      const keyPair = await read(paths);
+      if (keyPair.cert === served.keyPair.cert && keyPair.key === served.keyPair.key) return;
+      const next = check(keyPair, paths);
+      if (hasExpired(next) && !hasExpired(served))
+        throw new Error(`${paths.cert} expired on ${next.leaf.validTo}`);
+      await switchTo(next);
+    }
+
     await switchTo(served);
+    let lastCause: string | undefined;
+    let repeats = 0;
     while (await sleep(POLL_MS, true, { signal }).catch(() => false)) {
-      const cause = await changedPair()
-        .then((next) => next && switchTo(next))
-        .then(() => undefined, messageOf);
-      // A problem is logged only if it lasts, because a poll can catch any swap between its two files.
-      if (cause === undefined || cause !== lastProblem) problems.clear();
-      else
-        problems.warn(cause, { cause }, 'cannot load the new certificate; still serving the last good one');
-      lastProblem = cause;
+      const cause = await reload().then(() => undefined, messageOf);
+      repeats = cause === lastCause ? repeats + 1 : 0;
+      lastCause = cause;
+      // A poll can fall between the writes of the two files, so a problem is logged at its second poll.
+      if (cause !== undefined && repeats === 1)
+        log.warn({ cause }, 'cannot load the new certificate; still serving the last good one');
     }
   }
   return { run };

@@ -14,7 +14,7 @@ import { RouteCall, type Answer, type Route } from './route.js';
 
 const NO_BODY = Buffer.alloc(0);
 
-export interface AppOptions {
+interface AppOptions {
   /** With `requestCert`, the routes need a client certificate and the health checks do not. */
   readonly https: ServerOptions;
   readonly timeouts: Timeouts;
@@ -112,7 +112,7 @@ function addRoutes(app: App, { routes, https, onAnswer }: AppOptions): void {
         },
         handler(request, reply) {
           const { body = NO_BODY } = request;
-          // An idle connection keeps its last request alive.
+          // An idle connection holds on to its last request, which must not keep the body in memory.
           request.body = undefined;
           if (!Buffer.isBuffer(body)) throw new RefusalError(body);
           // A caller that has been told to retry must not have its quota charged for this attempt too.

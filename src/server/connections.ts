@@ -32,7 +32,7 @@ const isInHandler = ({ response }: Connection): boolean =>
   response?.req.complete === true && !response.headersSent;
 
 /** Formats a refusal for a connection that has no request to reply to. */
-function lastWords(refusal: Refusal): string {
+function rawResponseFor(refusal: Refusal): string {
   const { code, headers, body } = replyFor(refusal);
   const fields = { ...headers, 'content-length': Buffer.byteLength(body), connection: 'close' };
   const lines = Object.entries(fields).map(([name, value]) => `${name}: ${value}\r\n`);
@@ -66,14 +66,11 @@ export class Connections {
 
   /** Closes the port, and resolves once the calls in flight have been answered or have run out of time. */
   async drain(): Promise<void> {
-    const dismissAll = (isSpared: (connection: Connection) => boolean) => (): void => {
-      for (const each of this.open.values()) if (!isSpared(each)) this.dismiss(each, REFUSALS.shuttingDown);
+    const dismissWhere = (isDue: (connection: Connection) => boolean): void => {
+      for (const each of this.open.values()) if (isDue(each)) this.dismiss(each, REFUSALS.shuttingDown);
     };
-    const idle = setInterval(dismissAll(isAnswering), this.timeouts.lingerMs);
-    const deadline = setTimeout(
-      dismissAll(() => false),
-      this.timeouts.drainMs,
-    );
+    const idle = setInterval(() => dismissWhere((each) => !isAnswering(each)), this.timeouts.lingerMs);
+    const deadline = setTimeout(() => dismissWhere(() => true), this.timeouts.drainMs);
     // The HTTPS server's own close() would cut the idle connections without a 503.
     await once(TcpServer.prototype.close.call(this.server), 'close');
     for (const timer of [idle, deadline, this.sweep]) clearTimeout(timer);
@@ -149,7 +146,7 @@ export class Connections {
     setTimeout(() => http.destroy(), this.timeouts.lingerMs).unref();
     if (isAnswering(connection) && response?.headersSent) return void http.end();
     this.onRefusal(refusal);
-    http.end(lastWords(refusal));
+    http.end(rawResponseFor(refusal));
   }
 
   private forget(connection: Connection): boolean {

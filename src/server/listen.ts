@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import type { AddressInfo, Server } from 'node:net';
 import { CannotRunError, messageOf } from '../output/errors.js';
 
-export interface Binding {
+interface Binding {
   readonly port: number;
   /** Without a host, it binds every IPv6 and IPv4 address, or only IPv4 where IPv6 is off. */
   readonly host: string | undefined;

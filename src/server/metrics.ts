@@ -28,17 +28,13 @@ export interface Metrics {
   readonly countRepair: (kind: string) => void;
 }
 
-type GaugeSample = readonly [labelValues: string[], value: number | boolean | undefined];
+type GaugeValue = number | boolean | undefined;
+type GaugeSamples = (readonly [labelValues: string[], value: GaugeValue])[] | undefined;
 
 const unixTime = (date: Date | undefined): number | undefined => date && date.getTime() / 1000;
 
 function registerGauges(registry: Registry, sources: MetricSources): void {
-  const gauge = (
-    name: string,
-    help: string,
-    labelNames: string[],
-    read: () => GaugeSample[] | undefined,
-  ): Gauge =>
+  const gauge = (name: string, help: string, labelNames: string[], read: () => GaugeSamples): Gauge =>
     new Gauge({
       name,
       help,
@@ -53,19 +49,18 @@ function registerGauges(registry: Registry, sources: MetricSources): void {
         }
       },
     });
+  const single = (name: string, help: string, read: () => GaugeValue): Gauge =>
+    gauge(name, help, [], () => [[[], read()]]);
 
-  gauge(
-    'ks_admission_certificate_expiry_timestamp_seconds',
-    'When the served certificate expires',
-    [],
-    () => [[[], unixTime(sources.certificateExpiry?.())]],
+  single('ks_admission_certificate_expiry_timestamp_seconds', 'When the served certificate expires', () =>
+    unixTime(sources.certificateExpiry?.()),
   );
-  gauge('ks_admission_ca_expiry_timestamp_seconds', 'When the signing CA expires', [], () => [
-    [[], unixTime(sources.caExpiry?.())],
-  ]);
-  gauge('ks_admission_probe_success', 'Whether the API server reached us at the last probe', [], () => [
-    [[], sources.probeSucceeded?.()],
-  ]);
+  single('ks_admission_ca_expiry_timestamp_seconds', 'When the signing CA expires', () =>
+    unixTime(sources.caExpiry?.()),
+  );
+  single('ks_admission_probe_success', 'Whether the API server reached us at the last probe', () =>
+    sources.probeSucceeded?.(),
+  );
   gauge('ks_admission_cache_age_seconds', 'How far a cache may be behind the API server', ['cache'], () =>
     sources.caches?.().map(({ name, ageMs }) => [[name], ageMs / 1000]),
   );

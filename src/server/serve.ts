@@ -1,11 +1,10 @@
 import { constants, X509Certificate } from 'node:crypto';
+import type { Server } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { SecureContextOptions } from 'node:tls';
 import { pino, type Logger } from 'pino';
 import { ThrottledLog } from '../output/throttled-log.js';
-import type { CertificateSource } from '../pki/certificate-source.js';
-import type { KeyPair } from '../pki/key-pair.js';
+import type { CertificateSource } from '../pki/key-pair.js';
 import { createApp } from './app.js';
 import { Connections } from './connections.js';
 import { TIMEOUTS, type Timeouts } from './limits.js';
@@ -15,8 +14,10 @@ import { REFUSALS, type Refusal } from './refusals.js';
 import type { Route } from './route.js';
 
 const FLAGS = { port: '--secure-port', host: '--bind-address' };
-// Anyone who can reach the port can cause a refusal or a failed handshake.
+// These warnings are throttled, because anyone who can reach the port can cause a refusal or a failed handshake.
 const REPEAT_WARNINGS_MS = 10_000;
+// A resumed session would skip both sides' certificate checks, and the API server never asks for one.
+const TLS = { minVersion: 'TLSv1.2', secureOptions: constants.SSL_OP_NO_TICKET } as const;
 
 export interface ServeOptions {
   readonly certificates: CertificateSource;
@@ -48,12 +49,6 @@ export interface RunningServer {
   close(delayMs?: number): Promise<void>;
 }
 
-function secureContextOf(keyPair: KeyPair | undefined, ca: string | undefined): SecureContextOptions {
-  // A resumed session would skip both sides' certificate checks, and the API server never asks for one.
-  const secureOptions = constants.SSL_OP_NO_TICKET;
-  return { cert: keyPair?.cert, key: keyPair?.key, ca, minVersion: 'TLSv1.2', secureOptions };
-}
-
 /** Serves the routes over HTTPS with whatever certificate the source has given last. */
 export function serve(options: ServeOptions): RunningServer {
   const { routes, clientCa, metricsAddr, log = pino({ enabled: false }) } = options;
@@ -75,12 +70,12 @@ export function serve(options: ServeOptions): RunningServer {
   const { countAnswer: onAnswer } = metrics;
   const app = createApp({ ...options, https, timeouts, log, closing: closing.signal, onAnswer, onRefusal });
   const connections = new Connections(app.server, timeouts, onRefusal);
-  // This is how a caller says that it does not trust our certificate. A reset is only a TCP health check.
+  // A caller that does not trust our certificate fails the handshake. A reset is only a TCP health check.
   app.server.on('tlsClientError', ({ code = 'unknown' }: NodeJS.ErrnoException) => {
     if (code !== 'ECONNRESET') warnings.warn(code, { cause: code }, 'TLS handshake failed');
   });
 
-  let metricsServer: Awaited<ReturnType<typeof serveMetrics>> | undefined;
+  let metricsServer: Server | undefined;
   async function bind(): Promise<number> {
     await app.ready();
     metricsServer = metricsAddr && (await serveMetrics(metrics.registry, metricsAddr.port, metricsAddr.host));
@@ -93,9 +88,9 @@ export function serve(options: ServeOptions): RunningServer {
   let bound: Promise<number> | undefined;
   let onBound: (port: number) => void;
   const firstPort = new Promise<number>((resolve) => (onBound = resolve));
-  const following = options.certificates.run(async (keyPair) => {
-    app.server.setSecureContext(secureContextOf(keyPair, clientCa));
-    expiry = new Date(new X509Certificate(keyPair.cert).validTo);
+  const following = options.certificates.run(async ({ cert, key }) => {
+    app.server.setSecureContext({ cert, key, ca: clientCa, ...TLS });
+    expiry = new Date(new X509Certificate(cert).validTo);
     if (!closing.signal.aborted) onBound(await (bound ??= bind()));
   }, closing.signal);
 

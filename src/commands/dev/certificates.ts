@@ -17,7 +17,7 @@ const MAKER = 'ks-admission dev';
 export const DAY_MS = 86_400_000;
 const [CA_DAYS, CERTIFICATE_DAYS, RENEW_WITHIN_DAYS] = [3650, 365, 30];
 
-export interface DevCertificates {
+interface DevCertificates {
   readonly ca: string;
   readonly keyPair: KeyPair;
 }
@@ -105,12 +105,8 @@ export async function ensureCertificates(
   if (!oldKey) store.write('tls.key', await createServingKey());
   const terms = { commonName: 'localhost', key: stored('tls.key'), hosts, ...validFor(CERTIFICATE_DAYS) };
   const keyPair = await issueCertificate({ cert: stored('ca.crt'), key: caKey }, terms);
-  const made = usable(
-    { 'ca.crt': stored('ca.crt'), 'tls.crt': keyPair.cert, 'tls.key': keyPair.key },
-    hosts,
-    now,
-    now,
-  );
+  const files = { 'ca.crt': stored('ca.crt'), 'tls.crt': keyPair.cert, 'tls.key': keyPair.key };
+  const made = usable(files, hosts, now, now);
   if (!made)
     throw new CannotRunError(
       `cannot make a certificate for ${hosts.join(', ')}. Check --host and --bind-address.`,

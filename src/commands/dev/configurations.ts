@@ -1,14 +1,21 @@
-import { apiVersionOf } from '../../k8s/resource.js';
+// The objects that `dev` creates in a local API server: webhook configurations and CRDs.
+import { apiVersionOf, qualifiedName, type KubeObject } from '../../k8s/resource.js';
 import {
   CONFIGURATION_RESOURCE,
   type ClientConfig,
   type WebhookConfiguration,
+  type WebhookEntry,
   type WebhookType,
 } from '../../k8s/webhook-configuration.js';
 import { shippedSpec } from '../../bootstrap/takeover/replacements.js';
+import type { CustomResource } from '../../webhooks/family.js';
 import { webhooksOf, type FamilyName } from '../../webhooks/index.js';
 
 export const DEV_CONFIGURATION = 'ks-admission-dev';
+/** This label marks what `dev` made. It changes no CRD without it. */
+export const DEV_LABEL = 'ks-admission/dev';
+
+const ANY_OBJECT = { type: 'object', 'x-kubernetes-preserve-unknown-fields': true };
 
 /** How an API server reaches the dev server. */
 export interface DevAddress {
@@ -42,5 +49,37 @@ export function configurationFor(
         failurePolicy: 'Fail',
         clientConfig: clientConfigFor(address, webhook.path),
       })),
+  };
+}
+
+export function probeWebhook(clientConfig: ClientConfig): WebhookEntry {
+  return {
+    name: 'probe.dev.ks-admission.internal',
+    clientConfig,
+    rules: [{ operations: ['CREATE'], apiGroups: [''], apiVersions: ['v1'], resources: ['configmaps'] }],
+    objectSelector: { matchLabels: { [DEV_LABEL]: 'probe' } },
+    failurePolicy: 'Fail',
+    timeoutSeconds: 5,
+    sideEffects: 'None',
+    admissionReviewVersions: ['v1', 'v1beta1'],
+  };
+}
+
+/** The CRD takes any content, so only the webhooks judge it. */
+export function crdFor(type: CustomResource): KubeObject & { spec: object } {
+  return {
+    metadata: { name: qualifiedName(type), labels: { [DEV_LABEL]: 'true' } },
+    spec: {
+      group: type.group,
+      scope: type.namespaced ? 'Namespaced' : 'Cluster',
+      names: { kind: type.kind, plural: type.plural },
+      versions: [...(type.otherVersions ?? []), type.version].map((name) => ({
+        name,
+        served: true,
+        storage: name === type.version,
+        subresources: type.statusSubresource ? { status: {} } : {},
+        schema: { openAPIV3Schema: ANY_OBJECT },
+      })),
+    },
   };
 }

@@ -3,12 +3,11 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import { ADMIT } from '../../admission/verdict.js';
 import { CONFIG_MAP, CRD, LEASE } from '../../k8s/builtin-resources.js';
-import { qualifiedName, type KubeObject } from '../../k8s/resource.js';
+import { qualifiedName, type KubeObject, type ResourceType } from '../../k8s/resource.js';
 import {
   CONFIGURATION_RESOURCE,
   WEBHOOK_TYPES,
   type ClientConfig,
-  type WebhookEntry,
   type WebhookType,
 } from '../../k8s/webhook-configuration.js';
 import { hasStatus } from '../../kube-client/api-error.js';
@@ -22,8 +21,15 @@ import { CONVERSIONS, conversionsOf, familiesNamed, type FamilyName } from '../.
 import { LiveCluster } from '../../webhooks/live/cluster.js';
 import { EMAIL_LEASE_LABEL } from '../../webhooks/users/live/lease.js';
 import { admissionRoute } from '../serve/routes.js';
-import { clientConfigFor, configurationFor, DEV_CONFIGURATION, type DevAddress } from './configurations.js';
-import { crdFor, DEV_LABEL, setConversion } from './crds.js';
+import {
+  clientConfigFor,
+  configurationFor,
+  crdFor,
+  DEV_CONFIGURATION,
+  DEV_LABEL,
+  probeWebhook,
+  type DevAddress,
+} from './configurations.js';
 import { refuseRealCluster } from './real-cluster.js';
 
 // A namespace of our own could never be removed: a bare API server has no controller to finish deleting it.
@@ -31,7 +37,7 @@ const NAMESPACE = 'default';
 const PATIENCE_MS = 20_000;
 const DRY_RUN = { query: { dryRun: 'All' } };
 
-export interface LocalClusterSettings extends RuleSettings {
+interface LocalClusterSettings extends RuleSettings {
   readonly kubeconfig: string;
   readonly context?: string;
   readonly webhooks: readonly FamilyName[];
@@ -129,16 +135,22 @@ export class LocalCluster {
     await this.client.request('DELETE', resourcePath(LEASE, { namespace: NAMESPACE }), {
       query: { labelSelector: EMAIL_LEASE_LABEL },
     });
-    for (const name of await this.ownCrds(
-      CONVERSIONS.flatMap(({ resources }) => resources.map(qualifiedName)),
-    )) {
-      await setConversion(this.client, name);
-    }
+    for (const conversion of CONVERSIONS) await this.setConversions(conversion.resources);
   }
 
-  private async ownCrds(names: readonly string[]): Promise<string[]> {
-    const crds = await Promise.all(names.map((name) => this.client.get(CRD, name)));
-    return crds.flatMap((crd) => (crd?.metadata.labels?.[DEV_LABEL] ? crd.metadata.name : []));
+  /** Points the conversion of the CRDs that `dev` made at `clientConfig`, or without one turns it off. */
+  private async setConversions(types: readonly ResourceType[], clientConfig?: ClientConfig): Promise<void> {
+    const conversion = clientConfig
+      ? { strategy: 'Webhook', webhook: { clientConfig, conversionReviewVersions: ['v1', 'v1beta1'] } }
+      : { strategy: 'None', webhook: null };
+    for (const name of types.map(qualifiedName)) {
+      const crd = await this.client.get(CRD, name);
+      if (!crd?.metadata.labels?.[DEV_LABEL]) continue;
+      await this.client.request('PATCH', resourcePath(CRD, { name }), {
+        contentType: 'application/merge-patch+json',
+        body: { spec: { conversion } },
+      });
+    }
   }
 
   private async installCrds(address: DevAddress, stop: AbortSignal): Promise<void> {
@@ -152,9 +164,7 @@ export class LocalCluster {
       await this.retry(stop, () => client.request('GET', resourcePath(type), { query: { limit: 1 } }));
 
     for (const { path, resources } of conversionsOf(settings.webhooks)) {
-      for (const name of await this.ownCrds(resources.map(qualifiedName))) {
-        await setConversion(client, name, clientConfigFor(address, path));
-      }
+      await this.setConversions(resources, clientConfigFor(address, path));
     }
   }
 
@@ -170,17 +180,4 @@ export class LocalCluster {
       }
     }
   }
-}
-
-function probeWebhook(clientConfig: ClientConfig): WebhookEntry {
-  return {
-    name: 'probe.dev.ks-admission.internal',
-    clientConfig,
-    rules: [{ operations: ['CREATE'], apiGroups: [''], apiVersions: ['v1'], resources: ['configmaps'] }],
-    objectSelector: { matchLabels: { [DEV_LABEL]: 'probe' } },
-    failurePolicy: 'Fail',
-    timeoutSeconds: 5,
-    sideEffects: 'None',
-    admissionReviewVersions: ['v1', 'v1beta1'],
-  };
 }

@@ -44,30 +44,29 @@ export function greeting(
   ].join('\n');
 }
 
-function line(at: Date, outcome: string, text: string): string {
-  return `${at.toTimeString().slice(0, 8)} ${outcome.padEnd(8)} ${printable(truncate(text, MAX_LINE_LENGTH))}`;
+function line(outcome: string, text: string): string {
+  return `${new Date().toTimeString().slice(0, 8)} ${outcome.padEnd(8)} ${printable(truncate(text, MAX_LINE_LENGTH))}`;
 }
 
-export function reviewLine({ webhook, request, verdict: unlimited }: ReviewRecord, at: Date): string {
+export function reviewLine({ webhook, request, verdict: unlimited }: ReviewRecord): string {
   const verdict = withinLimits(unlimited);
   const name = [request?.namespace, request?.name].filter(Boolean).join('/');
   const subject = [`[${webhook}]`, request?.operation, request?.kind.kind, name].filter(Boolean).join(' ');
   const warnings = (verdict.warnings ?? []).map((warning) => ` (warning: ${warning})`).join('');
-  if (!verdict.allowed)
-    return line(at, 'denied', `${subject}: ${verdict.code} ${verdict.message}${warnings}`);
+  if (!verdict.allowed) return line('denied', `${subject}: ${verdict.code} ${verdict.message}${warnings}`);
   if (verdict.unjudged) {
     const sent = `operation "${request?.operation}" on resource "${request?.resource.resource}"`;
-    return line(at, 'skipped', `${subject}: admitted but not judged, since this webhook is not for ${sent}`);
+    return line('skipped', `${subject}: admitted but not judged, since this webhook is not for ${sent}`);
   }
   const patched = verdict.patch?.map((operation) => operation.path).join(', ');
-  return line(at, patched ? 'patched' : 'admitted', `${subject}${patched ? `: ${patched}` : ''}${warnings}`);
+  return line(patched ? 'patched' : 'admitted', `${subject}${patched ? `: ${patched}` : ''}${warnings}`);
 }
 
-export function conversionLine({ webhook, request, failure }: ConversionRecord, at: Date): string {
-  if (failure) return line(at, 'failed', `[${webhook}] ${failure}`);
-  return line(at, 'converted', `[${webhook}] ${request?.objects} to ${request?.desiredAPIVersion}`);
+export function conversionLine({ webhook, request, failure }: ConversionRecord): string {
+  if (failure) return line('failed', `[${webhook}] ${failure}`);
+  return line('converted', `[${webhook}] ${request?.objects} to ${request?.desiredAPIVersion}`);
 }
 
-export function refusalLine({ code, message }: Refusal, at: Date): string {
-  return line(at, 'refused', `HTTP ${code}: ${message}`);
+export function refusalLine({ code, message }: Refusal): string {
+  return line('refused', `HTTP ${code}: ${message}`);
 }

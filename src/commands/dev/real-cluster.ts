@@ -18,10 +18,8 @@ async function signOfUse(client: KubeClient): Promise<string | undefined> {
   };
   const servers = WEBHOOKS.map(({ shipped }) => shipped.server.name);
   for (const type of WEBHOOK_TYPES) {
-    for (const {
-      metadata: { name },
-      webhooks = [],
-    } of all[type]) {
+    for (const { metadata, webhooks = [] } of all[type]) {
+      const { name } = metadata;
       if (name === CONFIGURATION_NAME) return 'ks-admission is installed';
       const isOriginal = webhooks.some(
         (webhook) =>

@@ -15,7 +15,7 @@ import { clusterOf, listenForDev } from './server.js';
 const print = (text: string): void => void process.stdout.write(`${text}\n`);
 const say = (line: string): void => print(printable(line));
 
-/** Only the flag names a cluster. $KUBECONFIG usually points at a real one. */
+/** Only --kubeconfig can name the cluster, because $KUBECONFIG usually points at a real one. */
 async function localClusterOf({ kubeconfig, ...flags }: DevFlags): Promise<LocalCluster | undefined> {
   if (kubeconfig === undefined && flags.context === undefined) return undefined;
   if (!kubeconfig)
@@ -41,8 +41,8 @@ export async function dev(flags: DevFlags): Promise<void> {
   const show = (isFine: boolean, line: string): void =>
     void (levels.isLevelEnabled(isFine ? 'info' : 'warn') && print(line));
   const routes = webhookRoutes(flags.webhooks, view, {
-    onReview: (record) => show(record.verdict.allowed, reviewLine(record, new Date())),
-    onConversion: (record) => show(!record.failure, conversionLine(record, new Date())),
+    onReview: (record) => show(record.verdict.allowed, reviewLine(record)),
+    onConversion: (record) => show(!record.failure, conversionLine(record)),
   });
 
   const stopping = new AbortController();
@@ -56,8 +56,7 @@ export async function dev(flags: DevFlags): Promise<void> {
     certStore: new CertFolder(flags.certDir, say),
     metricsAddr: flags.metricsAddr,
     unreadyReason: () => unreadyReason,
-    onRefusal: (refusal) =>
-      refusal !== REFUSALS.shuttingDown && show(false, refusalLine(refusal, new Date())),
+    onRefusal: (refusal) => refusal !== REFUSALS.shuttingDown && show(false, refusalLine(refusal)),
   });
   try {
     await local?.register(server, stopping.signal);

@@ -1,6 +1,5 @@
 import { isIPv6 } from 'node:net';
 import type { KubeObject } from '../../k8s/resource.js';
-import { fixedCertificate } from '../../pki/certificate-source.js';
 import { serve, type ServeOptions } from '../../server/serve.js';
 import type { RuleSettings } from '../../webhooks/cluster-view.js';
 import { OfflineCluster } from '../../webhooks/offline/cluster.js';
@@ -15,14 +14,14 @@ const ROOT_MESSAGE =
   'this is ks-admission dev. POST an AdmissionReview to the path of a webhook, such as ' +
   '/validate-email-iam-kubesphere-io-v1alpha2, or judge a manifest with "ks-admission review -f FILE"';
 
-export interface DevListenOptions extends Omit<ServeOptions, 'certificates'> {
+interface DevListenOptions extends Omit<ServeOptions, 'certificates'> {
   /** The name by which callers reach the server. It defaults to the address that it listens on. */
   readonly hostName?: string;
   /** Without a store, a new CA is made in memory. */
   readonly certStore?: CertStore;
 }
 
-export interface DevListener extends DevAddress {
+interface DevListener extends DevAddress {
   readonly port: number;
   /** Finishes the reviews in flight. */
   close(): Promise<void>;
@@ -46,14 +45,10 @@ export async function listenForDev(options: DevListenOptions): Promise<DevListen
   const server = serve({
     ...options,
     host,
-    certificates: fixedCertificate(keyPair),
+    certificates: { run: (use) => use(keyPair) },
     rootMessage: ROOT_MESSAGE,
   });
   const port = await server.listening;
-  return {
-    url: `https://${isIPv6(name) ? `[${name}]` : name}:${port}`,
-    port,
-    ca,
-    close: () => server.close(),
-  };
+  const url = `https://${isIPv6(name) ? `[${name}]` : name}:${port}`;
+  return { url, port, ca, close: () => server.close() };
 }

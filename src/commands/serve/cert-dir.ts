@@ -1,7 +1,6 @@
 import { join } from 'node:path';
 import type { Logger } from 'pino';
 import { CannotRunError, messageOf } from '../../output/errors.js';
-import type { CacheStatus } from '../../kube-client/informer.js';
 import { OfflineCluster } from '../../webhooks/offline/cluster.js';
 import { familiesNamed } from '../../webhooks/index.js';
 import { KUBEFED_VERSION } from '../../webhooks/kubefed/index.js';
@@ -9,25 +8,13 @@ import type { ClusterView } from '../../webhooks/cluster-view.js';
 import type { ListenerFlags } from '../../cli/commands/serve.js';
 import { certificateFiles, type KeyPairPaths } from '../../pki/key-pair-files.js';
 import { webhookRoutes } from './routes.js';
-import { runServer } from './run.js';
+import { runServer, type Backend } from './run.js';
 
 const VERSION_WAIT_MS = 5000;
 
 /** What `serve --cert-dir` knows of the cluster. */
-interface FollowedCluster {
+interface FollowedCluster extends Omit<Backend, 'certificates' | 'routes'> {
   readonly view: ClusterView;
-  readonly caches: () => CacheStatus[];
-  readonly unreadyReason: () => string | undefined;
-  readonly close: () => void;
-}
-
-function noCluster(flags: ListenerFlags): FollowedCluster {
-  return {
-    view: new OfflineCluster([], flags),
-    caches: () => [],
-    unreadyReason: () => undefined,
-    close: () => undefined,
-  };
 }
 
 /** Readiness waits for the caches, for `waitMs` at most. */
@@ -40,7 +27,7 @@ async function liveCluster(flags: ListenerFlags, log: Logger, waitMs: number): P
   const waitUntil = performance.now() + waitMs;
   return {
     view,
-    caches: () => view.caches(),
+    metricSources: { caches: () => view.caches() },
     unreadyReason: () =>
       performance.now() < waitUntil
         ? view.caches().find((cache) => cache.unsyncedReason)?.unsyncedReason
@@ -58,7 +45,8 @@ async function followCluster(flags: ListenerFlags, log: Logger): Promise<Followe
     ({ access, webhooks }) => access.length && webhooks.length,
   );
   const needy = readers.filter((family) => !family.clusterIsOptional).map(({ name }) => name);
-  if (!readers.length || (!needy.length && flags.kubefedVersion)) return noCluster(flags);
+  if (!readers.length || (!needy.length && flags.kubefedVersion))
+    return { view: new OfflineCluster([], flags) };
   try {
     return await liveCluster(flags, log, needy.length ? Infinity : VERSION_WAIT_MS);
   } catch (error) {
@@ -70,10 +58,10 @@ async function followCluster(flags: ListenerFlags, log: Logger): Promise<Followe
       );
     }
     if (flags.kubeconfig !== undefined || flags.context !== undefined) throw error;
-    const cluster = noCluster(flags);
-    const fields = { kubefedVersion: cluster.view.stateOf(KUBEFED_VERSION).current, cause: messageOf(error) };
+    const view = new OfflineCluster([], flags);
+    const fields = { kubefedVersion: view.stateOf(KUBEFED_VERSION).current, cause: messageOf(error) };
     log.info(fields, 'cannot ask the cluster for its KubeFed version; using the default');
-    return cluster;
+    return { view };
   }
 }
 
@@ -84,10 +72,9 @@ export function serveCertDir(
   paths: Partial<KeyPairPaths> = {},
 ): Promise<void> {
   const { cert = join(certDir, 'tls.crt'), key = join(certDir, 'tls.key') } = paths;
-  return runServer(flags, async ({ log }) => {
+  return runServer(flags, async (log) => {
     const certificates = await certificateFiles({ cert, key }, log);
-    const { view, caches, unreadyReason, close } = await followCluster(flags, log);
-    const routes = webhookRoutes(flags.webhooks, view, { log });
-    return { certificates, routes, unreadyReason, metricSources: { caches }, close };
+    const { view, ...cluster } = await followCluster(flags, log);
+    return { ...cluster, certificates, routes: webhookRoutes(flags.webhooks, view, { log }) };
   });
 }

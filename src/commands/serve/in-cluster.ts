@@ -12,15 +12,14 @@ import { serviceAddress } from '../../registration/webhook-address.js';
 import { mintAuthority } from '../../bootstrap/trust/authority.js';
 import { CannotRunError } from '../../output/errors.js';
 import type { KeyPair } from '../../pki/key-pair.js';
-import type { Route } from '../../server/route.js';
 import { LiveCluster } from '../../webhooks/live/cluster.js';
 import { conversionsOf, webhooksOf } from '../../webhooks/index.js';
 import type { ServeFlags } from '../../cli/commands/serve.js';
 import { openCluster } from '../open-cluster.js';
 import { admissionRoute, webhookRoutes } from './routes.js';
-import { runServer, type Backend, type BackendContext } from './run.js';
+import { runServer, type Backend } from './run.js';
 
-// Certificates count in whole seconds, and are renewed halfway.
+// A certificate's dates are whole seconds, and it is renewed halfway through its life.
 const LEAST_CERT_SECONDS = 4;
 
 function checkFlags({ certLifetime, caLifetime, settle, servicePort }: ServeFlags): void {
@@ -52,14 +51,6 @@ function settingsOf(flags: ServeFlags, namespace: string): Settings {
   };
 }
 
-function ownRoutes(namespace: string, log: Logger): Route[] {
-  const guard = guardHandler(namespace);
-  return [
-    admissionRoute('probe', [`${PROBE_PATH_PREFIX}*`], probeHandler, { log }),
-    admissionRoute('guard', [GUARD_PATH], () => guard, { log }),
-  ];
-}
-
 /** Starts the caches of only those families that the API server will call. */
 function followOriginals(cluster: LiveCluster, flags: ServeFlags, originals: readonly Original[]): void {
   const namespacesOf = (family: string): string[] =>
@@ -77,7 +68,7 @@ function followOriginals(cluster: LiveCluster, flags: ServeFlags, originals: rea
 }
 
 /** Runs a replica, which keeps the CA and the registration, and serves the certificates that it issues. */
-function openReplica(flags: ServeFlags, { log, countRepair }: BackendContext): Backend {
+function openReplica(flags: ServeFlags, log: Logger, onRepair: (kind: string) => void): Backend {
   const { client, namespace } = openCluster(flags);
   const settings = settingsOf(flags, namespace);
   const cluster = new LiveCluster({ client, namespace, log }, flags);
@@ -104,13 +95,14 @@ function openReplica(flags: ServeFlags, { log, countRepair }: BackendContext): B
       if (!hasCertificate) await onKeyPair(await mintAuthority(settings.lifetimes, Date.now()));
     },
     onOriginals: (originals) => followOriginals(cluster, flags, originals),
-    onRepair: countRepair,
+    onRepair,
   });
   log.info(
     { release: settings.release, namespace, target: settings.target, apiServer: client.address },
     'starting',
   );
 
+  const guard = guardHandler(namespace);
   return {
     certificates: {
       run(given, signal) {
@@ -119,7 +111,11 @@ function openReplica(flags: ServeFlags, { log, countRepair }: BackendContext): B
         return replica.run();
       },
     },
-    routes: [...webhookRoutes(flags.webhooks, cluster, { log }), ...ownRoutes(namespace, log)],
+    routes: [
+      ...webhookRoutes(flags.webhooks, cluster, { log }),
+      admissionRoute('probe', [`${PROBE_PATH_PREFIX}*`], probeHandler, { log }),
+      admissionRoute('guard', [GUARD_PATH], () => guard, { log }),
+    ],
     // Only the start waits for the caches. A cache that begins later must not make every replica unready.
     unreadyReason() {
       const reason = replica.unreadyReason ?? (hasBeenReady ? undefined : unsyncedReason());
@@ -147,5 +143,5 @@ function openReplica(flags: ServeFlags, { log, countRepair }: BackendContext): B
 
 export function serveInCluster(flags: ServeFlags): Promise<void> {
   checkFlags(flags);
-  return runServer(flags, (context) => openReplica(flags, context));
+  return runServer(flags, (log, countRepair) => openReplica(flags, log, countRepair));
 }

@@ -14,12 +14,7 @@ export interface Backend extends Pick<
   'certificates' | 'routes' | 'unreadyReason' | 'metricSources'
 > {
   /** It is called once the server has answered its last call. */
-  close(): void | Promise<void>;
-}
-
-export interface BackendContext {
-  readonly log: Logger;
-  readonly countRepair: (kind: string) => void;
+  close?(): void | Promise<void>;
 }
 
 function readClientCa(file: string): string {
@@ -38,18 +33,18 @@ function readClientCa(file: string): string {
 /** Serves until SIGTERM or SIGINT. */
 export async function runServer(
   flags: ListenerFlags,
-  open: (context: BackendContext) => Backend | Promise<Backend>,
+  open: (log: Logger, countRepair: (kind: string) => void) => Backend | Promise<Backend>,
 ): Promise<void> {
   const stopped = untilStopped();
   const { securePort: port, bindAddress: host, metricsAddr, clientCaFile } = flags;
   const log = createLogger(flags.logLevel);
   const clientCa = clientCaFile === undefined ? undefined : readClientCa(clientCaFile);
-  const backend = await open({ log, countRepair: (kind) => server.metrics.countRepair(kind) });
+  const backend = await open(log, (kind) => server.metrics.countRepair(kind));
   const server: RunningServer = serve({ ...backend, port, host, metricsAddr, clientCa, log });
   try {
     log.info({ signal: await Promise.race([stopped, server.failed]) }, 'stopping');
     await server.close(flags.shutdownDelay * 1000);
   } finally {
-    await backend.close();
+    await backend.close?.();
   }
 }
