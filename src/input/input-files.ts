@@ -14,7 +14,7 @@ export interface InputFile {
   readonly text: string;
 }
 
-export interface FolderRules {
+interface FolderRules {
   readonly extensions: readonly string[];
   /** Undefined for a command that has no -R. */
   readonly recursive?: boolean;
@@ -38,9 +38,8 @@ export async function readInputFile(path: string, maxBytes = MAX_FILE_BYTES): Pr
   const chunks: Buffer[] = [];
   let size = 0;
   try {
-    for await (const chunk of (path === '-'
-      ? process.stdin
-      : createReadStream(path)) as AsyncIterable<Buffer>) {
+    const stream: AsyncIterable<Buffer> = path === '-' ? process.stdin : createReadStream(path);
+    for await (const chunk of stream) {
       size += chunk.length;
       if (size > maxBytes) throw new Error(`it is over ${maxBytes / MIB} MiB; split it up`);
       chunks.push(chunk);
@@ -76,15 +75,4 @@ export async function filesIn(root: string, rules: FolderRules): Promise<string[
   const where = rules.recursive ? 'in' : 'directly in';
   const advice = rules.recursive === false ? '. Add -R to read the folders within it.' : '';
   throw new CannotRunError(`there is no ${rules.extensions.join(' or ')} file ${where} ${root}${advice}`);
-}
-
-/** Reads files, folders and `-`. Throws CannotRunError. */
-export async function* readInputFiles(
-  paths: readonly string[],
-  rules: FolderRules,
-): AsyncGenerator<InputFile> {
-  for (const path of paths) {
-    for (const file of (await isFolder(path)) ? await filesIn(path, rules) : [path])
-      yield await readInputFile(file);
-  }
 }

@@ -3,6 +3,7 @@ import { randomUUID } from 'node:crypto';
 import jsonPatch from 'fast-json-patch';
 import * as z from 'zod';
 import { requestFor } from '../../admission/request-for.js';
+import { listOf, struct, text } from '../../k8s/field-types.js';
 import { isJsonObject, type JsonObject } from '../../k8s/json.js';
 import { parseApiVersion } from '../../k8s/resource.js';
 import { messageOf } from '../../output/errors.js';
@@ -59,17 +60,16 @@ export function reviewFor(subject: CaseRequest): SentReview {
   };
 }
 
-const text = z.string().nullish();
 const replySchema = z.object({
   apiVersion: text,
   kind: text,
   response: z.object({
     uid: text,
     allowed: z.boolean().nullish(),
-    status: z.object({ code: z.int().nullish(), message: text, reason: text }).nullish(),
+    status: struct({ code: z.int().nullish(), message: text, reason: text }),
     patch: text,
     patchType: text,
-    warnings: z.array(z.string()).nullish(),
+    warnings: listOf(z.string()),
   }),
 });
 

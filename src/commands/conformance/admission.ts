@@ -12,8 +12,14 @@ import {
   type ShownDecision,
 } from './admission-review.js';
 import type { AdmissionCase, ExpectedAdmission } from './cases.js';
-import type { CaseCheck } from './check.js';
-import { expectCrash, expectMentions, expectSame, Mismatch, type ExpectedServer } from './compare.js';
+import {
+  expectCrash,
+  expectMentions,
+  expectSame,
+  Mismatch,
+  type Exchange,
+  type ExpectedServer,
+} from './compare.js';
 import { post, type CallResult } from './server-under-test.js';
 
 const UUID = /"[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}"(?!:)/g;
@@ -97,7 +103,7 @@ export function admissionExchange(
   subject: AdmissionCase,
   server: ExpectedServer,
   sent: SentReview = reviewFor(subject),
-): Pick<CaseCheck, 'call' | 'verify' | 'answerIn'> {
+): Exchange {
   function read(reply: CallResult): { decision: ShownDecision; patched?: JsonObject } {
     const review = reviewReplyOf(reply);
     checkEnvelope(review, sent);

@@ -2,7 +2,7 @@
 import { basename, extname } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import * as z from 'zod';
-import { readInputFiles, type InputFile } from '../../input/input-files.js';
+import { filesIn, isFolder, readInputFile, type InputFile } from '../../input/input-files.js';
 import { decode } from '../../k8s/decode.js';
 import { isJsonObject, nestsDeeperThan } from '../../k8s/json.js';
 import { CannotRunError, messageOf } from '../../output/errors.js';
@@ -92,7 +92,7 @@ export type Case = AdmissionCase | ConversionCase;
 
 export const isAdmissionCase = (subject: Case): subject is AdmissionCase => 'operation' in subject;
 
-export interface CaseLine {
+interface CaseLine {
   readonly subject: Case;
   /** Counted from 0. */
   readonly index: number;
@@ -137,8 +137,13 @@ export function parseCases({ name: file, text }: InputFile, isRecording = false)
   return [...cases.values()];
 }
 
-export const readCaseFiles = (paths: readonly string[]): AsyncGenerator<InputFile> =>
-  readInputFiles(paths, { extensions: ['.jsonl'] });
+/** Reads files, folders and `-`. Throws CannotRunError. */
+export async function* readCaseFiles(paths: readonly string[]): AsyncGenerator<InputFile> {
+  for (const path of paths) {
+    const files = (await isFolder(path)) ? await filesIn(path, { extensions: ['.jsonl'] }) : [path];
+    for (const file of files) yield await readInputFile(file);
+  }
+}
 
 export async function readRecordedCases(): Promise<Case[]> {
   // This module runs from src/commands/conformance/, or from a bundle directly in dist/.

@@ -6,9 +6,8 @@ import {
 } from '../../webhooks/kubefed/versions.js';
 import { admissionExchange } from './admission.js';
 import { isAdmissionCase, type AdmissionCase, type Case } from './cases.js';
-import type { ExpectedServer } from './compare.js';
+import type { Exchange, ExpectedServer } from './compare.js';
 import { conversionExchange } from './conversion.js';
-import type { HttpCall, CallResult } from './server-under-test.js';
 
 export interface CaseSelection {
   readonly webhooks: readonly FamilyName[];
@@ -16,8 +15,8 @@ export interface CaseSelection {
   readonly expect: ExpectedServer;
 }
 
-/** One call, and what its reply must be. */
-export interface ConformanceCheck {
+/** A recorded case or a protocol check, ready to run. */
+export interface ConformanceCheck extends Omit<Exchange, 'answerIn'> {
   readonly suite: string;
   readonly name: string;
   readonly family?: FamilyName;
@@ -25,14 +24,6 @@ export interface ConformanceCheck {
   readonly skip?: string;
   /** The case whose `cluster` objects must exist first. */
   readonly needs?: AdmissionCase;
-  readonly call: HttpCall;
-  /** Throws a Mismatch. It may return a note for the report. */
-  readonly verify: (reply: CallResult) => string | void;
-}
-
-export interface CaseCheck extends ConformanceCheck {
-  /** The reply in the form of a case's `expect`. Throws a Mismatch if the API server would not accept it. */
-  readonly answerIn: (reply: CallResult) => object;
 }
 
 export const familyOf = ({ path }: Case): FamilyName | undefined =>
@@ -53,7 +44,7 @@ export function versionConflict(
   return needed === kubefedVersion ? undefined : `needs KubeFed ${needed} (--kubefed-version)`;
 }
 
-export function caseCheck(subject: Case, selection: CaseSelection): CaseCheck {
+export function caseCheck(subject: Case, selection: CaseSelection): ConformanceCheck & Exchange {
   const heading = { suite: subject.suite, name: subject.name, family: familyOf(subject) };
   if (!isAdmissionCase(subject)) return { ...heading, ...conversionExchange(subject, selection.expect) };
   return {

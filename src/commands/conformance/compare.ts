@@ -5,9 +5,18 @@ import { nestsDeeperThan } from '../../k8s/json.js';
 import { diffLines } from '../../output/diff.js';
 import { messageOf } from '../../output/errors.js';
 import type { Case } from './cases.js';
-import type { CallResult, ServerReply } from './server-under-test.js';
+import type { CallResult, HttpCall, ServerReply } from './server-under-test.js';
 
 export type ExpectedServer = 'ks-admission' | 'original';
+
+/** One call, and what its reply must be. */
+export interface Exchange {
+  readonly call: HttpCall;
+  /** Throws a Mismatch. It may return a note for the report. */
+  readonly verify: (reply: CallResult) => string | void;
+  /** The reply in the form of a case's `expect`. Throws a Mismatch if the API server would not accept it. */
+  readonly answerIn: (reply: CallResult) => object;
+}
 
 /** A case may nest 200 levels deep, and a reply wraps it in a few more. */
 const MAX_REPLY_DEPTH = 210;

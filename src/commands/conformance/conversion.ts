@@ -1,9 +1,9 @@
 // Sends a conversion case as a ConversionReview, and compares the reply with the answer that it expects.
 import { randomUUID } from 'node:crypto';
 import * as z from 'zod';
+import { listOf, struct, text } from '../../k8s/field-types.js';
 import { isJsonObject } from '../../k8s/json.js';
 import type { ConversionCase, ExpectedConversion } from './cases.js';
-import type { CaseCheck } from './check.js';
 import {
   decodeReply,
   expectMentions,
@@ -12,18 +12,18 @@ import {
   expectUid,
   serverReplyOf,
   Mismatch,
+  type Exchange,
   type ExpectedServer,
 } from './compare.js';
 import { post, type CallResult } from './server-under-test.js';
 
-const text = z.string().nullish();
 const replySchema = z.object({
   apiVersion: text,
   kind: text,
   response: z.object({
     uid: text,
-    convertedObjects: z.array(z.unknown()).nullish(),
-    result: z.object({ status: text, message: text }).nullish(),
+    convertedObjects: listOf(z.unknown()),
+    result: struct({ status: text, message: text }),
   }),
 });
 
@@ -37,10 +37,7 @@ function withoutZeroValues(value: unknown, path = ''): unknown {
   return path === '.spec.template.metadata' && !members.length ? null : Object.fromEntries(members);
 }
 
-export function conversionExchange(
-  subject: ConversionCase,
-  server: ExpectedServer,
-): Pick<CaseCheck, 'call' | 'verify' | 'answerIn'> {
+export function conversionExchange(subject: ConversionCase, server: ExpectedServer): Exchange {
   const { desiredAPIVersion, objects, body, reviewVersion } = subject;
   const sent = {
     apiVersion: `apiextensions.k8s.io/${reviewVersion}`,

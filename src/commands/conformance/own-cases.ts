@@ -4,7 +4,7 @@ import { CannotRunError, messageOf } from '../../output/errors.js';
 import { parseCases, readCaseFiles } from './cases.js';
 import { caseCheck, isChosen, type CaseSelection, type ConformanceCheck } from './check.js';
 
-export interface OwnCases {
+interface OwnCases {
   readonly checks: readonly ConformanceCheck[];
   /** Writes the files in which an answer was recorded. Throws CannotRunError. */
   save(): Promise<void>;

@@ -28,10 +28,10 @@ function refusesContentType(value: string): Verify {
 }
 
 function expectLimitNamed(reply: CallResult): void {
-  const { text } = serverReplyOf(reply);
+  const { status, text } = serverReplyOf(reply);
   if (!/8 ?MiB|8388608/.test(text))
     throw new Mismatch(`expected a refusal that names the limit: ${excerpt(text)}`);
-  if (serverReplyOf(reply).status === 413) return;
+  if (status === 413) return;
   expectDecision({ allowed: false }, decisionOf(reviewReplyOf(reply)));
 }
 
@@ -51,11 +51,7 @@ function malformedRows(family: FamilyName, path: string, server: ExpectedServer)
       call: { ...post(path, {}), contentType: 'text/plain' },
       verify: refusesContentType('text/plain'),
     },
-    {
-      name: 'body that is not JSON',
-      call: post(path, '{"apiVersion":'),
-      verify: (reply) => expectRefusal(reply),
-    },
+    { name: 'body that is not JSON', call: post(path, '{"apiVersion":'), verify: expectRefusal },
     incomplete('empty body', ''),
     incomplete('empty object', {}, 'request'),
     incomplete('review with no request', envelope, 'request'),
@@ -75,12 +71,7 @@ function variantRows(sample: AdmissionCase, server: ExpectedServer): ProtocolRow
     ...review,
     request: { ...review.request, ...fields },
   });
-  const row = (
-    name: string,
-    sent: SentReview,
-    call: Partial<HttpCall> = {},
-    verify?: Verify,
-  ): ProtocolRow => ({
+  const row = (name: string, sent: SentReview, verify?: Verify, call?: Partial<HttpCall>): ProtocolRow => ({
     name,
     call: { ...post(sample.path, sent), ...call },
     verify: verify ?? admissionExchange(sample, server, sent).verify,
@@ -88,23 +79,16 @@ function variantRows(sample: AdmissionCase, server: ExpectedServer): ProtocolRow
   const contentType = 'application/json; charset=utf-8';
   const panicsWithoutDryRun = isOriginal && familyOf(sample) === 'kubefed';
   const unknownFields = { ...withRequest({ futureField: { a: 1 } }), futureField: true };
+  const oversized = withRequest({ padding: 'x'.repeat(BODY_LIMIT) });
   return [
     row('v1beta1 review', { ...review, apiVersion: 'admission.k8s.io/v1beta1' }),
-    row(
-      'JSON with a charset',
-      review,
-      { contentType },
-      isOriginal ? refusesContentType(contentType) : undefined,
-    ),
-    row('no dryRun', withRequest({ dryRun: undefined }), {}, panicsWithoutDryRun ? expectCrash : undefined),
+    row('JSON with a charset', review, isOriginal ? refusesContentType(contentType) : undefined, {
+      contentType,
+    }),
+    row('no dryRun', withRequest({ dryRun: undefined }), panicsWithoutDryRun ? expectCrash : undefined),
     row('null and absent fields', withRequest({ subResource: null, options: null, userInfo: undefined })),
     row('unknown fields', unknownFields),
-    row(
-      'body over 8 MiB',
-      withRequest({ padding: 'x'.repeat(BODY_LIMIT) }),
-      { mayBeCutShort: true },
-      isOriginal ? undefined : expectLimitNamed,
-    ),
+    row('body over 8 MiB', oversized, isOriginal ? undefined : expectLimitNamed, { mayBeCutShort: true }),
   ];
 }
 

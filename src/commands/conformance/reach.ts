@@ -36,7 +36,7 @@ export async function requireReachable(target: ServerUnderTest): Promise<void> {
   }
 }
 
-/** An older server lacks the later families, so the checks of such a path are skipped when it answers 404. */
+/** A server of release 0.1.0 lacks the newer families, so their checks are skipped if their path answers 404. */
 export async function skipUnservedPaths(
   checks: readonly ConformanceCheck[],
   server: ServerUnderTest,

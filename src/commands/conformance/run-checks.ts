@@ -8,26 +8,20 @@ import type { ServerUnderTest } from './server-under-test.js';
 const NEEDS_STATE = 'needs cluster state (--kubeconfig)';
 const MAX_UNANSWERED = 3;
 
-interface CheckContext {
-  readonly target: ServerUnderTest;
-  /** Without a stage, checks that need cluster state are skipped. */
-  readonly stage?: CaseStage;
-  readonly signal?: AbortSignal;
-}
+type Outcome = Pick<TestResult, 'status' | 'reason' | 'diff'>;
 
-/** Gives the outcomes in the order of the checks. Throws when the cluster fails, or on `signal`. */
+/**
+ * Returns the results in the order of the checks. Without a stage, those that need cluster state are skipped.
+ * It throws when the cluster fails or the run is stopped.
+ */
 export async function runChecks(
   checks: readonly ConformanceCheck[],
-  { target, stage, signal }: CheckContext,
+  target: ServerUnderTest,
+  stage?: CaseStage,
 ): Promise<TestResult[]> {
   let unanswered = 0;
 
-  async function attempt({
-    skip,
-    needs,
-    call,
-    verify,
-  }: ConformanceCheck): Promise<Pick<TestResult, 'status' | 'reason' | 'diff'>> {
+  async function attempt({ skip, needs, call, verify }: ConformanceCheck): Promise<Outcome> {
     if (skip ?? (needs && !stage)) return { status: 'skipped', reason: skip ?? NEEDS_STATE };
     if (unanswered >= MAX_UNANSWERED)
       return { status: 'failed', reason: 'not sent: the server has stopped answering' };
@@ -48,7 +42,7 @@ export async function runChecks(
   const queue = [...checks.entries()].sort(([, a], [, b]) => Number(!!a.needs) - Number(!!b.needs));
   const outcomes = new Array<TestResult>(checks.length);
   for (const [index, check] of queue) {
-    signal?.throwIfAborted();
+    stage?.signal.throwIfAborted();
     const startedAt = performance.now();
     const result = await attempt(check);
     const seconds = (performance.now() - startedAt) / 1000;

@@ -19,7 +19,7 @@ import { ServerUnderTest } from './server-under-test.js';
 import { OWNER_LABEL, OwnedObjects } from './state/owned-objects.js';
 import { CaseStage } from './state/stage.js';
 
-const ECHO_MS = 1000;
+const SAME_SIGNAL_MS = 1000;
 const NO_RECORDED_CASE = 'warning: no recorded case ran, so this run checked only the protocol';
 
 interface FinishedRun {
@@ -53,7 +53,7 @@ function abortOnStop(): AbortSignal {
   const onSignal = (name: NodeJS.Signals): void => {
     firstAt ??= performance.now();
     // Under npx one Ctrl-C arrives twice, from the terminal and from npm, and must not count as a second signal.
-    if (performance.now() - firstAt > ECHO_MS) process.exit(128 + constants.signals[name]);
+    if (performance.now() - firstAt > SAME_SIGNAL_MS) process.exit(128 + constants.signals[name]);
     if (stopping.signal.aborted) return;
     process.stderr.write('Stopping. Removing what this run created; a second signal leaves it behind.\n');
     stopping.abort(new CannotRunError(`stopped by ${name}`));
@@ -71,13 +71,8 @@ async function runWithCluster(
   const client = connect(flags);
   await client.request('GET', '/api');
   const objects = new OwnedObjects(client);
-  const signal = abortOnStop();
   try {
-    const results = await runChecks(checks, {
-      target,
-      stage: new CaseStage(objects, target, signal),
-      signal,
-    });
+    const results = await runChecks(checks, target, new CaseStage(objects, target, abortOnStop()));
     return { results, isClean: await cleanUp(objects) };
   } catch (error) {
     await cleanUp(objects);
@@ -133,7 +128,7 @@ export async function runConformance(
     const checks = own || flags.webhooksNamed ? chosen : await skipUnservedPaths(chosen, target);
     run = flags.kubeconfig
       ? await runWithCluster(checks, target, flags)
-      : { results: await runChecks(checks, { target }), isClean: true };
+      : { results: await runChecks(checks, target), isClean: true };
   } finally {
     target.close();
   }

@@ -29,7 +29,7 @@ export interface ServerReply {
   readonly text: string;
 }
 
-export interface NoReply {
+interface NoReply {
   /** `dropped` means that the server accepted the connection and closed it, as Go does after a panic. */
   readonly fault: 'dropped' | 'silent' | 'unreachable' | 'oversized';
   readonly cause: string;

@@ -16,7 +16,7 @@ export interface Manifest extends Place {
   readonly rendered?: Place;
 }
 
-export interface ParseOptions {
+interface ParseOptions {
   /** Takes a captured AdmissionReview too, although it has no name. */
   readonly admissionReviews?: boolean;
   /** A text for which this is false gives `undefined`. `yaml` is absent when the text does not parse. */
@@ -56,8 +56,12 @@ function manifestsIn(yaml: ParsedYaml, text: string, file: string, options: Pars
   });
 }
 
-/** As `parseManifests`, with options. */
-export function parseManifestFile(text: string, file: string, options: ParseOptions): Manifest[] | undefined {
+/** Returns the objects in a text of YAML or JSON, with Lists unpacked. Throws CannotRunError. */
+export function parseManifests(
+  text: string,
+  file: string,
+  options: ParseOptions = {},
+): Manifest[] | undefined {
   const { isManifestFile = () => true } = options;
   let yaml: ParsedYaml | undefined;
   try {
@@ -69,7 +73,3 @@ export function parseManifestFile(text: string, file: string, options: ParseOpti
     throw new CannotRunError(`${file}:${error.line}: ${error.message}`);
   }
 }
-
-/** The objects in a text of YAML or JSON, with Lists unpacked. Throws CannotRunError. */
-export const parseManifests = (text: string, file: string): Manifest[] =>
-  parseManifestFile(text, file, {}) ?? [];

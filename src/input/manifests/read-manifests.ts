@@ -1,6 +1,6 @@
 import { CannotRunError } from '../../output/errors.js';
 import { filesIn, isFolder, readInputFile, STDIN_NAME } from '../input-files.js';
-import { parseManifestFile, type Manifest } from './parse-manifests.js';
+import { parseManifests, type Manifest } from './parse-manifests.js';
 import { EXTENSIONS, isManifestFile, PathFilter, type SkipReason } from './repository.js';
 
 export type { Manifest };
@@ -48,7 +48,7 @@ export async function readManifestSet(
     if (refuseSilence && name === STDIN_NAME && !text.trim()) {
       throw new CannotRunError('standard input is empty. Did the command before the pipe fail?');
     }
-    const found = parseManifestFile(text, name, {
+    const found = parseManifests(text, name, {
       admissionReviews,
       ...(mayBeSkipped && { isManifestFile: isManifestFile.bind(null, path) }),
     });

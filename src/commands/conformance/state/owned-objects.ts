@@ -1,10 +1,9 @@
 import { randomBytes } from 'node:crypto';
 import { messageOf } from '../../../output/errors.js';
-import type { KubeObject, ResourceType } from '../../../k8s/resource.js';
+import { parseApiVersion, type KubeObject, type ResourceType } from '../../../k8s/resource.js';
 import { ApiError, hasStatus } from '../../../kube-client/api-error.js';
 import type { KubeClient } from '../../../kube-client/client.js';
 import type { StateObject } from '../cases.js';
-import { Discovery } from './discovery.js';
 import { poll } from './poll.js';
 import { stepToRemove } from './removal.js';
 
@@ -46,14 +45,35 @@ function refusalOf(source: StateObject, error: ApiError): Unavailable {
   return new Unavailable(`the cluster refuses ${describe(source)}: ${error.message}`, deniedByWebhook);
 }
 
+/** Asks discovery for the resources of an API version, since a user's cases may hold any kind. */
+async function discover(client: KubeClient, apiVersion: string): Promise<ResourceType[]> {
+  if (!/^([a-z\d][a-z\d.-]*\/)?[a-z\d]+$/.test(apiVersion)) return [];
+  const path = `/${apiVersion.includes('/') ? 'apis' : 'api'}/${apiVersion}`;
+  try {
+    const { resources } = await client.request<{ resources?: (ResourceType & { name: string })[] }>(
+      'GET',
+      path,
+    );
+    return (resources ?? [])
+      .filter(({ name }) => !name.includes('/'))
+      .map(({ name, kind, namespaced }) => ({
+        ...parseApiVersion(apiVersion),
+        kind,
+        plural: name,
+        namespaced,
+      }));
+  } catch (error) {
+    if (hasStatus(error, 404)) return [];
+    throw error;
+  }
+}
+
 /** The objects that this run created, oldest first. It changes and deletes no others. */
 export class OwnedObjects {
   private readonly owned: Owned[] = [];
-  private readonly discovery: Discovery;
+  private readonly typesByApiVersion = new Map<string, ResourceType[]>();
 
-  constructor(private readonly client: KubeClient) {
-    this.discovery = new Discovery(client);
-  }
+  constructor(private readonly client: KubeClient) {}
 
   get all(): readonly Owned[] {
     return this.owned;
@@ -61,7 +81,10 @@ export class OwnedObjects {
 
   /** Throws Unavailable when the cluster refuses. */
   async create(source: StateObject): Promise<void> {
-    const type = await this.discovery.typeOf(source.apiVersion, source.kind);
+    const types =
+      this.typesByApiVersion.get(source.apiVersion) ?? (await discover(this.client, source.apiVersion));
+    this.typesByApiVersion.set(source.apiVersion, types);
+    const type = types.find(({ kind }) => kind === source.kind);
     if (!type) throw new Unavailable(`the cluster has no kind ${source.kind} in ${source.apiVersion}`);
     const namespace = type.namespaced ? source.metadata.namespace || 'default' : undefined;
     const entry = { source, type, namespace, mark: randomBytes(8).toString('hex') };

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 const FIRST_PAUSE_MS = 10;
 const LONGEST_PAUSE_MS = 250;
 
-/** Asks until `isDone`, at least once. False when the time ran out. */
+/** Calls `isDone` until it is true, and at least once. Returns false if the time runs out first. */
 export async function poll(
   timeoutMs: number,
   isDone: () => Promise<boolean>,

@@ -7,7 +7,7 @@ import { familyOf } from '../check.js';
 import { reviewFor } from '../admission-review.js';
 import { Mismatch } from '../compare.js';
 import { post, type ServerUnderTest } from '../server-under-test.js';
-import { markerFor } from './markers.js';
+import { markerFor, type Marker } from './markers.js';
 import { describe, Unavailable, type OwnedObjects } from './owned-objects.js';
 import { poll } from './poll.js';
 
@@ -44,12 +44,15 @@ export class CaseStage {
   constructor(
     private readonly objects: OwnedObjects,
     private readonly target: ServerUnderTest,
-    private readonly signal: AbortSignal,
+    readonly signal: AbortSignal,
   ) {
     this.retryMs = this.timeoutMs = target.options.timeoutMs;
   }
 
-  /** Throws Unavailable when the cluster refuses, and Mismatch when the server does not follow. May give a note. */
+  /**
+   * May return a note for the report. Throws Unavailable when the cluster refuses an object, and Mismatch
+   * when the server never sees the state.
+   */
   async arrange(subject: AdmissionCase): Promise<string | undefined> {
     const failure = this.unfollowedPaths.get(subject.path);
     if (failure) throw failure;
@@ -72,9 +75,14 @@ export class CaseStage {
     return note;
   }
 
-  /** A webhook may deny an object because it still sees the last case's, so a denial is tried again. */
-  private async create(object: StateObject, retryMs = this.retryMs): Promise<void> {
-    let denial: unknown;
+  private async create(object: StateObject): Promise<void> {
+    const denial = await this.tryToCreate(object, this.retryMs);
+    if (denial) throw denial;
+  }
+
+  /** Returns a webhook's denial if it lasts for `retryMs`. A webhook may still see the last case's objects. */
+  private async tryToCreate(object: StateObject, retryMs: number): Promise<Unavailable | undefined> {
+    let denial: Unavailable | undefined;
     const isCreated = async (): Promise<boolean> => {
       try {
         await this.objects.create(object);
@@ -85,24 +93,17 @@ export class CaseStage {
         return false;
       }
     };
-    if (await poll(retryMs, isCreated, this.signal)) return;
+    if (await poll(retryMs, isCreated, this.signal)) return undefined;
+    // One denial has outlasted the whole timeout, so later ones get only a short wait.
     if (retryMs === this.timeoutMs) this.retryMs = SHORT_RETRY_MS;
-    throw denial;
+    return denial;
   }
 
   /** Some cases update an object that a registered webhook would never let in, such as a User with a malformed e-mail address. */
   private async createOldObject(subject: AdmissionCase, object: StateObject): Promise<string | undefined> {
-    const isDenied = (retryMs: number): Promise<boolean> =>
-      this.create(object, retryMs).then(
-        () => false,
-        (error: unknown) => {
-          if (error instanceof Unavailable && error.deniedByWebhook) return true;
-          throw error;
-        },
-      );
-    if (!(await isDenied(0))) return undefined;
+    if (!(await this.tryToCreate(object, 0))) return undefined;
     await this.untilSeen(subject);
-    if (await isDenied(SHORT_RETRY_MS)) {
+    if (await this.tryToCreate(object, SHORT_RETRY_MS)) {
       return `a registered webhook will not store ${describe(object)}, so only the request's oldObject held it`;
     }
     this.seenBy = undefined;
@@ -118,36 +119,29 @@ export class CaseStage {
     if (!marker || subject.cluster.some(isNativeQuota)) await sleep(UNMARKED_WAIT_MS);
     if (marker) {
       await this.create(marker.object);
-      await this.untilAnswer(
-        subject.path,
-        marker.trigger,
-        (text) => text.includes(id),
-        `a new ${marker.object.kind}`,
-      );
+      await this.untilShown(subject.path, marker, id, 'new');
       await this.objects.keepOnly(count);
-      await this.untilAnswer(
-        subject.path,
-        marker.trigger,
-        (text) => !text.includes(id),
-        `a deleted ${marker.object.kind}`,
-      );
+      await this.untilShown(subject.path, marker, id, 'deleted');
     }
     this.seenBy = subject.path;
   }
 
-  private async untilAnswer(
+  /** Waits until the server's answer names a new marker, or no longer names a deleted one. */
+  private async untilShown(
     path: string,
-    object: StateObject,
-    isCurrent: (text: string) => boolean,
-    change: string,
+    marker: Marker,
+    id: string,
+    change: 'new' | 'deleted',
   ): Promise<void> {
     const ask = async (): Promise<boolean> => {
-      const reply = await this.target.send(post(path, reviewFor({ operation: 'CREATE', object })));
-      return 'text' in reply && isCurrent(reply.text);
+      const reply = await this.target.send(
+        post(path, reviewFor({ operation: 'CREATE', object: marker.trigger })),
+      );
+      return 'text' in reply && reply.text.includes(id) === (change === 'new');
     };
     if (await poll(this.timeoutMs, ask, this.signal)) return;
     const failure = new Mismatch(
-      `the server's answers did not reflect ${change} within ${this.timeoutMs / 1000} s; does it read the cluster of --kubeconfig?`,
+      `the server's answers did not reflect a ${change} ${marker.object.kind} within ${this.timeoutMs / 1000} s; does it read the cluster of --kubeconfig?`,
     );
     this.unfollowedPaths.set(path, failure);
     throw failure;
