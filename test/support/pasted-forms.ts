@@ -22,6 +22,18 @@ export const PASTED_FORMS: Record<string, (error: string) => string> = {
   'forum, from Ansible': (error) => curly(JSON.stringify({ stderr: error })),
   'coloured by grep': (error) => error.replace('webhook', '\x1b[01;31m\x1b[Kwebhook\x1b[m\x1b[K'),
   HTML: (error) => error.replaceAll('"', '&quot;'),
+  'an HTML link': (error) => error.replace(/https:[^"]+/, '<a href="$&" rel="nofollow">$&</a>'),
+  'a double box': (error) => error.replace(/.{1,70}/g, '║ $& ║\n'),
+  "containerd's log file": (error) =>
+    error.replace(
+      /.{1,70}/g,
+      (part, at) => `2024-06-12T08:01:02.${at}Z stderr ${at + 70 < error.length ? 'P' : 'F'} ${part}\n`,
+    ),
+  "Docker's log file": (error) =>
+    error.replace(
+      /.{1,70}/g,
+      (part) => `${JSON.stringify({ log: `${part}\n`, stream: 'stderr', time: '2024-06-12T08:01:02.3Z' })}\n`,
+    ),
   'folded YAML': (error) =>
     `    message: '${error.replace(/(.{50,}?) /g, '$1\n      ')}'\n    reason: FailedCreate`,
 };
@@ -30,6 +42,7 @@ export const PASTED_FORMS: Record<string, (error: string) => string> = {
 export const REAL_ENDINGS = {
   'ca-mismatch': [
     'x509: certificate signed by unknown authority',
+    'x509: certificate specifies an incompatible key usage',
     'tls: failed to verify certificate: x509: certificate signed by unknown authority (possibly because of "crypto/rsa: verification error" while trying to verify candidate authority certificate "ca")',
   ],
   'apiserver-proxy': [
@@ -49,6 +62,8 @@ export const REAL_ENDINGS = {
     'net/http: TLS handshake timeout',
     'read tcp 192.0.2.2:40112->192.0.2.1:443: read: connection reset by peer',
     'read unix @->/socket/konnectivity: read: connection reset by peer',
+    'read tcp 192.0.2.2:40112->192.0.2.1:443: i/o timeout',
+    'dial tcp 192.0.2.1:443: connect: cannot assign requested address',
     'http2: client connection lost',
     'No agent available',
     'ssh: rejected: connect failed (Connection refused)',

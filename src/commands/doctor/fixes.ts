@@ -161,6 +161,7 @@ function fixInPlace(diagnosis: Diagnosis, webhook: DiagnosedWebhook, shell: Shel
   const { secret, faults } = webhook.certificate ?? {};
   switch (cause) {
     case 'ca-mismatch': {
+      if (diagnosis === CATALOGUE['cert-unusable']) return [{ advice: fix }];
       const isOriginal = originalServerNamed(webhook.entry.clientConfig.service?.name);
       return [...restoreTrust(webhook, shell), ...(isOriginal ? [{ advice: ADVICE.noRerun }] : [])];
     }

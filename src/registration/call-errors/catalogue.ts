@@ -93,6 +93,25 @@ const DIAGNOSES = {
     },
     mode: 'service',
   },
+  'cert-unusable': {
+    cause: 'ca-mismatch',
+    inCall: [
+      'certificate signed by unknown authority … insecure algorithm …',
+      'cannot verify signature: insecure algorithm …',
+      'certificate specifies an incompatible key usage',
+      'failed to parse certificate from server …',
+      'negative serial number',
+    ],
+    summary: {
+      en: "The API server refuses the certificate's signature algorithm, key usage or serial number.",
+      zh: 'API server 不接受该证书的签名算法、密钥用途或序列号。',
+    },
+    fix: {
+      en: 'Issue a new server certificate with SHA-256, and put its CA in the caBundle.',
+      zh: '用 SHA-256 重新签发服务端证书，并把它的 CA 写入 caBundle。',
+    },
+    mode: 'service',
+  },
   'cert-name': {
     cause: 'cert-name',
     inCall: [
@@ -207,6 +226,8 @@ const DIAGNOSES = {
       'host is unreachable',
       'connect: operation not permitted',
       'connect: permission denied',
+      'connect: cannot assign requested address',
+      'connect: invalid argument',
     ],
     summary: {
       en: 'The control plane has no route to the pod, or the pod hangs.',
@@ -228,12 +249,18 @@ const DIAGNOSES = {
     fix: { en: 'Run the pod on the host network.', zh: '让 Pod 使用主机网络。' },
     mode: 'host-network',
   },
-  'handshake-timeout': {
+  stalled: {
     cause: 'unreachable',
-    inCall: ['TLS handshake timeout'],
+    inCall: [
+      'TLS handshake timeout',
+      'read tcp ADDRESSES i/o timeout',
+      'read: connection timed out',
+      'write: connection timed out',
+      'request canceled (Client.Timeout exceeded while awaiting headers',
+    ],
     summary: {
-      en: 'TCP connected, so the port is open, but TLS stalled.',
-      zh: 'TCP 已连通，说明端口是开放的，但 TLS 握手卡住了。',
+      en: 'TCP connected, so the port is open, but the call then stalled.',
+      zh: 'TCP 已连通，说明端口是开放的，但调用随后卡住了。',
     },
     fix: {
       en: "Check the pod network's MTU, any proxy, and the pod's CPU.",

@@ -2,13 +2,15 @@
 // words, in any letter case, with any punctuation between them and a line break at any place.
 //
 // Notation: `^` ties a phrase to the start. `…` is any text, or the rest of the line when it comes last.
-// `NAME` is the name of an object, and `""` an empty string. Every repetition is bounded.
+// `NAME` is the name of an object, `ADDRESSES` the two ends of a connection, and `""` an empty string.
+// Every repetition is bounded.
 
 /** What may stand between two words. */
 export const GAP = '[^a-z0-9]{0,12}';
 
 const WILDCARDS = new Map([
   ['NAME', String.raw`[a-z0-9][a-z0-9.\n-]{0,70}?`],
+  ['ADDRESSES', String.raw`[\da-f.:[\]>\s-]{7,120}?`],
   ['""', String.raw`["']\n?["']`],
 ]);
 

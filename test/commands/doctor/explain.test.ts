@@ -273,3 +273,29 @@ t.test('a long log loses no error between its blocks', async (t) => {
   const record = `E0612 08:01:02.345678 1 a.go:1] ${REFUSED.replace(': Post', ':\n  Post')}\n`;
   t.match(reportOf(record.repeat(4000)).findings, { length: 1, 0: { evidence: [/^Seen 4000 times/] } });
 });
+
+t.test('a connection that was made and then stalled gets no firewall advice', async (t) => {
+  const call = `failed calling webhook "${USERS}": Post "https://a.b.svc:443/x?timeout=30s": `;
+  for (const ending of [
+    'read tcp 192.0.2.2:40112->192.0.2.1:443: i/o timeout',
+    'read tcp [2001:db8::a]:40112->[2001:db8::b]:443: read: connection timed out',
+    'net/http: request canceled (Client.Timeout exceeded while awaiting headers)',
+  ]) {
+    t.match(textOf(call + ending), 'the port is open', ending);
+    t.notMatch(textOf(call + ending), 'firewall', ending);
+  }
+  t.match(textOf(`${call}dial tcp 192.0.2.1:443: i/o timeout`), 'firewall');
+});
+
+t.test('a SHA-1 certificate needs a new one, not a restart', async (t) => {
+  const reason = 'x509: cannot verify signature: insecure algorithm SHA1-RSA';
+  const text = textOf(
+    `failed calling webhook "${USERS}": x509: certificate signed by unknown authority (possibly because of "${reason}")`,
+  );
+  t.match(text, 'with SHA-256');
+  t.notMatch(text, 'rollout restart');
+});
+
+t.test("a pod's TLS alert is known without the start of its line", async (t) => {
+  t.match(textOf('remote error: tls: bad certificate'), "A caller refuses this server's certificate");
+});

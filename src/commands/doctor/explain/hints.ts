@@ -11,9 +11,10 @@ const HINTS: readonly (readonly [phrases: readonly string[], note: Text])[] = [
     },
   ],
   [
-    ['bad certificate', 'unknown certificate', 'expired certificate'].map(
-      (alert) => `TLS handshake error from … remote error: tls: ${alert}`,
-    ),
+    ['bad certificate', 'unknown certificate', 'expired certificate'].flatMap((alert) => [
+      `TLS handshake error from … remote error: tls: ${alert}`,
+      `^remote error: tls: ${alert}`,
+    ]),
     {
       en: "A caller refuses this server's certificate, for its CA, name or dates. In a webhook's log, that is the API server. Run ks-admission doctor.",
       zh: '调用方拒绝了该服务的证书（CA、域名或有效期不对）。如果这是 webhook 的日志，调用方就是 API server。请运行 ks-admission doctor。',

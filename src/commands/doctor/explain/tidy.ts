@@ -5,7 +5,10 @@ import { breakable } from '../../../registration/call-errors/phrases.js';
 // Colour codes, zero-width marks, and the NULs of UTF-16 that has no BOM.
 // eslint-disable-next-line no-control-regex
 const INVISIBLE = /\x1b\[[\d;]{0,20}[mK]|[\0\u00ad\u200b-\u200d\u2060\ufeff]/g;
-const MARGIN = ' \t\r\\|│';
+// The files in which containerd and Docker keep a container's output frame each of its lines.
+const LOG_FRAMING =
+  /^\S{20,40} std(?:out|err) [PF] |(?:\\n)?","stream":"\w{6}","time":"[^"]{20,40}"\}\r?$|^\{"log":"/gm;
+const MARGIN = ' \t\r\\|│┃║';
 const LONGEST_PREFIX = 200;
 const ERROR_START = /calling|webhook\s|invalid KubeFedConfig|https:/i;
 
@@ -24,7 +27,8 @@ const REPLACEMENTS: readonly (readonly [RegExp, string])[] = [
   [/(?<!\\)\\+t|&nbsp;/g, ' '],
   [/(?<!\\)\\+(?=[/._-])/g, ''],
   [/。/g, '.'],
-  // The links of Markdown and of Slack.
+  // The links of HTML, of Markdown and of Slack.
+  [/<a\s[^<>]{1,800}>|<\/a>/g, ''],
   [new RegExp(String.raw`\[([^[\]]{1,600})\]\n?\(\n?${breakable('http')}[^() ]{1,600}\)`, 'g'), '$1'],
   [/<https?:[^<>| ]{1,600}\|([^<>]{1,600})>/g, '$1'],
 ];
@@ -85,6 +89,7 @@ export function tidy(pasted: string, dropPrefixes: boolean): string {
   // NFKC turns full-width punctuation into ASCII.
   const lines = pasted
     .replace(INVISIBLE, '')
+    .replace(LOG_FRAMING, '')
     .normalize('NFKC')
     .split('\n')
     .map(withoutMargins)
