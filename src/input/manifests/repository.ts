@@ -19,9 +19,12 @@ export type SkipReason =
 
 export const EXTENSIONS = ['.yaml', '.yml', '.json'];
 const KUSTOMIZATIONS = ['kustomization.yaml', 'kustomization.yml', 'Kustomization'];
+const CHART_VALUES = /(^|[-.])values([-.].*)?\.ya?ml$/;
 /** Configuration files that have an `apiVersion` and a `kind`, but are never sent to a cluster. */
 const TOOL_GROUPS =
-  /^(.*\.config\.k8s\.io|(kubeadm|audit|apiserver)\.k8s\.io|kind\.x-k8s\.io|k3d\.io|skaffold)\//;
+  /^(.*\.config\.k8s\.io|(kubeadm|audit|apiserver)\.k8s\.io|kind\.x-k8s\.io|k3d\.io|skaffold|kuttl\.dev|ctlptl\.dev|install\.istio\.io|kubekey\.kubesphere\.io)\//;
+
+const isInChart = (path: string): boolean => existsSync(join(dirname(path), 'Chart.yaml'));
 
 /** Two of a manifest's fields are enough, so that a manifest with a misspelt or missing one is reported. */
 function looksLikeManifest(value: unknown): boolean {
@@ -67,12 +70,11 @@ export class PathFilter {
     const name = basename(path);
     if (this.isExcluded(path, root)) return 'excluded';
     if (!isFolder && KUSTOMIZATIONS.includes(name)) return 'kustomization';
+    if (!isFolder && CHART_VALUES.test(name) && isInChart(path)) return 'no manifest';
     if (!isFolder) return (await this.isPatch(resolve(path))) ? 'kustomize patch' : undefined;
     if (/^\.(?!\.?$)/.test(name)) return 'hidden folder';
     if (name === 'node_modules') return name;
-    return name === 'templates' && existsSync(join(dirname(path), 'Chart.yaml'))
-      ? 'chart templates'
-      : undefined;
+    return name === 'templates' && isInChart(path) ? 'chart templates' : undefined;
   }
 
   /** For a path that a glob or pre-commit named. It may be hidden, and for a file the folders above it count. */

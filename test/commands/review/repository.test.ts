@@ -91,6 +91,17 @@ t.test('a malformed manifest in a folder is still exit 2', async (t) => {
   }
 });
 
+t.test("a chart's values and other tools' settings are no manifests, whatever keys they have", async (t) => {
+  const dir = t.testdir({
+    'Chart.yaml': 'apiVersion: v2\nname: a\n',
+    'values-prod.yaml': 'kind: DaemonSet\nmetadata: { labels: {} }\n',
+    'kuttl-test.yaml': 'apiVersion: kuttl.dev/v1beta1\nkind: TestSuite\n',
+    'offline.yaml': 'apiVersion: kubekey.kubesphere.io/v1alpha2\nkind: Manifest\nspec: {}\n',
+    'user.json': JSON.stringify(user('a', 'a@b')),
+  });
+  t.match(await review(dir), { code: 0, stdout: /no manifest: 4\)\n1 admitted/ });
+});
+
 const anyHelm = helm('3.9.0');
 t.test("Helm's output is reported by its templates", needs(anyHelm), async (t) => {
   const input = await mustRun(locate(anyHelm)!.helm!, ['template', at('charts/team')]);
