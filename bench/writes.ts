@@ -175,12 +175,12 @@ export async function importUsers({ stage, report, imported }: Run) {
   const server = await stage.serve();
   await untilEnforced(cluster);
   const { rate, errors } = await createUsers(cluster, 'imported', 0, imported);
-  if (errors.length) console.error(`  first refusal: ${errors[0]}`);
   report.add(
     `Importing ${whole(imported)} Users, ${WRITERS} at once`,
     `${whole(rate)} a second, ${(rate / without.rate).toFixed(2)} of the ${whole(without.rate)} with no webhook; ` +
       `${whole(errors.length)} refused; peak resident memory ${whole(peakMemoryMiB(server.pid))} MiB`,
     '0.5, none refused',
   );
+  if (errors.length) throw new Error(`the import refused a User: ${errors[0]}`);
   await server.stop();
 }
