@@ -26,7 +26,6 @@ jobs:
         with:
           # The test of a rolling update builds the released commit.
           fetch-depth: 0
-        with:
           persist-credentials: false
       - uses: actions/setup-node@v4
         with:

@@ -26,11 +26,14 @@ jobs:
         run: test "$GITHUB_REF_NAME" = "v$(node -p "require('./package.json').version")"
       - run: npm ci
       - run: npm run release
-      - name: Push the image
-        run: |
-          image="ghcr.io/${GITHUB_REPOSITORY,,}:${GITHUB_REF_NAME#v}"
-          echo "$GH_TOKEN" | docker login ghcr.io --username "$GITHUB_ACTOR" --password-stdin
-          docker build --tag "$image" .
-          docker push "$image"
       - name: Attach the files
         run: gh release create "$GITHUB_REF_NAME" release/* --verify-tag --generate-notes
+      - name: Push the image
+        env:
+          # The host of GitHub's container registry, which accepts the workflow's token.
+          REGISTRY: ${{ vars.REGISTRY }}
+        run: |
+          image="${REGISTRY:?Set the repository variable REGISTRY}/${GITHUB_REPOSITORY,,}:${GITHUB_REF_NAME#v}"
+          echo "$GH_TOKEN" | docker login "$REGISTRY" --username "$GITHUB_ACTOR" --password-stdin
+          docker build --tag "$image" .
+          docker push "$image"
