@@ -17,21 +17,22 @@ export function hasStatus(error: unknown, ...statuses: number[]): error is ApiEr
   return error instanceof ApiError && statuses.includes(error.status);
 }
 
+/** For `.catch`: a 404 becomes undefined, and any other error is thrown again. */
+export function ignoreNotFound(error: unknown): undefined {
+  if (!hasStatus(error, 404)) throw error;
+}
+
 function statusMessage(body: string): string {
   try {
     const status: unknown = JSON.parse(body);
     if (isJsonObject(status) && typeof status.message === 'string') return status.message;
   } catch {
-    // A proxy's page, or the plain-text 404 of an unknown API group.
+    // The body is a proxy's page, or the plain-text 404 of an unknown API group.
   }
   return body.trim().slice(0, 200);
 }
 
 export function apiErrorOf(status: number, body: string, retryAfter?: string): ApiError {
-  const seconds = Number(retryAfter);
-  return new ApiError(
-    status,
-    statusMessage(body) || `HTTP ${status}`,
-    seconds > 0 ? seconds * 1000 : undefined,
-  );
+  const waitMs = Number(retryAfter) * 1000;
+  return new ApiError(status, statusMessage(body) || `HTTP ${status}`, waitMs > 0 ? waitMs : undefined);
 }

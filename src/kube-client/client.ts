@@ -2,7 +2,7 @@ import type { IncomingMessage } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../output/errors.js';
 import { apiVersionOf, type KubeObject, type ResourceType } from '../k8s/resource.js';
-import { ApiError, apiErrorOf, hasStatus } from './api-error.js';
+import { ApiError, apiErrorOf, hasStatus, ignoreNotFound } from './api-error.js';
 import { resourcePath, withQuery, type Query } from './paths.js';
 import type { Transport } from './transport.js';
 
@@ -40,9 +40,7 @@ export interface Page<T> {
 }
 
 async function readText(response: IncomingMessage): Promise<string> {
-  const chunks: Buffer[] = [];
-  for await (const chunk of response) chunks.push(chunk as Buffer);
-  return Buffer.concat(chunks).toString();
+  return Buffer.concat((await response.toArray()) as Buffer[]).toString();
 }
 
 /** API calls on plain JSON, so that a read-modify-write keeps the fields that we do not know. */
@@ -128,11 +126,8 @@ export class KubeClient {
         const wait = error.retryAfterMs ?? 1000;
         const hasTime = performance.now() + wait < deadline;
         if (hasTime && (await sleep(wait, true, { signal: options.signal }).catch(() => false))) continue;
-        throw new ApiError(
-          429,
-          `the API server is throttling our requests: ${error.message}`,
-          error.retryAfterMs,
-        );
+        const message = `the API server is throttling our requests: ${error.message}`;
+        throw new ApiError(429, message, error.retryAfterMs);
       }
     }
   }
@@ -144,12 +139,7 @@ export class KubeClient {
     namespace?: string,
     options?: CallOptions,
   ): Promise<T | undefined> {
-    try {
-      return await this.request<T>('GET', resourcePath(type, { namespace, name }), options);
-    } catch (error) {
-      if (hasStatus(error, 404)) return undefined;
-      throw error;
-    }
+    return this.request<T>('GET', resourcePath(type, { namespace, name }), options).catch(ignoreNotFound);
   }
 
   /** Throws a 404 when the CRD does not exist. The timeout is for each page. */
@@ -158,13 +148,11 @@ export class KubeClient {
     { namespace, labelSelector, fieldSelector }: Selection = {},
     options?: CallOptions,
   ): AsyncGenerator<Page<T>> {
+    const path = resourcePath(type, { namespace });
     let token: string | undefined;
     do {
       const query = { labelSelector, fieldSelector, limit: PAGE_SIZE, continue: token };
-      const page = await this.request<Page<T>>('GET', resourcePath(type, { namespace }), {
-        ...options,
-        query,
-      });
+      const page = await this.request<Page<T>>('GET', path, { ...options, query });
       yield page;
       token = page.metadata.continue;
     } while (token);
@@ -180,7 +168,7 @@ export class KubeClient {
     try {
       for await (const page of this.pages<T>(type, selection, options)) items.push(...page.items);
     } catch (error) {
-      if (!hasStatus(error, 404)) throw error;
+      ignoreNotFound(error);
     }
     return items;
   }
@@ -210,16 +198,11 @@ export class KubeClient {
     return this.request('PUT', path, { ...options, body: typed(type, object) });
   }
 
-  /** Deletes under the object's uid and resourceVersion, where it has them. Returns false if it was gone. */
+  /** The object's uid and resourceVersion, if it has them, are preconditions. Returns false if it was gone. */
   async delete(type: ResourceType, { metadata }: KubeObject, options?: CallOptions): Promise<boolean> {
-    const preconditions = { uid: metadata.uid, resourceVersion: metadata.resourceVersion };
-    try {
-      await this.request('DELETE', resourcePath(type, metadata), { ...options, body: { preconditions } });
-      return true;
-    } catch (error) {
-      if (hasStatus(error, 404)) return false;
-      throw error;
-    }
+    const body = { preconditions: { uid: metadata.uid, resourceVersion: metadata.resourceVersion } };
+    const deletion = this.request('DELETE', resourcePath(type, metadata), { ...options, body });
+    return (await deletion.catch(ignoreNotFound)) !== undefined;
   }
 
   close(): void {

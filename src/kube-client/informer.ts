@@ -14,7 +14,7 @@ const WATCH_SECONDS = 10;
 const FIRST_WATCH_SECONDS = 1;
 const HEARTBEAT = 'ks-admission-heartbeat';
 const MAX_RETRY_AFTER_MS = 10_000;
-const ABSENT_POLL_MS = 2000;
+const MISSING_CRD_POLL_MS = 2000;
 const BACKOFF_MS = { first: 100, last: 2000 };
 
 /** Where an informer keeps what it needs of each object. */
@@ -29,7 +29,7 @@ export interface InformerOptions<T> extends Selection {
   readonly type: ResourceType;
   readonly store: Store<T>;
   readonly log: Logger;
-  /** For logs and metrics. The resource's qualified name unless given. */
+  /** The name in logs and metrics. It defaults to the resource's qualified name. */
   readonly name?: string;
   readonly onChange?: () => void;
   readonly watchSeconds?: number;
@@ -38,7 +38,7 @@ export interface InformerOptions<T> extends Selection {
 /** What readiness and metrics need to know of an informer. */
 export interface CacheStatus {
   readonly name: string;
-  /** Why it has not yet held a complete copy. Undefined once it has. */
+  /** Why the first list has not completed. It is undefined once it has. */
   readonly unsyncedReason: string | undefined;
   /** The copy holds every change that is older than this. Infinity before the first list. */
   readonly ageMs: number;
@@ -49,13 +49,14 @@ export class Informer<T extends KubeObject = KubeObject> implements CacheStatus 
   readonly name: string;
   /** The resource did not exist at the last list. The store is empty, and no watch reports a change. */
   crdMissing = false;
+  /** Why the last list or watch failed, until one succeeds. */
+  failure: string | undefined;
 
   private currentAsOf = -Infinity;
   private resourceVersion: string | undefined;
-  private lastError: string | undefined;
   private started = false;
   private readonly stopping = new AbortController();
-  private readonly failures: ThrottledLog;
+  private readonly failureLog: ThrottledLog;
   private step = new AbortController();
   private listing = false;
   private justListed = false;
@@ -66,7 +67,7 @@ export class Informer<T extends KubeObject = KubeObject> implements CacheStatus 
     private readonly options: InformerOptions<T>,
   ) {
     this.name = options.name ?? qualifiedName(options.type);
-    this.failures = new ThrottledLog(options.log, Infinity);
+    this.failureLog = new ThrottledLog(options.log, Infinity);
   }
 
   get synced(): boolean {
@@ -75,12 +76,7 @@ export class Informer<T extends KubeObject = KubeObject> implements CacheStatus 
 
   get unsyncedReason(): string | undefined {
     if (this.synced) return undefined;
-    return `the ${this.name} cache has not synced${this.lastError ? `: ${this.lastError}` : ''}`;
-  }
-
-  /** Why the last list or watch failed, until one succeeds. */
-  get failure(): string | undefined {
-    return this.lastError;
+    return `the ${this.name} cache has not synced${this.failure ? `: ${this.failure}` : ''}`;
   }
 
   get ageMs(): number {
@@ -99,7 +95,7 @@ export class Informer<T extends KubeObject = KubeObject> implements CacheStatus 
     this.step.abort();
   }
 
-  /** Lists now. True if a list that began after this call is in the store within the time given. */
+  /** Lists now. Resolves to true if a list that began after this call reaches the store in time. */
   refresh(timeoutMs: number): Promise<boolean> {
     return new Promise((resolve) => {
       const done = (): void => {
@@ -112,7 +108,7 @@ export class Informer<T extends KubeObject = KubeObject> implements CacheStatus 
       }, timeoutMs);
       this.refreshWaiters.push(done);
       // A list in progress is left to finish, and a failing server is not hurried.
-      if (!this.listing && this.lastError === undefined) this.step.abort();
+      if (!this.listing && this.failure === undefined) this.step.abort();
     });
   }
 
@@ -124,7 +120,7 @@ export class Informer<T extends KubeObject = KubeObject> implements CacheStatus 
         if (this.resourceVersion === undefined || this.refreshWaiters.length) await this.list();
         else if ((await this.follow(this.resourceVersion)) === 'full-term') backoff = BACKOFF_MS.first;
         else await this.pause(BACKOFF_MS.first);
-        if (this.crdMissing && !this.refreshWaiters.length) await this.pause(ABSENT_POLL_MS);
+        if (this.crdMissing && !this.refreshWaiters.length) await this.pause(MISSING_CRD_POLL_MS);
       } catch (error) {
         if (this.step.signal.aborted) continue;
         // After a restore of etcd, a watch from our old version would wait in silence, so we list again. A
@@ -140,13 +136,13 @@ export class Informer<T extends KubeObject = KubeObject> implements CacheStatus 
 
   private noteFailure(error: unknown): void {
     if (hasStatus(error, 404, 410)) return;
-    const cause = (this.lastError = messageOf(error));
-    this.failures.warn(cause, { cache: this.name, cause }, 'cache cannot sync');
+    const cause = (this.failure = messageOf(error));
+    this.failureLog.warn(cause, { cache: this.name, cause }, 'cache cannot sync');
   }
 
   private noteCurrent(asOf: number): void {
-    if (this.failures.clear()) this.options.log.info({ cache: this.name }, 'cache is in sync');
-    this.lastError = undefined;
+    if (this.failureLog.clear()) this.options.log.info({ cache: this.name }, 'cache is in sync');
+    this.failure = undefined;
     this.currentAsOf = Math.max(this.currentAsOf, asOf);
   }
 
@@ -173,14 +169,14 @@ export class Informer<T extends KubeObject = KubeObject> implements CacheStatus 
       this.listing = false;
     }
     copy.commit();
-    const stillAbsent = this.crdMissing && version === undefined;
+    const stillMissing = this.crdMissing && version === undefined;
     this.crdMissing = version === undefined;
     this.resourceVersion = version;
     this.justListed = true;
     this.noteCurrent(startedAt);
     this.refreshWaiters = this.refreshWaiters.filter((waiter) => !waiters.has(waiter));
     for (const done of waiters) done();
-    if (!stillAbsent) onChange?.();
+    if (!stillMissing) onChange?.();
   }
 
   private async follow(resourceVersion: string): Promise<'full-term' | 'cut-short'> {
@@ -210,11 +206,8 @@ export class Informer<T extends KubeObject = KubeObject> implements CacheStatus 
     const { type, namespace = 'default', fieldSelector = `metadata.name=${HEARTBEAT}` } = this.options;
     const { signal } = this.stopping;
     try {
-      const call = {
-        query: { fieldSelector, labelSelector: HEARTBEAT, limit: 1 },
-        signal,
-        timeoutMs: QUEUE_TIMEOUT_MS,
-      };
+      const query = { fieldSelector, labelSelector: HEARTBEAT, limit: 1 };
+      const call = { query, signal, timeoutMs: QUEUE_TIMEOUT_MS };
       await this.client.request('GET', resourcePath(type, { namespace }), call);
       this.noteCurrent(asOf);
     } catch (error) {

@@ -2,14 +2,14 @@ import { apiVersionOf, type ResourceType } from '../k8s/resource.js';
 
 export type Query = Record<string, string | number | boolean | undefined>;
 
-export interface Location {
+interface Location {
   readonly namespace?: string;
   readonly name?: string;
   readonly subresource?: string;
 }
 
 export function resourcePath(type: ResourceType, { namespace, name, subresource }: Location = {}): string {
-  // Names come from unauthenticated callers, and these would address something else.
+  // Names come from unauthenticated callers. One that is empty, `.` or `..`, or has `/` or `%`, changes the path.
   for (const segment of [name, namespace || undefined]) {
     if (segment !== undefined && /^\.{0,2}$|[/%]/.test(segment)) {
       throw new Error(`${JSON.stringify(segment.slice(0, 100))} cannot be the name of an object`);

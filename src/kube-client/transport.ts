@@ -5,7 +5,7 @@ import { agentFor, send, systemAuthorities } from './http.js';
 import type { ClusterConfig } from './kubeconfig.js';
 import type { Login } from './login/login.js';
 
-export interface ApiCall {
+interface ApiCall {
   readonly method: string;
   /** Includes the query. */
   readonly path: string;

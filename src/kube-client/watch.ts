@@ -4,12 +4,12 @@ import { ApiError } from './api-error.js';
 import type { KubeClient, Selection } from './client.js';
 import { resourcePath } from './paths.js';
 
-// A watch that outlasts its term by this much is taken for dead.
+// A watch that is still open this long after its timeoutSeconds has a dead connection.
 const GRACE_MS = 5000;
 /** API Priority and Fairness may queue a request for 15 s before it answers or refuses it. */
 export const QUEUE_TIMEOUT_MS = 20_000;
 
-export interface WatchEvent<T> {
+interface WatchEvent<T> {
   readonly type: 'ADDED' | 'MODIFIED' | 'DELETED' | 'BOOKMARK';
   readonly object: T;
 }
@@ -19,7 +19,7 @@ interface ErrorEvent {
   readonly object: { readonly code?: number; readonly message?: string };
 }
 
-export interface WatchOptions extends Selection {
+interface WatchOptions extends Selection {
   readonly resourceVersion: string;
   /** When the server is to end the watch. */
   readonly seconds: number;

@@ -8,6 +8,7 @@ import { isatty } from 'node:tty';
 import * as z from 'zod';
 import { decode } from '../../k8s/decode.js';
 import { listOf, text } from '../../k8s/field-types.js';
+import { messageOf } from '../../output/errors.js';
 import type { Credential } from './login.js';
 
 const pluginSchema = z.object({
@@ -35,11 +36,8 @@ function credentialIn(output: string): Credential | undefined {
     const { token, clientCertificateData: cert, clientKeyData: key, expirationTimestamp: expiry } = status;
     const clientCertificate = cert && key ? { cert, key } : undefined;
     if (!token && !clientCertificate) return undefined;
-    return {
-      token: token ?? undefined,
-      clientCertificate,
-      expiresAt: expiry ? Date.parse(expiry) : undefined,
-    };
+    const expiresAt = expiry ? Date.parse(expiry) : undefined;
+    return { token: token ?? undefined, clientCertificate, expiresAt };
   } catch {
     // The parser's message could quote a token.
     return undefined;
@@ -76,13 +74,10 @@ export function execPlugin(
       signal,
       stdio: [interactive ? 'inherit' : 'ignore', 'pipe', 'inherit'],
     });
-    const [output] = await Promise.all([readAll(child.stdout), once(child, 'close')]).catch(
-      (error: Error) => {
-        throw new Error(
-          `cannot run the plugin ${command}: ${error.message}. ${plugin.installHint ?? ''}`.trim(),
-        );
-      },
-    );
+    const [output] = await Promise.all([readAll(child.stdout), once(child, 'close')]).catch((error) => {
+      const hint = plugin.installHint ?? '';
+      throw new Error(`cannot run the plugin ${command}: ${messageOf(error)}. ${hint}`.trim());
+    });
     if (child.exitCode !== 0)
       throw new Error(`the plugin ${command} exited with ${child.exitCode ?? child.signalCode}`);
     const credential = credentialIn(output);

@@ -18,9 +18,8 @@ type OidcSettings = z.output<typeof settingsSchema>;
 /** Returns 0 for a token that cannot be read. Checking its signature is the API server's job. */
 function expiryOf(token: string): number {
   try {
-    const { exp } = JSON.parse(Buffer.from(token.split('.')[1] ?? '', 'base64url').toString()) as {
-      exp: number;
-    };
+    const claims = Buffer.from(token.split('.')[1] ?? '', 'base64url').toString();
+    const { exp } = JSON.parse(claims) as { exp: number };
     return exp * 1000 - EXPIRY_MARGIN_MS || 0;
   } catch {
     return 0;
@@ -40,10 +39,8 @@ async function callIssuer(
   const headers = post && { 'content-type': 'application/x-www-form-urlencoded' };
   try {
     const options = { agent, ca, method: post ? 'POST' : 'GET', auth: post?.auth, headers };
-    const response = await send(url, options, {
-      body: post && new URLSearchParams(post.form).toString(),
-      signal,
-    });
+    const body = post && new URLSearchParams(post.form).toString();
+    const response = await send(url, options, { body, signal });
     const reply = await json(response).catch(() => undefined);
     if (response.statusCode === 200 && isJsonObject(reply)) return reply;
     const code =
@@ -55,22 +52,15 @@ async function callIssuer(
 }
 
 async function refresh(settings: OidcSettings): Promise<Record<string, string>> {
-  const {
-    'idp-issuer-url': issuer,
-    'client-id': id,
-    'client-secret': secret,
-    'refresh-token': token,
-  } = settings;
+  const { 'idp-issuer-url': issuer, 'refresh-token': token } = settings;
+  const { 'client-id': id, 'client-secret': secret } = settings;
   if (!issuer || !id || !token) {
     throw new Error(
       'the OIDC id-token has expired, and refresh-token, client-id or idp-issuer-url is missing',
     );
   }
-  const discovery = await callIssuer(
-    settings,
-    `${issuer.replace(/\/$/, '')}/.well-known/openid-configuration`,
-  );
-  const endpoint = discovery.token_endpoint;
+  const discoveryUrl = `${issuer.replace(/\/$/, '')}/.well-known/openid-configuration`;
+  const { token_endpoint: endpoint } = await callIssuer(settings, discoveryUrl);
   if (typeof endpoint !== 'string') throw new Error('the OIDC issuer names no token_endpoint');
   const form = { grant_type: 'refresh_token', refresh_token: token };
   // Issuers differ in where they expect the client's credentials, so kubectl tries a header and then the form.

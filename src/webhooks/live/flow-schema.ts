@@ -2,7 +2,7 @@
 // calls shared that level, as ServiceAccounts do by default, a burst of creates would starve them.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { apiVersionOf, clusterScoped, type KubeObject, type ResourceType } from '../../k8s/resource.js';
-import { hasStatus } from '../../kube-client/api-error.js';
+import { hasStatus, ignoreNotFound } from '../../kube-client/api-error.js';
 import type { CallOptions, KubeClient } from '../../kube-client/client.js';
 import { messageOf } from '../../output/errors.js';
 import { ThrottledLog } from '../../output/throttled-log.js';
@@ -15,32 +15,20 @@ const GROUP = 'flowcontrol.apiserver.k8s.io';
 const RETRY_MS = 10_000;
 const RECHECK_MS = 600_000;
 
+type ApiGroup = { preferredVersion: { groupVersion: string } };
+
 /** Asks discovery, because no one version of FlowSchema is served from 1.20 to 1.34. Before 1.20 there is none. */
 export async function flowSchemaType(
   client: KubeClient,
   call?: CallOptions,
 ): Promise<ResourceType | undefined> {
-  try {
-    const group = await client.request<{ preferredVersion: { groupVersion: string } }>(
-      'GET',
-      `/apis/${GROUP}`,
-      call,
-    );
-    return clusterScoped(group.preferredVersion.groupVersion, 'FlowSchema', 'flowschemas');
-  } catch (error) {
-    if (hasStatus(error, 404)) return undefined;
-    throw error;
-  }
+  const group = await client.request<ApiGroup>('GET', `/apis/${GROUP}`, call).catch(ignoreNotFound);
+  return group && clusterScoped(group.preferredVersion.groupVersion, 'FlowSchema', 'flowschemas');
 }
 
-function flowSchema(namespace: string, ownerUid: string | undefined): KubeObject & { spec: object } {
+function flowSchema(namespace: string, uid: string | undefined): KubeObject & { spec: object } {
   // The garbage collector deletes the FlowSchema with its owner, however ks-admission is uninstalled.
-  const owner = {
-    apiVersion: apiVersionOf(CLUSTER_ROLE),
-    kind: CLUSTER_ROLE.kind,
-    name: NAME,
-    uid: ownerUid,
-  };
+  const owner = { apiVersion: apiVersionOf(CLUSTER_ROLE), kind: CLUSTER_ROLE.kind, name: NAME, uid };
   const metadata = { name: NAME, labels: { 'app.kubernetes.io/name': NAME }, ownerReferences: [owner] };
   const everything = {
     verbs: ['*'],
