@@ -63,9 +63,8 @@ function decimal(value: bigint, unit: bigint): string {
   const rest = value % unit;
   if (!rest) return String(value / unit);
   // Adding the unit pads the digits with zeros behind a leading 1.
-  return `${value / unit}.${String(unit + rest)
-    .slice(1)
-    .replace(/0+$/, '')}`;
+  const digits = String(unit + rest).slice(1);
+  return `${value / unit}.${digits.replace(/0+$/, '')}`;
 }
 
 /** Go's canonical form, such as `1m30s` or `1.5ms`. */

@@ -49,8 +49,8 @@ export function utf8Bytes(text: string): string {
 }
 
 /** As Go's `sort.Strings`, which compares UTF-8 bytes where JavaScript compares UTF-16 units. */
-export function sortedByBytes(texts: Iterable<string>): string[] {
-  return Array.from(texts, (text) => ({ text, key: utf8Bytes(text) }))
-    .sort((a, b) => Number(a.key > b.key) - Number(a.key < b.key))
-    .map(({ text }) => text);
+export function sortedByBytes<T>(items: Iterable<T>, textOf: (item: T) => string = String): T[] {
+  return Array.from(items, (item) => ({ item, key: utf8Bytes(textOf(item)) }))
+    .sort((a, b) => (a.key < b.key ? -1 : Number(a.key > b.key)))
+    .map(({ item }) => item);
 }

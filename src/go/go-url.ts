@@ -42,8 +42,7 @@ function escapeFault(text: string, badEscape = BAD_ESCAPE): string | undefined {
 
 function hostTextFault(text: string, badEscape = BAD_HOST_ESCAPE): string | undefined {
   const stray = NOT_IN_HOST.exec(text);
-  if (!stray) return escapeFault(text, badEscape);
-  if (badEscape.test(text.slice(0, stray.index))) return escapeFault(text, badEscape);
+  if (!stray || badEscape.test(text.slice(0, stray.index))) return escapeFault(text, badEscape);
   return `invalid character ${quote(stray[0])} in host name`;
 }
 

@@ -1,11 +1,23 @@
 // The addresses that ParseAddress of Go 1.16's net/mail accepts. Later releases of Go accept other ones.
-import { hasUnknownCharset } from './encoded-word.js';
+import { isBase64 } from './base64.js';
 
 const BLANKS = /[ \t]*/y;
 const ATOM = /[^\0- \x7f()[\];@\\,<>":]*/y;
 const NAME_WORD = /[^\0- \x7f<>":]*/y;
 const QUOTED_TEXT = /[\t !#-[\]-~\x80-\uffff]*/y;
 const ESCAPABLE = /[\t -~\x80-\uffff]/;
+// An RFC 2047 encoded word, such as =?utf-8?q?D=C3=A1na?=.
+const ENCODED_WORD = /^=\?([^?]+)\?([bBqQ])\?([^?]*)\?=$/;
+// The u flag folds letter case as Go does.
+const KNOWN_CHARSET = /^(?:utf-8|iso-8859-1|us-ascii)$/iu;
+const NOT_QUOTED_PRINTABLE = /[^\t\n\r -~]|=(?![0-9A-Fa-f]{2})/;
+
+/** This is the only error that Go reports in an encoded word. It takes one that does not decode as plain text. */
+function hasUnknownCharset(word: string): boolean {
+  const [, charset, encoding, text = ''] = ENCODED_WORD.exec(word) ?? [];
+  if (charset === undefined || KNOWN_CHARSET.test(charset)) return false;
+  return encoding?.toLowerCase() === 'b' ? isBase64(text) : !NOT_QUOTED_PRINTABLE.test(text);
+}
 
 const unescaped = (text: string): string => text.replace(/\\(.)/gs, '$1');
 

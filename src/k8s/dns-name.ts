@@ -32,3 +32,6 @@ export function subdomainFault(name: string): string | undefined {
   const fits = SUBDOMAIN_CHARACTERS.test(name) && !BAD_LABEL_EDGE.test(name);
   return withLengthFault(name, 253, fits ? undefined : NOT_A_SUBDOMAIN);
 }
+
+/** The rule for the value of an object's label, and for the part of its key that follows the prefix. */
+export const isLabelValue = (text: string): boolean => /^(?![-_.])[-\w.]{0,63}$(?<![-_.])/.test(text);

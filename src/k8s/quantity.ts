@@ -85,6 +85,12 @@ export function parseQuantity(text: string): Quantity | undefined {
   };
 }
 
+/** Reads a quantity from JSON, where it is a string or a number. */
+export function readQuantity(value: unknown): Quantity | undefined {
+  const isScalar = typeof value === 'string' || typeof value === 'number';
+  return isScalar ? parseQuantity(`${value}`.trim()) : undefined;
+}
+
 /** The sum has the suffix family of the first operand that is not zero. */
 export function addQuantities(a: Quantity, b: Quantity): Quantity {
   return { nanos: a.nanos + b.nanos, family: a.nanos === 0n ? b.family : a.family };

@@ -1,7 +1,7 @@
 // Finds what the API server would refuse or drop before, or regardless of, any webhook.
-import { subdomainFault } from '../../k8s/dns-name.js';
+import { isLabelValue, subdomainFault } from '../../k8s/dns-name.js';
 import { describeType, isJsonObject } from '../../k8s/json.js';
-import { parseQuantity } from '../../k8s/quantity.js';
+import { readQuantity } from '../../k8s/quantity.js';
 import { apiVersionOf, parseApiVersion, type KubeObject, type ResourceType } from '../../k8s/resource.js';
 import { childPath } from '../../output/diff.js';
 import { truncate } from '../../output/truncate.js';
@@ -14,9 +14,6 @@ export interface FieldMistake {
   readonly text: string;
 }
 
-const isQuantity = (value: unknown): boolean =>
-  (typeof value === 'string' || typeof value === 'number') && Boolean(parseQuantity(`${value}`.trim()));
-
 const SCALARS: Record<ScalarShape, [name: string, fits: (value: unknown) => boolean]> = {
   string: ['a string', (value) => typeof value === 'string'],
   integer: ['an integer', Number.isInteger],
@@ -26,7 +23,7 @@ const SCALARS: Record<ScalarShape, [name: string, fits: (value: unknown) => bool
     'a string or an integer',
     (value) => typeof value === 'string' || Number.isInteger(value),
   ],
-  quantity: ['a quantity such as 500m, 2 or 1Gi', isQuantity],
+  quantity: ['a quantity such as 500m, 2 or 1Gi', (value) => readQuantity(value) !== undefined],
   any: ['anything', () => true],
 };
 
@@ -94,11 +91,11 @@ export function* fieldMistakes(shape: Shape, value: unknown, path = ''): Generat
 }
 
 const NAME_RULE = "at most 63 letters, digits, '-', '_' and '.', with a letter or digit at both ends";
-const isNamePart = (text: string): boolean => /^(?![-_.])[-\w.]{1,63}$(?<![-_.])/.test(text);
 
 function isQualifiedName(key: string): boolean {
   const slash = key.indexOf('/');
-  return isNamePart(key.slice(slash + 1)) && (slash < 0 || !subdomainFault(key.slice(0, slash)));
+  const name = key.slice(slash + 1);
+  return name !== '' && isLabelValue(name) && (slash < 0 || !subdomainFault(key.slice(0, slash)));
 }
 
 const quoted = (text: string): string => JSON.stringify(truncate(text, 100));
@@ -112,9 +109,9 @@ export function* labelMistakes(metadata: unknown, path = 'metadata'): Generator<
       if (!isQualifiedName(field === 'labels' ? key : key.toLowerCase())) {
         yield `${start} key ${quoted(key)}. After an optional DNS prefix and '/', a key has ${NAME_RULE}`;
       }
-      if (field !== 'labels' || value === null || value === '') continue;
+      if (field !== 'labels' || value === null) continue;
       if (typeof value !== 'string') yield `${start} value of ${quoted(key)}, which must be a string`;
-      else if (!isNamePart(value)) {
+      else if (!isLabelValue(value)) {
         yield `${start} value ${quoted(value)} of ${quoted(key)}. A label value has ${NAME_RULE}`;
       }
     }

@@ -1,7 +1,7 @@
 import type { AdmissionRequest } from '../../admission/request.js';
 import { ADMIT, admitWithPatch, type PatchOperation, type Verdict } from '../../admission/verdict.js';
 import { formatDuration } from '../../go/duration.js';
-import { utf8Bytes } from '../../go/go-string.js';
+import { sortedByBytes, utf8Bytes } from '../../go/go-string.js';
 import { DecodeError } from '../../k8s/decode.js';
 import { nestsDeeperThan } from '../../k8s/json.js';
 import { decodeConfigSpec, decodeDuration, type ConfigSpec, type Gate } from './config-schema.js';
@@ -16,7 +16,7 @@ const MAX_GATE_DEPTH = 100;
 const MAX_GATES_WITH_UNKNOWN_FIELDS = 1000;
 const MAX_GATES = 150_000;
 
-const sortKey = (gate: Gate): string => utf8Bytes(gate?.name ?? '');
+const nameOf = (gate: Gate): string => gate?.name ?? '';
 
 const hasUnknownFields = (gate: Gate): boolean =>
   Object.keys(gate ?? {}).some((key) => key !== 'name' && key !== 'configuration');
@@ -38,10 +38,10 @@ function missingGates(gates: readonly Gate[], rules: VersionRules): Gate[] {
 }
 
 function isSorted(gates: readonly Gate[]): boolean {
-  return gates.every((gate, index) => index === 0 || sortKey(gates[index - 1]) <= sortKey(gate));
+  return gates.every((gate, at) => at === 0 || utf8Bytes(nameOf(gates[at - 1])) <= utf8Bytes(nameOf(gate)));
 }
 
-function isSpeltOut(gate: Gate): boolean {
+function hasBothFields(gate: Gate): boolean {
   return gate?.name != null && gate.configuration != null;
 }
 
@@ -51,12 +51,9 @@ function normalGates(gates: readonly Gate[]): Gate[] {
   if (nestsDeeperThan(gates, MAX_GATE_DEPTH)) {
     throw new DecodeError(`object.spec.featureGates: nested more than ${MAX_GATE_DEPTH} levels deep`);
   }
-  return gates
-    .map((gate) => ({ key: sortKey(gate), gate }))
-    .sort((a, b) => (a.key < b.key ? -1 : Number(a.key > b.key)))
-    .map(({ gate }) =>
-      isSpeltOut(gate) ? gate : { ...gate, name: gate?.name ?? '', configuration: gate?.configuration ?? '' },
-    );
+  return sortedByBytes(gates, nameOf).map((gate) =>
+    hasBothFields(gate) ? gate : { ...gate, name: nameOf(gate), configuration: gate?.configuration ?? '' },
+  );
 }
 
 const defaultsOf = perVersion((rules) => {
@@ -125,7 +122,7 @@ function defaultGates(edits: Edits, gates: readonly Gate[], rules: VersionRules)
   const missing = missingGates(gates, rules);
   if (missing.length || !isSorted(gates)) {
     edits.changes.push(set('/spec/featureGates', normalGates(gates.concat(missing))));
-  } else if (!gates.every(isSpeltOut)) {
+  } else if (!gates.every(hasBothFields)) {
     edits.respellings.push(set('/spec/featureGates', normalGates(gates)));
   }
 }

@@ -1,15 +1,8 @@
 import * as z from 'zod';
-import { addQuantities, parseQuantity, ZERO, type Quantity } from '../../k8s/quantity.js';
+import { addQuantities, readQuantity, ZERO, type Quantity } from '../../k8s/quantity.js';
 
 /** Quantities by resource name. */
 export type Amounts = ReadonlyMap<string, Quantity>;
-
-function readQuantity(value: unknown): Quantity | undefined {
-  if (value === null) return ZERO;
-  return typeof value === 'string' || typeof value === 'number'
-    ? parseQuantity(`${value}`.trim())
-    : undefined;
-}
 
 const NONE: Amounts = new Map();
 
@@ -20,7 +13,7 @@ export const amountsSchema = z
     if (!record) return NONE;
     const amounts = new Map<string, Quantity>();
     for (const [name, value] of Object.entries(record)) {
-      const quantity = readQuantity(value);
+      const quantity = value === null ? ZERO : readQuantity(value);
       if (quantity) amounts.set(name, quantity);
       else {
         const message = 'expected a quantity below 1e400, such as 500m, 2 or 1Gi';

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { isLabelValue } from '../../k8s/dns-name.js';
 import { listOf, struct, text } from '../../k8s/field-types.js';
 import type { PodDemand } from './pod.js';
 
@@ -22,10 +23,6 @@ export const scopesSchema = struct({
     values: values ?? [],
   })),
 ]);
-
-function isLabelValue(value: string): boolean {
-  return value.length <= 63 && /^([a-z\d]([\w.-]*[a-z\d])?)?$/i.test(value);
-}
 
 /** Why the expression cannot be evaluated, if it cannot. Only PriorityClass looks at its operator. */
 export function scopeProblem({ name, operator, values }: QuotaScope): string | undefined {
