@@ -9,15 +9,10 @@ export interface Abortable {
   readonly signal: AbortSignal;
 }
 
-/** Reads objects as they are at the moment of the call. Lists are in name order, and empty if the CRD is missing. */
+/** Reads cluster-scoped objects as they are now. Lists are in name order, and empty if the CRD is missing. */
 export interface ObjectReader {
-  list(type: ResourceType, namespace?: string, request?: Abortable): Promise<KubeObject[]>;
-  get(
-    type: ResourceType,
-    name: string,
-    namespace?: string,
-    request?: Abortable,
-  ): Promise<KubeObject | undefined>;
+  list(type: ResourceType, request: Abortable): Promise<KubeObject[]>;
+  get(type: ResourceType, name: string, request: Abortable): Promise<KubeObject | undefined>;
 }
 
 /** The flags that change what the webhooks answer. */

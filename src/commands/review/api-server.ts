@@ -8,8 +8,8 @@ import {
   type KubeObject,
   type ResourceType,
 } from '../../k8s/resource.js';
-import type { ObjectReader } from '../../webhooks/cluster-view.js';
 import { CUSTOM_RESOURCES, FAMILIES, WEBHOOKS } from '../../webhooks/index.js';
+import type { OfflineObjects } from '../../webhooks/offline/objects.js';
 
 export type SpecObject = KubeObject & { spec?: unknown; status?: unknown };
 
@@ -81,7 +81,7 @@ function podSpec(spec: JsonObject): JsonObject {
   return { ...spec, containers: defaulted(spec.containers), initContainers: defaulted(spec.initContainers) };
 }
 
-async function claimSpec(spec: JsonObject, claim: SpecObject, objects: ObjectReader): Promise<JsonObject> {
+async function claimSpec(spec: JsonObject, claim: SpecObject, objects: OfflineObjects): Promise<JsonObject> {
   if (spec.storageClassName != null || claim.metadata.annotations?.[BETA_CLASS] !== undefined) return spec;
   const createdAt = ({ metadata }: KubeObject): number => Date.parse(metadata.creationTimestamp ?? '') || 0;
   const [newest] = (await objects.list(STORAGE_CLASS))
@@ -94,7 +94,7 @@ async function claimSpec(spec: JsonObject, claim: SpecObject, objects: ObjectRea
 export async function withCreateDefaults(
   type: ResourceType,
   object: SpecObject,
-  objects: ObjectReader,
+  objects: OfflineObjects,
 ): Promise<SpecObject> {
   if (!isJsonObject(object.spec)) return object;
   if (type === POD) return { ...object, spec: podSpec(object.spec) };

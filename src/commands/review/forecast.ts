@@ -90,7 +90,7 @@ export class Forecast {
     const [wanted, present] = [replicasOf(workload), running ? replicasOf(running) : 0];
     for (const template of wanted > present ? claimTemplatesOf(workload) : []) {
       const claimName = `${String(fieldsAt(template, 'metadata').name)}-${name}-${present}`;
-      if (await this.cluster.objects.get(VOLUME_CLAIM, claimName, namespace)) continue;
+      if (this.cluster.objects.find(VOLUME_CLAIM, claimName, namespace)) continue;
       const denial = await this.create(VOLUME_CLAIM, from(template, VOLUME_CLAIM, claimName));
       if (denial)
         denials.push({ ...denial, warning: `its PVC ${claimName} would be denied: ${denial.message}` });

@@ -172,7 +172,7 @@ export class Reviewer {
     const admission = await admit(this.webhooks, type, request, this.cluster);
     const admitted = patched(object, admission.patch);
     if (!admission.denial) {
-      await this.keepingCharges(type, admitted);
+      this.storeKeepingCharges(type, admitted);
       this.lastApplied.set(key, placed);
     }
 
@@ -250,8 +250,8 @@ export class Reviewer {
   }
 
   /** Stores a write. An update of a quota must not undo the charges for the Pods that came before it. */
-  private async keepingCharges(type: ResourceType, object: SpecObject): Promise<void> {
-    const charged = type === WORKSPACE_QUOTA && (await this.cluster.objects.get(type, object.metadata.name));
+  private storeKeepingCharges(type: ResourceType, object: SpecObject): void {
+    const charged = type === WORKSPACE_QUOTA && this.cluster.objects.find(type, object.metadata.name);
     this.store(type, object);
     if (charged) this.cluster.put(withStoredStatus(type, object, charged));
   }

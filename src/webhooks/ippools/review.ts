@@ -25,7 +25,7 @@ export function reviewIpPool(request: AdmissionRequest, objects: ObjectReader): 
   }
   const read = (field: 'object' | 'oldObject'): Pool => decodeObject(poolSchema, request[field], field);
   const checkPools: CheckPools = async (check) => {
-    const problem = await objects.list(IP_POOL, undefined, request).then(check, messageOf);
+    const problem = await objects.list(IP_POOL, request).then(check, messageOf);
     return problem === undefined ? ADMIT : deny(403, problem);
   };
   switch (request.operation) {

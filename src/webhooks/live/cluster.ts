@@ -2,7 +2,6 @@ import type { CacheStatus } from '../../kube-client/informer.js';
 import type { ClusterView, FamilyState, ObjectReader, RuleSettings } from '../cluster-view.js';
 import { FAMILIES, webhooksOf, type FamilyName } from '../index.js';
 import { keepFlowSchema } from './flow-schema.js';
-import { liveObjects } from './objects.js';
 import type { LiveContext, LivePart } from './part.js';
 
 /** A real cluster, watched only as far as the families in use need. */
@@ -15,7 +14,11 @@ export class LiveCluster implements ClusterView {
     private readonly context: LiveContext,
     settings: RuleSettings,
   ) {
-    this.objects = liveObjects(context.client);
+    const { client } = context;
+    this.objects = {
+      list: (type, { signal }) => client.list(type, {}, { signal }),
+      get: (type, name, { signal }) => client.get(type, name, undefined, { signal }),
+    };
     for (const { state } of FAMILIES) if (state) this.parts.set(state, state.live(context, settings));
   }
 

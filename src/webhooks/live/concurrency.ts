@@ -1,5 +1,8 @@
 // Helpers that keep a burst of reviews from becoming a burst of API calls.
 
+/** The options of an API call that several reviews share. No one review may abort it, so it has a timeout. */
+export const SHARED_CALL = { timeoutMs: 4000 };
+
 /**
  * Runs one read at a time for each key. Callers that ask while it runs share the next one, so that no caller
  * gets a result that is older than its call.
@@ -10,7 +13,7 @@ export class SharedReads<T> {
 
   constructor(private readonly load: (key: string) => Promise<T>) {}
 
-  read(key: string): Promise<T> {
+  read(key = ''): Promise<T> {
     const shared = this.next.get(key);
     if (shared) return shared;
     const running = this.running.get(key);
@@ -64,11 +67,11 @@ export function limitConcurrency(
   };
 }
 
-/** Waits for a read that other reviews share, but no longer than this review may. `read` must not reject. */
-export function untilDoneOrAborted(read: () => Promise<void>, signal: AbortSignal): Promise<void> {
+/** Waits for a read that other reviews share, but no longer than this review may. The read must not reject. */
+export function untilDoneOrAborted(reads: SharedReads<void>, signal: AbortSignal): Promise<void> {
   return new Promise((resolve) => {
     if (signal.aborted) return resolve();
     signal.addEventListener('abort', () => resolve());
-    void read().then(resolve);
+    void reads.read().then(resolve);
   });
 }

@@ -13,10 +13,7 @@ function defaulted(namespace: NamespaceObject): NamespaceObject {
   const { name, labels } = namespace.metadata;
   return {
     ...namespace,
-    metadata: {
-      ...namespace.metadata,
-      labels: { ...labels, 'kubernetes.io/metadata.name': name },
-    },
+    metadata: { ...namespace.metadata, labels: { ...labels, 'kubernetes.io/metadata.name': name } },
     status: { ...namespace.status, phase: namespace.status?.phase || 'Active' },
   };
 }
@@ -33,15 +30,16 @@ export class OfflineObjects implements ObjectReader {
     this.byType.set(key, objects.set(objectKey(object.metadata.name, object.metadata.namespace), object));
   }
 
-  list(type: ResourceType, namespace?: string): Promise<KubeObject[]> {
-    return Promise.resolve(
-      this.all(type, namespace).sort((a, b) => (a.metadata.name < b.metadata.name ? -1 : 1)),
-    );
+  list(type: ResourceType): Promise<KubeObject[]> {
+    return Promise.resolve(this.all(type).sort((a, b) => (a.metadata.name < b.metadata.name ? -1 : 1)));
   }
 
-  get(type: ResourceType, name: string, namespace?: string): Promise<KubeObject | undefined> {
-    if (type === NAMESPACE) return Promise.resolve(this.namespace(name));
-    return Promise.resolve(this.ofType(type)?.get(objectKey(name, namespace)));
+  get(type: ResourceType, name: string): Promise<KubeObject | undefined> {
+    return Promise.resolve(type === NAMESPACE ? this.namespace(name) : this.find(type, name));
+  }
+
+  find(type: ResourceType, name: string, namespace?: string): KubeObject | undefined {
+    return this.ofType(type)?.get(objectKey(name, namespace));
   }
 
   /** Like `list`, but synchronous and in no particular order. */
@@ -52,7 +50,7 @@ export class OfflineObjects implements ObjectReader {
 
   /** If no file defines a namespace, it is assumed to exist and to belong to no workspace. */
   namespace(name: string): KubeObject {
-    const given = this.byType.get(NAMESPACE_KEY)?.get(objectKey(name));
+    const given = this.find(NAMESPACE, name);
     return given ?? defaulted({ apiVersion: 'v1', kind: NAMESPACE.kind, metadata: { name } });
   }
 

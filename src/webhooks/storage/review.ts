@@ -8,7 +8,7 @@ import { messageOf } from '../../output/errors.js';
 import type { KubeObject } from '../../k8s/resource.js';
 import type { Abortable, ObjectReader } from '../cluster-view.js';
 import { ACCESSOR } from './resources.js';
-import { selectorSchema, selects, type SelectorSubject } from './selector.js';
+import { selectorSchema, selects } from './selector.js';
 
 const WORKSPACE_LABEL = 'kubesphere.io/workspace';
 
@@ -25,6 +25,7 @@ interface Pvc {
 }
 
 type AccessorRules = z.output<typeof rulesSchema>;
+type Namespace = KubeObject & { status?: { phase?: string } };
 type Accessor = KubeObject & { spec?: { storageClassName?: unknown } };
 
 export function reviewVolumeClaim(
@@ -43,54 +44,36 @@ export function reviewVolumeClaim(
 }
 
 async function checkAccess(pvc: Pvc, objects: ObjectReader, request: Abortable): Promise<Verdict> {
-  const accessors = await rulesFor(pvc.storageClass, objects, request);
+  const stored: Accessor[] = await objects.list(ACCESSOR, request);
+  const accessors = stored
+    .filter(({ spec }) => (spec?.storageClassName ?? '') === pvc.storageClass)
+    .map(rulesOf);
   if (!accessors.length) return ADMIT;
-  const namespace = await readNamespace(pvc.namespace, objects, request);
+  const namespace = await objects.get(NAMESPACE, pvc.namespace, request);
+  if (!namespace) return deny(400, `namespaces "${pvc.namespace}" not found`);
   const place = accessors.map((rules) => excludedPlace(rules, namespace)).find(Boolean);
   if (!place) return ADMIT;
-  // The original's text, with its final space.
+  // This is the original's text, including the space at its end.
   const refused = `CREATE persistentVolumeClaim ${pvc.name} in the ${place} `;
   return deny(400, `The storageClass: ${pvc.storageClass} does not allowed ${refused}`);
 }
 
-async function rulesFor(
-  storageClass: string,
-  objects: ObjectReader,
-  request: Abortable,
-): Promise<AccessorRules[]> {
-  const accessors: Accessor[] = await objects.list(ACCESSOR, undefined, request);
-  return accessors
-    .filter(({ spec }) => (spec?.storageClassName ?? '') === storageClass)
-    .map(({ metadata, spec }) => {
-      try {
-        return decode(rulesSchema, spec ?? {}, 'spec');
-      } catch (error) {
-        throw new Error(`Accessor ${metadata.name} cannot be read: ${messageOf(error)}`, { cause: error });
-      }
-    });
+function rulesOf({ metadata, spec }: Accessor): AccessorRules {
+  try {
+    return decode(rulesSchema, spec ?? {}, 'spec');
+  } catch (error) {
+    throw new Error(`Accessor ${metadata.name} cannot be read: ${messageOf(error)}`, { cause: error });
+  }
 }
 
-async function readNamespace(
-  name: string,
-  objects: ObjectReader,
-  request: Abortable,
-): Promise<SelectorSubject> {
-  const namespace: (KubeObject & { status?: { phase?: string } }) | undefined = await objects.get(
-    NAMESPACE,
-    name,
-    undefined,
-    request,
-  );
-  if (!namespace) throw new Error(`namespaces "${name}" not found`);
-  const labels = new Map(Object.entries(namespace.metadata.labels ?? {}));
-  return { name, phase: namespace.status?.phase ?? '', labels };
-}
-
-function excludedPlace(rules: AccessorRules, namespace: SelectorSubject): string | undefined {
+/** Names the namespace or its workspace, if the Accessor keeps the storage class from it. */
+function excludedPlace(rules: AccessorRules, { metadata, status }: Namespace): string | undefined {
+  const labels = new Map(Object.entries(metadata.labels ?? {}));
+  const namespace = { name: metadata.name, phase: status?.phase ?? '', labels };
   if (!selects(rules.namespaceSelector, namespace)) return `namespace: ${namespace.name}`;
-  const name = namespace.labels.get(WORKSPACE_LABEL);
+  const name = labels.get(WORKSPACE_LABEL);
   if (name === undefined) return undefined;
   // The namespace's labels stand for the workspace's, as in the original: existing Accessors may rely on it.
-  const workspace = { name, phase: undefined, labels: namespace.labels };
+  const workspace = { name, phase: undefined, labels };
   return selects(rules.workspaceSelector, workspace) ? undefined : `workspace: ${name}`;
 }

@@ -11,7 +11,7 @@ export const selectorSchema = struct({
 type AccessorSelector = z.output<typeof selectorSchema>;
 
 /** A namespace or a workspace, as a selector sees it. */
-export interface SelectorSubject {
+interface SelectorSubject {
   readonly name: string;
   /** Undefined for a workspace, which passes every `Status` expression. */
   readonly phase: string | undefined;

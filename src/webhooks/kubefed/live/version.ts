@@ -40,7 +40,7 @@ export class LiveKubeFedVersion implements KubeFedVersionState, LivePart {
     // During an outage, reviews go on with the last known version and do not wait.
     if (!this.active || this.pinned || this.failure !== undefined) return undefined;
     if (performance.now() - this.checkedAt < maxAgeMs) return undefined;
-    return untilDoneOrAborted(() => this.checks.read(''), request.signal);
+    return untilDoneOrAborted(this.checks, request.signal);
   }
 
   /** The namespaces are sorted, so that every replica follows the same installation. */
@@ -74,7 +74,7 @@ export class LiveKubeFedVersion implements KubeFedVersionState, LivePart {
 
   private async poll(signal: AbortSignal): Promise<void> {
     if (signal.aborted) return;
-    await this.checks.read('');
+    await this.checks.read();
     const delay = this.detected ? this.pollMs : Math.min(this.pollMs, FIRST_ANSWER_RETRY_MS);
     setTimeout(() => void this.poll(signal), delay).unref();
   }
@@ -99,12 +99,8 @@ export class LiveKubeFedVersion implements KubeFedVersionState, LivePart {
 
   private adopt(detected: DetectedVersion): void {
     const { version, reason } = detected;
-    if (reason !== this.detected?.reason) {
-      this.context.log.info(
-        { kubefedVersion: version },
-        `using the rules of KubeFed ${version}, since ${reason}`,
-      );
-    }
+    const message = `using the rules of KubeFed ${version}, since ${reason}`;
+    if (reason !== this.detected?.reason) this.context.log.info({ kubefedVersion: version }, message);
     this.detected = detected;
   }
 }

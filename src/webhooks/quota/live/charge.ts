@@ -5,7 +5,7 @@ import type { KubeObject } from '../../../k8s/resource.js';
 import { ApiError, hasStatus } from '../../../kube-client/api-error.js';
 import type { KubeClient } from '../../../kube-client/client.js';
 import { messageOf } from '../../../output/errors.js';
-import { SHARED_CALL } from '../../live/objects.js';
+import { SHARED_CALL } from '../../live/concurrency.js';
 import { sumOf, type Amounts } from '../amounts.js';
 import { assess, workspaceCharges } from '../assess.js';
 import type { PodDemand } from '../pod.js';
@@ -84,7 +84,7 @@ function planCharges(stored: readonly KubeObject[], jobs: readonly ChargeJob[]):
       if (object) charged.set(quota.name, withCharge(object, pod.namespace, usage));
     }
   }
-  // The fullest goes first: if another replica has taken its room, the others are not yet charged in vain.
+  // The fullest quota is written first. If another replica has taken its room, no other is charged yet.
   const writes = [...charged.values()].filter((object) => !stored.includes(object));
   return writes.sort((a, b) => fullness(b) - fullness(a));
 }
@@ -143,15 +143,14 @@ export class BatchCharge {
         await this.client.update(WORKSPACE_QUOTA, quota, { ...SHARED_CALL, subresource: 'status' });
         return void this.unwritten.delete(name);
       } catch (error) {
-        if (!isRefusal(error)) {
-          lostAnswer = messageOf(error);
-          await this.backOff(error);
-        } else if (lostAnswer === undefined) throw error;
-        // We cannot tell whose write won. Admitting might overrun the quota, and retrying might charge twice.
-        else
-          this.answer(
-            deny(500, `the charge to quota ${name} was not confirmed, please retry: ${lostAnswer}`),
-          );
+        if (isRefusal(error)) {
+          if (lostAnswer === undefined) throw error;
+          // We cannot tell whose write won. Admitting might overrun the quota, and retrying might charge twice.
+          const message = `the charge to quota ${name} was not confirmed, please retry: ${lostAnswer}`;
+          return this.answer(deny(500, message));
+        }
+        lostAnswer = messageOf(error);
+        await this.backOff(error);
       }
     }
   }

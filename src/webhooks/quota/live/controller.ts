@@ -4,8 +4,7 @@ import type { KubeObject } from '../../../k8s/resource.js';
 import { hasStatus } from '../../../kube-client/api-error.js';
 import { messageOf } from '../../../output/errors.js';
 import { ThrottledLog } from '../../../output/throttled-log.js';
-import { SharedReads, untilDoneOrAborted } from '../../live/concurrency.js';
-import { SHARED_CALL } from '../../live/objects.js';
+import { SHARED_CALL, SharedReads, untilDoneOrAborted } from '../../live/concurrency.js';
 import type { LiveContext } from '../../live/part.js';
 import { KS_CONTROLLER_MANAGER } from '../../original-servers.js';
 
@@ -27,10 +26,10 @@ export class QuotaController {
     this.log = new ThrottledLog(context.log, Infinity);
   }
 
-  /** Turns a denial into a warning if the controller is down. Without time for a read, the last one counts. */
+  /** Turns a denial into a warning if the controller is down. If time runs out, the last reading decides. */
   async waiveIfDown(verdict: Verdict, signal: AbortSignal): Promise<Verdict> {
     if (verdict.allowed) return verdict;
-    await untilDoneOrAborted(() => this.reads.read(''), signal);
+    await untilDoneOrAborted(this.reads, signal);
     if (!this.isDown) return verdict;
     return admitWithWarning(
       `workspace quota is not enforced while ${NAME} has no available replica: ${verdict.message}`,
@@ -47,11 +46,8 @@ export class QuotaController {
         this.log.warn('down', {}, `${NAME} has no available replica, so workspace quotas are not enforced`);
     } catch (error) {
       if (hasStatus(error, 403)) this.isDown = false;
-      this.log.warn(
-        'unknown',
-        { cause: messageOf(error) },
-        `cannot tell whether ${NAME} is recounting quota usage`,
-      );
+      const cause = messageOf(error);
+      this.log.warn('unknown', { cause }, `cannot tell whether ${NAME} is recounting quota usage`);
     }
   }
 }

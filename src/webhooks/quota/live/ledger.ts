@@ -2,9 +2,8 @@ import { ADMIT, deny, type Verdict } from '../../../admission/verdict.js';
 import { NAMESPACE, NATIVE_QUOTA } from '../../../k8s/builtin-resources.js';
 import type { CacheStatus } from '../../../kube-client/informer.js';
 import { messageOf } from '../../../output/errors.js';
-import type { Abortable, ObjectReader } from '../../cluster-view.js';
-import { SharedReads } from '../../live/concurrency.js';
-import { liveObjects } from '../../live/objects.js';
+import type { Abortable } from '../../cluster-view.js';
+import { SHARED_CALL, SharedReads } from '../../live/concurrency.js';
 import type { LiveContext, LivePart } from '../../live/part.js';
 import { KS_CONTROLLER_MANAGER } from '../../original-servers.js';
 import { assess, workspaceCharges, type Assessment } from '../assess.js';
@@ -31,20 +30,21 @@ function isChargeable(assessment: Assessment): boolean {
 export class LiveQuotas implements QuotaLedger, LivePart {
   private cached: QuotaCaches | undefined;
   private waiting = 0;
-  private readonly objects: ObjectReader;
   private readonly controller: QuotaController;
   private readonly batches = new Batches<ChargeJob>((quotaNames, jobs) =>
     new BatchCharge(this.context.client, quotaNames, jobs).run(),
   );
 
-  private readonly quotaByName = new SharedReads((name) => this.objects.get(WORKSPACE_QUOTA, name));
+  private readonly quotaByName = new SharedReads((name) =>
+    this.context.client.get(WORKSPACE_QUOTA, name, undefined, SHARED_CALL),
+  );
   private readonly allQuotas = new SharedReads(async () =>
-    (await this.objects.list(WORKSPACE_QUOTA)).map(readWorkspaceQuota),
+    (await this.context.client.list(WORKSPACE_QUOTA, {}, SHARED_CALL)).map(readWorkspaceQuota),
   );
   private readonly namespaces = new SharedReads(async (name) => {
     const [namespace, native] = await Promise.all([
-      this.objects.get(NAMESPACE, name),
-      this.objects.list(NATIVE_QUOTA, name),
+      this.context.client.get(NAMESPACE, name, undefined, SHARED_CALL),
+      this.context.client.list(NATIVE_QUOTA, { namespace: name }, SHARED_CALL),
     ]);
     if (!namespace) throw new Error(`namespaces "${name}" not found`);
     return { labels: namespace.metadata.labels ?? {}, native: native.map(readNativeQuota) };
@@ -54,7 +54,6 @@ export class LiveQuotas implements QuotaLedger, LivePart {
     private readonly context: LiveContext,
     private readonly maxWaiting = MAX_WAITING,
   ) {
-    this.objects = liveObjects(context.client);
     this.controller = new QuotaController(context);
   }
 
@@ -106,15 +105,12 @@ export class LiveQuotas implements QuotaLedger, LivePart {
     const named =
       cached && (await Promise.all(cached.selecting(labels).map(({ name }) => this.quotaByName.read(name))));
     const quotas =
-      named?.flatMap((object) => (object ? readWorkspaceQuota(object) : [])) ??
-      (await this.allQuotas.read(''));
+      named?.flatMap((object) => (object ? readWorkspaceQuota(object) : [])) ?? (await this.allQuotas.read());
     return { labels, native, workspace: quotas.filter((quota) => selects(quota, labels)) };
   }
 
   private enqueue(job: ChargeJob): void {
-    this.batches.add(
-      job.coverage.workspace.map(({ name }) => name),
-      job,
-    );
+    const quotaNames = job.coverage.workspace.map(({ name }) => name);
+    this.batches.add(quotaNames, job);
   }
 }
