@@ -50,9 +50,9 @@ export interface WebhookDefinition {
   readonly type: WebhookType;
   readonly path: string;
   /** The paths at which older releases of the original served it. */
-  readonly legacyPaths: readonly string[];
+  readonly legacyPaths?: readonly string[];
   readonly resource: ResourceType;
-  readonly subresources: readonly string[];
+  readonly subresources?: readonly string[];
   readonly operations: readonly string[];
   /** How the original's chart registers it. */
   readonly shipped: {
@@ -62,6 +62,7 @@ export interface WebhookDefinition {
     readonly failurePolicy: 'Fail' | 'Ignore';
     readonly timeoutSeconds: number;
   };
+  /** Whether we register it even in a cluster that has no original of it. */
   readonly registeredWithoutOriginal: boolean;
   readonly sideEffects: 'None' | 'NoneOnDryRun';
   readonly review: Review;
@@ -85,6 +86,8 @@ export interface ConversionDefinition {
 export type FamilyName = string;
 
 export interface Webhook extends WebhookDefinition {
+  readonly legacyPaths: readonly string[];
+  readonly subresources: readonly string[];
   readonly family: FamilyName;
 }
 

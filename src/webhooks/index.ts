@@ -34,7 +34,7 @@ export const FIRST_RELEASE_FAMILIES: readonly FamilyName[] = [
 ];
 
 export const WEBHOOKS: readonly Webhook[] = FAMILIES.flatMap(({ name, webhooks }) =>
-  webhooks.map((webhook) => ({ ...webhook, family: name })),
+  webhooks.map((webhook) => ({ legacyPaths: [], subresources: [], ...webhook, family: name })),
 );
 
 export const CONVERSIONS: readonly Conversion[] = FAMILIES.flatMap(({ name, conversions = [] }) =>

@@ -10,9 +10,7 @@ export const ippools: Family = {
       id: 'ip-pool',
       type: 'validating',
       path: '/validate-network-kubesphere-io-v1alpha1',
-      legacyPaths: [],
       resource: IP_POOL,
-      subresources: [],
       operations: ['CREATE', 'UPDATE', 'DELETE'],
       shipped: {
         ...FAIL_AFTER_30S,

@@ -28,14 +28,10 @@ export type ConfigSpec = z.output<typeof newestSpec>;
 export type Gate = z.output<typeof gate>;
 
 const schemaOf = perVersion((rules): z.ZodType<{ spec?: ConfigSpec | null }> => {
-  const timed = rules.cacheSyncTimeout
-    ? newestSpec
-    : newestSpec.extend({ controllerDuration: struct(delays) });
-  const spec = rules.concurrency
-    ? timed
-    : z
-        .object({ ...timed.shape, syncController: struct({ adoptResources: text }) })
-        .omit({ statusController: true });
+  let spec: z.ZodObject = newestSpec;
+  if (!rules.cacheSyncTimeout) spec = spec.extend({ controllerDuration: struct(delays) });
+  if (!rules.concurrency)
+    spec = spec.extend({ syncController: struct({ adoptResources: text }) }).omit({ statusController: true });
   return z.object({ spec: spec.nullish() });
 });
 

@@ -27,10 +27,8 @@ function validatingByVersion(
     const used = version.current;
     const verdict = validate(request, used);
     const refreshed = verdict.allowed ? undefined : version.refresh?.(request, 0);
-    return (
-      refreshed?.then(() => (version.current === used ? verdict : validate(request, version.current))) ??
-      verdict
-    );
+    if (!refreshed) return verdict;
+    return refreshed.then(() => (version.current === used ? verdict : validate(request, version.current)));
   };
 }
 
@@ -46,6 +44,7 @@ const defaultingByVersion: Review = (request, cluster) => {
 
 const CHART = { server: KUBEFED_WEBHOOK, failurePolicy: 'Fail', timeoutSeconds: 10 } as const;
 const VALIDATIONS = { ...CHART, configuration: 'validations.core.kubefed.io' } as const;
+const MUTATION = { ...CHART, configuration: 'mutation.core.kubefed.io' } as const;
 const COMMON = { registeredWithoutOriginal: true, sideEffects: 'None' } as const;
 const VALIDATING = { ...COMMON, type: 'validating', operations: ['CREATE', 'UPDATE'] } as const;
 
@@ -86,7 +85,6 @@ export const kubefed: Family = {
       path: '/validate-kubefedconfig',
       legacyPaths: ['/apis/validation.core.kubefed.io/v1beta1/kubefedconfigs'],
       resource: KUBEFED_CONFIG,
-      subresources: [],
       shipped: { ...VALIDATIONS, entry: 'kubefedconfigs.core.kubefed.io' },
       review: validatingByVersion(reviewKubeFedConfig),
     },
@@ -97,13 +95,8 @@ export const kubefed: Family = {
       path: '/default-kubefedconfig',
       legacyPaths: ['/apis/mutation.core.kubefed.io/v1beta1/kubefedconfigs'],
       resource: KUBEFED_CONFIG,
-      subresources: [],
       operations: ['CREATE'],
-      shipped: {
-        ...CHART,
-        configuration: 'mutation.core.kubefed.io',
-        entry: 'kubefedconfigs.core.kubefed.io',
-      },
+      shipped: { ...MUTATION, entry: 'kubefedconfigs.core.kubefed.io' },
       review: defaultingByVersion,
     },
   ],

@@ -5,7 +5,7 @@ import { parseKubeFedVersion, type KubeFedVersion } from './versions.js';
 
 const CHART_CONTAINER = 'admission-webhook';
 
-export interface KubeFedDeployment extends KubeObject {
+interface KubeFedDeployment extends KubeObject {
   spec?: { template?: { spec?: { containers?: { name: string; image?: string }[] } } };
 }
 
@@ -13,7 +13,7 @@ interface CrdSchema {
   properties?: Record<string, CrdSchema | undefined>;
 }
 
-export interface ConfigCrd extends KubeObject {
+interface ConfigCrd extends KubeObject {
   spec?: { versions?: { name: string; schema?: { openAPIV3Schema?: CrdSchema } }[] };
 }
 

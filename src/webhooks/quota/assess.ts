@@ -6,7 +6,7 @@ import type { Quota } from './quota.js';
 import { scopeHolds } from './scopes.js';
 
 /** What a Pod adds to one quota. */
-export interface Charge {
+interface Charge {
   readonly quota: Quota;
   readonly usage: Amounts;
 }
@@ -15,14 +15,6 @@ export interface Charge {
 export type Assessment = Denied | { readonly allowed: true; readonly charges: readonly Charge[] };
 
 const byName = (a: Quota, b: Quota): number => Number(a.name > b.name) - Number(a.name < b.name);
-
-function firstOf<T>(items: readonly T[], problemOf: (item: T) => string | undefined): string | undefined {
-  for (const item of items) {
-    const problem = problemOf(item);
-    if (problem) return problem;
-  }
-  return undefined;
-}
 
 function unknownProblem(pod: PodDemand, { name, hard, used }: Quota): string | undefined {
   const missing = pod.unstated.filter((resource) => hard.has(resource));
@@ -34,9 +26,8 @@ function unknownProblem(pod: PodDemand, { name, hard, used }: Quota): string | u
 
 function negativeProblem({ usage }: PodDemand): string | undefined {
   const negative = [...usage].filter(([, { nanos }]) => nanos < 0n).map(([name]) => name);
-  return negative.length
-    ? `quota usage is negative for resource(s): ${negative.sort().join(',')}`
-    : undefined;
+  if (!negative.length) return undefined;
+  return `quota usage is negative for resource(s): ${negative.sort().join(',')}`;
 }
 
 function exceededProblem({ quota: { name, hard, used }, usage }: Charge): string | undefined {
@@ -62,16 +53,16 @@ function chargeTo(quota: Quota, { usage }: PodDemand): Charge {
 export function assess(pod: PodDemand, covering: readonly Quota[]): Assessment {
   if (!covering.length) return { allowed: true, charges: [] };
   const quotas = covering.toSorted(byName);
-  const broken = firstOf(quotas, (quota) => quota.problem);
+  const broken = quotas.find(({ problem }) => problem)?.problem;
   if (broken) return deny(500, broken);
 
   const charges = quotas
     .filter(({ hard, scopes }) => hard.size > 0 && scopes.every((scope) => scopeHolds(scope, pod)))
     .map((quota) => chargeTo(quota, pod));
   const problem =
-    firstOf(charges, ({ quota }) => unknownProblem(pod, quota)) ??
+    charges.map(({ quota }) => unknownProblem(pod, quota)).find(Boolean) ??
     negativeProblem(pod) ??
-    firstOf(charges, exceededProblem);
+    charges.map(exceededProblem).find(Boolean);
   if (problem) return deny(403, `pods "${pod.name}" is forbidden: ${problem}`);
   return {
     allowed: true,

@@ -7,7 +7,7 @@ import { OfflineQuotas } from './offline.js';
 import { WORKSPACE_QUOTA } from './resources.js';
 import { reviewPod, type QuotaLedger } from './review.js';
 
-export const QUOTA_LEDGER: FamilyState<QuotaLedger> = {
+const QUOTA_LEDGER: FamilyState<QuotaLedger> = {
   live: (context) => new LiveQuotas(context),
   offline: (objects) => new OfflineQuotas(objects),
 };
@@ -19,9 +19,7 @@ export const quota: Family = {
       id: 'workspace-quota',
       type: 'validating',
       path: '/validate-quota-kubesphere-io-v1alpha2',
-      legacyPaths: [],
       resource: POD,
-      subresources: [],
       operations: ['CREATE'],
       shipped: {
         ...IGNORE_AFTER_10S,

@@ -44,18 +44,9 @@ function priorityClassHolds({ operator, values }: QuotaScope, priorityClass: str
 }
 
 export function scopeHolds(scope: QuotaScope, pod: PodDemand): boolean {
-  switch (scope.name) {
-    case 'Terminating':
-      return pod.terminating;
-    case 'NotTerminating':
-      return !pod.terminating;
-    case 'BestEffort':
-      return pod.bestEffort;
-    case 'NotBestEffort':
-      return !pod.bestEffort;
-    case 'PriorityClass':
-      return priorityClassHolds(scope, pod.priorityClass);
-    default:
-      return false;
-  }
+  if (scope.name === 'Terminating') return pod.terminating;
+  if (scope.name === 'NotTerminating') return !pod.terminating;
+  if (scope.name === 'BestEffort') return pod.bestEffort;
+  if (scope.name === 'NotBestEffort') return !pod.bestEffort;
+  return scope.name === 'PriorityClass' && priorityClassHolds(scope, pod.priorityClass);
 }

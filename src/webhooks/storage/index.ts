@@ -11,9 +11,7 @@ export const storage: Family = {
       id: 'storage-accessor',
       type: 'validating',
       path: '/persistentvolumeclaims',
-      legacyPaths: [],
       resource: VOLUME_CLAIM,
-      subresources: [],
       operations: ['CREATE', 'UPDATE', 'DELETE'],
       shipped: {
         ...IGNORE_AFTER_10S,

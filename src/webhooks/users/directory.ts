@@ -32,6 +32,6 @@ export interface UserDirectory {
   readonly match: EmailMatch;
   /** Whether another user is known to have the address. It may be out of date, so it is only for warnings. */
   isShared(user: string, address: string, match: EmailMatch): boolean;
-  /** Once a write that is no dry run is told "free", no other User is, for as long as it may be stored. */
+  /** After it answers "free" to a real write, no other User gets that answer while the write may be stored. */
   reserve(write: AddressWrite, request: Abortable): Availability | Promise<Availability>;
 }

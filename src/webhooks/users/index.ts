@@ -21,7 +21,6 @@ export const users: Family = {
       path: '/validate-email-iam-kubesphere-io-v1alpha2',
       legacyPaths: ['/validate-email-iam-kubesphere-io-v1alpha2-user'],
       resource: USER,
-      subresources: [],
       operations: ['CREATE', 'UPDATE'],
       shipped: {
         ...FAIL_AFTER_30S,

@@ -16,7 +16,7 @@ const userSchema = z.object({
 
 const storedSchema = z.object({ metadata: z.object({ uid: z.string(), resourceVersion: z.string() }) });
 
-// A warning is cut at 255 characters, so the address comes last. None names the other user.
+// A warning is cut at 255 characters, so the address comes last. It must not reveal the other user's name.
 function admitAndWarnIfShared(user: string, address: string, users: UserDirectory): Verdict {
   if (!users.isShared(user, address, 'mailbox')) return ADMIT;
   return users.isShared(user, address, 'exact')

@@ -2,13 +2,7 @@ import { CRD, DEPLOYMENT } from '../../../k8s/builtin-resources.js';
 import { qualifiedName } from '../../../k8s/resource.js';
 import { hasStatus } from '../../../kube-client/api-error.js';
 import type { KubeClient } from '../../../kube-client/client.js';
-import {
-  clueFromCrd,
-  clueFromDeployment,
-  type VersionClue,
-  type ConfigCrd,
-  type KubeFedDeployment,
-} from '../version-clues.js';
+import { clueFromCrd, clueFromDeployment, type VersionClue } from '../version-clues.js';
 import { DEFAULT_KUBEFED_VERSION } from '../versions.js';
 import { KUBEFED_WEBHOOK } from '../../original-servers.js';
 import { KUBEFED_CONFIG } from '../resources.js';
@@ -18,48 +12,44 @@ export interface DetectedVersion extends VersionClue {
   readonly source?: string;
 }
 
-interface VersionSource {
-  readonly id: string;
-  read(): Promise<VersionClue | undefined>;
-}
-
-export interface VersionSearch {
+interface VersionSearch {
   readonly namespaces: readonly string[];
   readonly previous: DetectedVersion | undefined;
   readonly signal: AbortSignal;
 }
 
-/** The most reliable source comes first. */
-function sourcesOf(client: KubeClient, { namespaces, signal }: VersionSearch): VersionSource[] {
-  const deployments = namespaces.map((namespace) => ({
-    id: `Deployment ${namespace}/${KUBEFED_WEBHOOK.name}`,
-    read: () =>
-      client
-        .get<KubeFedDeployment>(DEPLOYMENT, KUBEFED_WEBHOOK.name, namespace, { signal })
-        .then((deployment) => deployment && clueFromDeployment(deployment)),
-  }));
-  const crd = {
-    id: 'the KubeFedConfig CRD',
-    read: () =>
-      client
-        .get<ConfigCrd>(CRD, qualifiedName(KUBEFED_CONFIG), undefined, { signal })
-        .then((found) => found && clueFromCrd(found)),
-  };
-  return [...deployments, crd];
-}
+const CONFIG_CRD = {
+  source: 'the KubeFedConfig CRD',
+  type: CRD,
+  name: qualifiedName(KUBEFED_CONFIG),
+  namespace: undefined,
+  clueFrom: clueFromCrd,
+};
 
-/** Asks each source in turn. Throws on any failure but a 403, since a later source could give a wrong version. */
+/**
+ * Reads KubeFed's Deployment in each namespace, and then the CRD, which tells less. It throws on any failure
+ * but a 403, since a later source could give a wrong version.
+ */
 export async function detectKubeFed(client: KubeClient, search: VersionSearch): Promise<DetectedVersion> {
+  const { namespaces, previous, signal } = search;
+  const deployments = namespaces.map((namespace) => ({
+    source: `Deployment ${namespace}/${KUBEFED_WEBHOOK.name}`,
+    type: DEPLOYMENT,
+    name: KUBEFED_WEBHOOK.name,
+    namespace,
+    clueFrom: clueFromDeployment,
+  }));
   const forbidden: string[] = [];
-  for (const source of sourcesOf(client, search)) {
+  for (const { source, type, name, namespace, clueFrom } of [...deployments, CONFIG_CRD]) {
     try {
-      const clue = await source.read();
-      if (clue) return { ...clue, source: source.id };
+      const object = await client.get(type, name, namespace, { signal });
+      const clue = object && clueFrom(object);
+      if (clue) return { ...clue, source };
     } catch (error) {
       if (!hasStatus(error, 403)) throw error;
       // An API server that has just started refuses everyone until it has read its RBAC rules.
-      if (search.previous?.source === source.id) return search.previous;
-      forbidden.push(source.id);
+      if (previous?.source === source) return previous;
+      forbidden.push(source);
     }
   }
   const cause = forbidden.length

@@ -4,7 +4,7 @@ import { AddressIndex, addressOf } from '../address.js';
 import { LeaseStore, type LeaseStoreOptions, type SeenLease, type SettledLease } from './lease-store.js';
 import { digestOf, leaseNameOf, type EmailLease, type Hold } from './lease.js';
 
-/** It leaves time for a second try, on a new connection, within the shortest webhook timeout in use. */
+/** This timeout leaves time for a second try, on a new connection, within the shortest webhook timeout in use. */
 export const CALL_TIMEOUT_MS = 4000;
 
 // Forgetting a uid is safe. It only makes a hold last until it expires.

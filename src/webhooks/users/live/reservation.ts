@@ -30,7 +30,7 @@ const POLL_MS = { first: 10, last: 250 };
 
 const NAME_TAKEN: Availability = { is: 'name-taken' };
 
-export interface ReservationContext {
+interface ReservationContext {
   readonly state: ReplicaState;
   readonly informer: Pick<Informer, 'ageMs' | 'crdMissing' | 'failure' | 'refresh'>;
   readonly match: EmailMatch;
@@ -100,7 +100,7 @@ export class Reservation {
     const { leases } = this.state;
     const name = leaseNameOf(this.write.address);
     const mine = holdFor(this.write);
-    // This is the usual case, and the only API call that it makes.
+    // Usually no Lease exists yet, and creating it is the review's only API call.
     if (!leases.known(name) && (await this.call((call) => leases.write({ name, holds: [mine] }, call))))
       return FREE;
     for (;;) {
