@@ -66,7 +66,7 @@ export async function admit(
   return { verdict: ordered.length ? 'admitted' : 'skipped', warnings, patch };
 }
 
-/** An object in a version that is not the stored one is converted on its way in. Undefined for any other. */
+/** Converts an object to its CRD's storage version. Returns undefined if no conversion webhook is called. */
 export function convertForStorage(
   conversions: readonly Conversion[],
   object: KubeObject,
@@ -79,9 +79,8 @@ export function convertForStorage(
     if (!type) continue;
     try {
       const stored = convert(object as unknown as JsonObject, apiVersionOf(type));
-      const lost = diffLines(object, convert(stored, object.apiVersion ?? '')).filter(
-        (line) => line[0] === '-',
-      );
+      const roundTrip = convert(stored, object.apiVersion ?? '');
+      const lost = diffLines(object, roundTrip).filter((line) => line[0] === '-');
       // Only the paths are shown, since the values may be credentials.
       const paths = lost.map((line) => line.slice(2, line.indexOf(': ')));
       const warnings = paths.map((path) => `${path} is lost in the conversion to ${apiVersionOf(type)}`);

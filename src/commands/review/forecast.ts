@@ -18,7 +18,7 @@ import {
 } from './api-server.js';
 import { addedReplicas, claimTemplatesOf, podTemplateOf, replicasOf } from './workloads.js';
 
-/** For each workload, so that a mistake in `replicas` cannot keep the run busy for hours. */
+/** The most Pods that are judged for one workload, so that a typo in `replicas` cannot cost hours. */
 const MAX_REPLICAS = 5000;
 
 export interface LaterDenial extends Denial {
@@ -51,7 +51,7 @@ function settledQuota(quota: SpecObject): SpecObject {
 export class Forecast {
   private readonly cluster: OfflineCluster;
   private readonly hasQuota: boolean;
-  /** Only a status counts the Pods that already run. */
+  /** Whether a quota has a status, which already counts the Pods that run. */
   private readonly knowsUsage: boolean;
 
   /** `objects` are those that the webhooks for Pods and PVCs read, as they are after the last manifest. */
@@ -67,13 +67,12 @@ export class Forecast {
     this.knowsUsage = quotas.some((quota) => statusOfQuota(quota).used);
   }
 
-  /** For a Pod that was admitted, perhaps only because a quota had no status. */
+  /** Judges an admitted Pod again, since it may have passed only because a quota had no status yet. */
   async ofPod(pod: SpecObject): Promise<LaterDenial[]> {
     const denial = this.hasQuota ? await this.create(POD, pod) : undefined;
     if (!denial) return [];
-    return [
-      { ...denial, warning: `it would be denied once each quota's spec is in force: ${denial.message}` },
-    ];
+    const warning = `it would be denied once each quota's spec is in force: ${denial.message}`;
+    return [{ ...denial, warning }];
   }
 
   /** `running` is the workload as the cluster has it. Its Pods and PVCs exist, and are not judged again. */

@@ -9,7 +9,7 @@ import type { CustomResource } from '../../webhooks/family.js';
 import type { KubeFedVersion } from '../../webhooks/kubefed/versions.js';
 import { shapeOf, type FieldShapes, type ScalarShape, type Shape } from './shapes.js';
 
-export interface FieldMistake {
+interface FieldMistake {
   readonly kind: 'unknown' | 'missing' | 'invalid';
   readonly text: string;
 }
@@ -32,21 +32,14 @@ function isWithin(edits: number, a: string, b: string): boolean {
   if (edits < 0 || Math.abs(a.length - b.length) > edits) return false;
   if (!a || !b) return true;
   if (a[0] === b[0]) return isWithin(edits, a.slice(1), b.slice(1));
-  return [
-    [1, 0],
-    [0, 1],
-    [1, 1],
-  ].some(([i, j]) => isWithin(edits - 1, a.slice(i), b.slice(j)));
+  const [restOfA, restOfB, left] = [a.slice(1), b.slice(1), edits - 1];
+  return isWithin(left, restOfA, b) || isWithin(left, a, restOfB) || isWithin(left, restOfA, restOfB);
 }
 
 const isTypoOf = (typed: string, meant: string): boolean =>
   isWithin(meant.length > 4 ? 2 : 1, typed.toLowerCase(), meant.toLowerCase());
 
-function* unknownAndMissing(
-  fields: FieldShapes,
-  value: object,
-  path: string,
-): Generator<FieldMistake, void, void> {
+function* unknownAndMissing(fields: FieldShapes, value: object, path: string): Generator<FieldMistake> {
   const known = new Map(Object.entries(fields).map(([key, shape]) => [key.replace(/!$/, ''), shape]));
   for (const [key, child] of Object.entries(value)) {
     const shape = known.get(key) ?? known.get('*');
@@ -67,14 +60,12 @@ function* unknownAndMissing(
   }
 }
 
-export function* fieldMistakes(shape: Shape, value: unknown, path = ''): Generator<FieldMistake, void, void> {
+export function* fieldMistakes(shape: Shape, value: unknown, path = ''): Generator<FieldMistake> {
   const invalid = (expected: string): FieldMistake => {
     const takesSomeStrings = shape instanceof Set || shape === 'quantity';
     const given = takesSomeStrings && typeof value === 'string' ? quoted(value) : describeType(value);
-    return {
-      kind: 'invalid',
-      text: `${path} must be ${expected}, not ${given}, so the cluster refuses this`,
-    };
+    const text = `${path} must be ${expected}, not ${given}, so the cluster refuses this`;
+    return { kind: 'invalid', text };
   };
   if (value === null || value === undefined) return;
   if (typeof shape === 'string') {

@@ -40,12 +40,6 @@ export function outcomeOf(manifest: Manifest, review: ObjectReview, isStrict: bo
   const warnings = review.warnings.filter(
     (each) => !isMet || !laterDenials.some(({ warning }) => warning === each),
   );
-  return {
-    ...review,
-    manifest,
-    expected,
-    unmet,
-    warnings,
-    fails: !isMet || (isStrict && warnings.length > 0),
-  };
+  const fails = !isMet || (isStrict && warnings.length > 0);
+  return { ...review, manifest, expected, unmet, warnings, fails };
 }

@@ -5,7 +5,7 @@ import { formatJson, printable } from '../../output/terminal.js';
 import { junitReport, type TestResult } from '../junit.js';
 import type { ReviewOutcome } from './outcome.js';
 
-export interface ReviewRun {
+interface ReviewRun {
   readonly outcomes: readonly ReviewOutcome[];
   readonly skipped: readonly SkippedPath[];
   /** Warnings about the run as a whole. */
@@ -29,7 +29,7 @@ function subjectOf({ object, namespace, operation }: ReviewOutcome): string {
 
 const isAsExpected = ({ expected, unmet }: ReviewOutcome): boolean => Boolean(expected && !unmet);
 
-/** The denial, and then why it was not the expected one. */
+/** Gives the denial, the expectation that was not met, and the hint for a denied object. */
 function errorsOf({ denial, unmet, hint }: ReviewOutcome): string[] {
   return [
     ...(denial ? [`admission webhook "${denial.webhook}" denied the request: ${denial.message}`] : []),
@@ -93,12 +93,11 @@ export function textReport(run: ReviewRun): string {
   return linesToText([...shown.flatMap(linesOf), ...summaryLines(run)]);
 }
 
-/** Only what needs attention, to go beside the YAML. */
+/** Reports only denials and warnings. It goes to standard error when standard output holds the YAML. */
 export function findingsReport(run: ReviewRun): string {
   const shown = run.outcomes.filter(({ denial, unmet, warnings }) => denial ?? unmet ?? warnings.length);
-  return shown.length || run.warnings.length
-    ? linesToText([...shown.flatMap(linesOf), ...summaryLines(run)])
-    : '';
+  if (!shown.length && !run.warnings.length) return '';
+  return linesToText([...shown.flatMap(linesOf), ...summaryLines(run)]);
 }
 
 export function yamlReport({ outcomes }: ReviewRun): string {

@@ -27,9 +27,9 @@ import { kubefedVersionHint } from './kubefed-hint.js';
 import { meantType, metadataMistakes, objectMistakes } from './mistakes.js';
 import { claimTemplatesOf, replicasOf, templateMistakes, WORKLOAD_TYPES } from './workloads.js';
 
-export interface ReviewSettings extends RuleSettings {
+interface ReviewSettings extends RuleSettings {
   readonly webhooks?: readonly FamilyName[];
-  /** For objects that name none. */
+  /** The namespace of objects that name none. */
   readonly namespace?: string;
   /** An update replaces the stored object, and is not merged into it. */
   readonly replace?: boolean;
@@ -56,7 +56,7 @@ const STATUS_DROPPED =
 const keyOf = ({ group, kind }: ResourceType, { metadata }: KubeObject): string =>
   `${group}/${kind}/${metadata.namespace}/${metadata.name}`;
 
-/** Judges writes one after another. Each that is admitted is stored, so that the later ones meet it. */
+/** Judges writes one after another. It stores each admitted object, so later writes are judged against it. */
 export class Reviewer {
   private readonly cluster: OfflineCluster;
   private readonly webhooks: readonly Webhook[];
@@ -64,7 +64,6 @@ export class Reviewer {
   private readonly familyTypes: readonly ResourceType[];
   /** Every object as it was written. In `cluster`, a quota also holds the charges for this run's Pods. */
   private readonly stored = new Map<string, SpecObject>();
-  private readonly storedTypes = new Set<ResourceType>();
   private readonly lastApplied = new Map<string, KubeObject>();
   private readonly runningWorkloads = new Map<string, SpecObject>();
   /** The Pods and workloads that await the forecast, by their key. */
@@ -99,9 +98,10 @@ export class Reviewer {
   async reviewAll(manifests: readonly KubeObject[]): Promise<ObjectReview[]> {
     const reviews: ObjectReview[] = [];
     for (const manifest of manifests) {
-      reviews.push(
-        await (isAdmissionReview(manifest) ? this.replay(decodeRequest(manifest)) : this.apply(manifest)),
-      );
+      const review = isAdmissionReview(manifest)
+        ? this.replay(decodeRequest(manifest))
+        : this.apply(manifest);
+      reviews.push(await review);
     }
     const forecasts = await this.forecast();
     return reviews.map((review) => forecasts.get(review) ?? review);
@@ -111,20 +111,16 @@ export class Reviewer {
     const type = typeOf(manifest, WORKLOAD_TYPES) ?? typeOf(manifest);
     if (type) return this.write(type, manifest);
     const admission = convertForStorage(conversionsOf(this.settings.webhooks ?? FAMILY_NAMES), manifest);
-    const untouched = {
-      namespace: manifest.metadata.namespace,
-      object: withoutEmptyName(manifest),
-      diff: [],
-    };
-    return { ...(admission ?? this.unknownType(manifest)), operation: 'CREATE', ...untouched };
+    const { namespace } = manifest.metadata;
+    const object = withoutEmptyName(manifest);
+    return { ...(admission ?? this.unknownType(manifest)), operation: 'CREATE', namespace, object, diff: [] };
   }
 
   private unknownType(object: KubeObject): Admission {
     const meant = meantType(object, [...this.familyTypes, NAMESPACE, ...WORKLOAD_TYPES]);
     if (!meant) return SKIPPED;
-    const who = this.webhooks.some(({ resource }) => resource === meant)
-      ? 'the webhook judges'
-      : 'review reads';
+    const isJudged = this.webhooks.some(({ resource }) => resource === meant);
+    const who = isJudged ? 'the webhook judges' : 'review reads';
     const warning = `${who} ${apiVersionOf(meant)} ${meant.kind}, not ${object.apiVersion} ${object.kind}`;
     return { ...SKIPPED, warnings: [warning] };
   }
@@ -146,13 +142,8 @@ export class Reviewer {
     const isWritten =
       !admission.denial && !request.dryRun && !request.subResource && isJsonObject(request.object);
     if (type && isWritten) this.store(type, this.placed(type, object));
-    return {
-      ...admission,
-      operation,
-      namespace: namespace || undefined,
-      object,
-      diff: diffLines(subject, object, 'by name'),
-    };
+    const diff = diffLines(subject, object, 'by name');
+    return { ...admission, operation, namespace: namespace || undefined, object, diff };
   }
 
   private async write(type: ResourceType, manifest: KubeObject): Promise<ObjectReview> {
@@ -190,7 +181,7 @@ export class Reviewer {
     const diff = result === shown ? [] : diffLines(shown, result, 'by name');
     const hint =
       admission.denial || mistakes.length
-        ? await kubefedVersionHint(this.webhooks, this.kubefedVersion, placed, request)
+        ? await kubefedVersionHint(this.webhooks, this.kubefedVersion, type, placed, request)
         : undefined;
     const review = { ...admission, operation, namespace, warnings, object: result, diff, hint };
     if (WORKLOAD_TYPES.includes(type) || (type === POD && !old && !admission.denial))
@@ -198,7 +189,7 @@ export class Reviewer {
     return review;
   }
 
-  /** Nothing is said of the kinds of a family that --webhooks leaves out. */
+  /** The kinds of a family that --webhooks leaves out are not checked. */
   private mistakes(type: ResourceType, manifest: KubeObject, result?: KubeObject): string[] {
     if (WORKLOAD_TYPES.includes(type))
       return [...metadataMistakes(manifest), ...templateMistakes(result ?? manifest)];
@@ -207,7 +198,7 @@ export class Reviewer {
     return isChecked ? objectMistakes(type, this.kubefedVersion, manifest, result) : [];
   }
 
-  /** Controllers act after the last manifest, so a workload meets even the quotas that come after it. */
+  /** Controllers act after the last manifest, so even a quota in a later file limits a workload. */
   private async forecast(): Promise<Map<ObjectReview, ObjectReview>> {
     const forecasts = new Map<ObjectReview, ObjectReview>();
     if (!this.upcoming.size) return forecasts;
@@ -233,9 +224,9 @@ export class Reviewer {
 
   /** Warns when the answer for one of these types depends on the labels of a namespace that no file defines. */
   private unknownNamespace(types: readonly ResourceType[], name = ''): string[] {
+    const exists = (type: ResourceType): boolean => this.cluster.objects.all(type).length > 0;
     const labelsMatter =
-      (types.includes(POD) && this.storedTypes.has(WORKSPACE_QUOTA)) ||
-      (types.includes(VOLUME_CLAIM) && this.storedTypes.has(ACCESSOR));
+      (types.includes(POD) && exists(WORKSPACE_QUOTA)) || (types.includes(VOLUME_CLAIM) && exists(ACCESSOR));
     if (!labelsMatter || this.stored.has(keyOf(NAMESPACE, { metadata: { name } }))) return [];
     return [`namespace ${name} is in none of the files, so it counts as belonging to no workspace`];
   }
@@ -258,7 +249,6 @@ export class Reviewer {
 
   private store(type: ResourceType, object: SpecObject): void {
     this.stored.set(keyOf(type, object), object);
-    this.storedTypes.add(type);
     this.cluster.put(object);
   }
 }

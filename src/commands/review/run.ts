@@ -16,7 +16,10 @@ const EMPTY_EXISTING =
   '--existing holds no object, so the cluster counts as empty. A kubectl get that is refused also prints an empty List; use set -o pipefail';
 const NOTHING_REVIEWED = 'every file was skipped, so nothing was reviewed';
 
-/** Else a `helm template` that failed would pass. Pre-commit, though, may rightly name only files that we skip. */
+/**
+ * An input with no objects is an error, or else a `helm template` that failed would pass. Naming only files
+ * that we skip is allowed, because a pre-commit hook does that.
+ */
 async function requireObjects(
   { skipped }: ManifestSet,
   paths: readonly string[],
@@ -47,14 +50,8 @@ export async function runReview(
   flags: ReviewFlags,
   streams: OutputStreams = process,
 ): Promise<ExitCode> {
-  const {
-    filename = [],
-    existing = [],
-    recursive = false,
-    exclude,
-    output,
-    strict: isStrict = false,
-  } = flags;
+  const { filename = [], existing = [], recursive = false, exclude, output } = flags;
+  const isStrict = flags.strict ?? false;
   const allPaths = [...filename, ...paths];
   if (!allPaths.length)
     throw new CannotRunError('name the manifests to review: a file, a folder, or - for standard input');
@@ -65,7 +62,7 @@ export async function runReview(
     existing.map((path) => ({ path })),
     { recursive, refuseSilence: true },
   );
-  const stored = storedSet.manifests;
+  const stored = storedSet.manifests.map(({ object }) => object);
   const sources = [
     ...filename.map((path) => ({ path })),
     ...paths.map((path) => ({ path, mayBeSkipped: true })),
@@ -75,11 +72,7 @@ export async function runReview(
   if (!manifests.length) await requireObjects(input, allPaths, recursive);
   manifests.forEach(checkCapturedReview);
 
-  const reviewer = new Reviewer(
-    stored.map(({ object }) => object),
-    flags,
-  );
-  const reviews = await reviewer.reviewAll(manifests.map(({ object }) => object));
+  const reviews = await new Reviewer(stored, flags).reviewAll(manifests.map(({ object }) => object));
   const outcomes = reviews.map((review, index) => outcomeOf(manifests[index] as Manifest, review, isStrict));
   const warnings = [
     ...(existing.length && !stored.length ? [EMPTY_EXISTING] : []),

@@ -39,7 +39,7 @@ export function replicasOf(workload: SpecObject): number {
     : count(replicas, 1);
 }
 
-/** The Pods that an update adds to those that run. New resources need room for at least one new Pod. */
+/** How many Pods an update adds. If it changes the containers' resources, its rollout adds at least one. */
 export function addedReplicas(workload: SpecObject, running: SpecObject): number {
   const resourcesOf = (each: SpecObject): unknown => {
     const { containers } = fieldsAt(podTemplateOf(each), 'spec');
