@@ -54,7 +54,6 @@ export class Informer<T extends KubeObject = KubeObject> implements CacheStatus 
 
   private currentAsOf = -Infinity;
   private resourceVersion: string | undefined;
-  private started = false;
   private readonly stopping = new AbortController();
   private readonly failureLog: ThrottledLog;
   private step = new AbortController();
@@ -83,9 +82,8 @@ export class Informer<T extends KubeObject = KubeObject> implements CacheStatus 
     return performance.now() - this.currentAsOf;
   }
 
+  /** Call this once. */
   start(): void {
-    if (this.started) return;
-    this.started = true;
     void this.run();
   }
 

@@ -81,23 +81,24 @@ function podSpec(spec: JsonObject): JsonObject {
   return { ...spec, containers: defaulted(spec.containers), initContainers: defaulted(spec.initContainers) };
 }
 
-async function claimSpec(spec: JsonObject, claim: SpecObject, objects: OfflineObjects): Promise<JsonObject> {
+function claimSpec(spec: JsonObject, claim: SpecObject, objects: OfflineObjects): JsonObject {
   if (spec.storageClassName != null || claim.metadata.annotations?.[BETA_CLASS] !== undefined) return spec;
   const createdAt = ({ metadata }: KubeObject): number => Date.parse(metadata.creationTimestamp ?? '') || 0;
-  const [newest] = (await objects.list(STORAGE_CLASS))
+  const [newest] = objects
+    .all(STORAGE_CLASS)
     .filter(({ metadata }) => DEFAULT_CLASS.some((key) => metadata.annotations?.[key] === 'true'))
-    .sort((a, b) => createdAt(b) - createdAt(a));
+    .sort((a, b) => createdAt(b) - createdAt(a) || (a.metadata.name < b.metadata.name ? -1 : 1));
   return newest ? { ...spec, storageClassName: newest.metadata.name } : spec;
 }
 
 /** A container's requests default to its limits, and a PVC's class to the cluster's default. */
-export async function withCreateDefaults(
+export function withCreateDefaults(
   type: ResourceType,
   object: SpecObject,
   objects: OfflineObjects,
-): Promise<SpecObject> {
+): SpecObject {
   if (!isJsonObject(object.spec)) return object;
   if (type === POD) return { ...object, spec: podSpec(object.spec) };
-  if (type === VOLUME_CLAIM) return { ...object, spec: await claimSpec(object.spec, object, objects) };
+  if (type === VOLUME_CLAIM) return { ...object, spec: claimSpec(object.spec, object, objects) };
   return object;
 }

@@ -107,7 +107,7 @@ export class Forecast {
   }
 
   private async create(type: ResourceType, given: SpecObject): Promise<Denial | undefined> {
-    const defaulted = await withCreateDefaults(type, given, this.cluster.objects);
+    const defaulted = withCreateDefaults(type, given, this.cluster.objects);
     const object = type === POD ? this.withLimitRanges(defaulted) : defaulted;
     const request = requestFor(type, { operation: 'CREATE', object });
     return (await admit(this.webhooks, type, request, this.cluster)).denial;

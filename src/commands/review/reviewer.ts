@@ -153,7 +153,7 @@ export class Reviewer {
     const old = this.stored.get(key);
     const operation = old ? 'UPDATE' : 'CREATE';
     const written = !old
-      ? await withCreateDefaults(type, placed, this.cluster.objects)
+      ? withCreateDefaults(type, placed, this.cluster.objects)
       : this.settings.replace
         ? placed
         : applyOver(old, placed, this.lastApplied.get(key) ?? lastAppliedOf(old));

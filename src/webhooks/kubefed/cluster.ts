@@ -8,8 +8,7 @@ import { isBase64 } from '../../go/base64.js';
 import { subdomainFault } from '../../k8s/dns-name.js';
 import { parseServerUrl, parseUrl } from '../../go/go-url.js';
 import { isZeroTime, parseTime } from '../../go/rfc3339.js';
-import { KUBEFED_CLUSTER } from './resources.js';
-import { isWriteOf } from './validation.js';
+import { isWriteOf, KUBEFED_CLUSTER } from './resources.js';
 import { VERSION_RULES, type KubeFedVersion } from './versions.js';
 
 const ENDPOINT_SCHEMES = ['http', 'https'];

@@ -5,8 +5,7 @@ import { struct, text } from '../../k8s/field-types.js';
 import type { AdmissionRequest } from '../../admission/request.js';
 import { NOT_JUDGED, type Verdict } from '../../admission/verdict.js';
 import { formatDuration } from '../../go/duration.js';
-import { KUBEFED_CONFIG } from './resources.js';
-import { isWriteOf, SCOPES, SWITCH } from './validation.js';
+import { isWriteOf, KUBEFED_CONFIG, SCOPES, SWITCH } from './resources.js';
 import { decodeConfigSpec, decodeDuration, type ConfigSpec } from './config-schema.js';
 import { VERSION_RULES, type KubeFedVersion, type VersionRules } from './versions.js';
 

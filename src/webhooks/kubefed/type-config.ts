@@ -6,8 +6,7 @@ import type { AdmissionRequest } from '../../admission/request.js';
 import { NOT_JUDGED, type Verdict } from '../../admission/verdict.js';
 import { labelFault, subdomainFault } from '../../k8s/dns-name.js';
 import { simpleLowerCase } from '../../go/go-string.js';
-import { FEDERATED_TYPE_CONFIG } from './resources.js';
-import { isWriteOf, SCOPES, SWITCH } from './validation.js';
+import { FEDERATED_TYPE_CONFIG, isWriteOf, SCOPES, SWITCH } from './resources.js';
 
 const CONTROLLER_STATES = ['Running', 'NotRunning'];
 
