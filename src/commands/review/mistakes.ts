@@ -39,7 +39,11 @@ function isWithin(edits: number, a: string, b: string): boolean {
 const isTypoOf = (typed: string, meant: string): boolean =>
   isWithin(meant.length > 4 ? 2 : 1, typed.toLowerCase(), meant.toLowerCase());
 
-function* unknownAndMissing(fields: FieldShapes, value: object, path: string): Generator<FieldMistake> {
+function* unknownAndMissing(
+  fields: FieldShapes,
+  value: object,
+  path: string,
+): Generator<FieldMistake, void, void> {
   const known = new Map(Object.entries(fields).map(([key, shape]) => [key.replace(/!$/, ''), shape]));
   for (const [key, child] of Object.entries(value)) {
     const shape = known.get(key) ?? known.get('*');
@@ -60,7 +64,7 @@ function* unknownAndMissing(fields: FieldShapes, value: object, path: string): G
   }
 }
 
-export function* fieldMistakes(shape: Shape, value: unknown, path = ''): Generator<FieldMistake> {
+export function* fieldMistakes(shape: Shape, value: unknown, path = ''): Generator<FieldMistake, void, void> {
   const invalid = (expected: string): FieldMistake => {
     const takesSomeStrings = shape instanceof Set || shape === 'quantity';
     const given = takesSomeStrings && typeof value === 'string' ? quoted(value) : describeType(value);
