@@ -3,6 +3,7 @@ import { mkdir, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { CannotRunError, messageOf } from '../output/errors.js';
 import { printable } from '../output/terminal.js';
+import { groupBy } from './group-by.js';
 
 export interface TestResult {
   readonly suite: string;
@@ -17,19 +18,6 @@ export interface TestResult {
 
 export const withStatus = (results: readonly TestResult[], status: TestResult['status']): TestResult[] =>
   results.filter((result) => result.status === status);
-
-export function groupResults(
-  results: readonly TestResult[],
-  by: 'suite' | 'reason',
-): [string, TestResult[]][] {
-  const groups = new Map<string, TestResult[]>();
-  for (const result of results) {
-    const group = groups.get(result[by] ?? '') ?? [];
-    group.push(result);
-    groups.set(result[by] ?? '', group);
-  }
-  return [...groups];
-}
 
 const ENTITIES: Record<string, string> = { '&': '&amp;', '<': '&lt;', '>': '&gt;', '"': '&quot;' };
 
@@ -61,7 +49,7 @@ function testCase(result: TestResult): string {
 }
 
 export function junitReport(results: readonly TestResult[], command = 'conformance'): string {
-  const suites = groupResults(results, 'suite').flatMap(([suite, group]) => [
+  const suites = [...groupBy(results, ({ suite }) => suite)].flatMap(([suite, group]) => [
     `  <testsuite name="${escaped(suite)}" ${totalsOf(group)}>`,
     ...group.map(testCase),
     '  </testsuite>',

@@ -1,5 +1,6 @@
 import { printable } from '../../output/terminal.js';
-import { groupResults, withStatus, type TestResult } from '../junit.js';
+import { groupBy } from '../group-by.js';
+import { withStatus, type TestResult } from '../junit.js';
 
 function countsOf(results: readonly TestResult[]): string {
   const statuses = ['passed', 'failed', 'skipped'] as const;
@@ -13,9 +14,9 @@ export function summaryReport(results: readonly TestResult[], warnings: readonly
     `  ${reason}${diff.length ? ' (- expected, + got)' : ''}`,
     ...diff.map((line) => `  ${line}`),
   ]);
-  const suites = groupResults(results, 'suite');
+  const suites = [...groupBy(results, ({ suite }) => suite)];
   const width = suites.reduce((widest, [suite]) => Math.max(widest, suite.length), 0);
-  const skips = groupResults(withStatus(results, 'skipped'), 'reason');
+  const skips = [...groupBy(withStatus(results, 'skipped'), ({ reason = '' }) => reason)];
   const notes = withStatus(results, 'passed').filter(({ reason }) => reason);
   const paragraphs = [
     ...failures,

@@ -3,7 +3,7 @@ import { CATALOGUE, type Text } from '../../registration/call-errors/catalogue.j
 import { isMuted } from '../../registration/mute.js';
 import { faultOf, joined, type Finding, type NotRun, type NotVerified, type WebhookRow } from './findings.js';
 import { fixFor } from './fixes.js';
-import { groupBy } from './group-by.js';
+import { groupBy } from '../group-by.js';
 import { staticFaults } from './inspect.js';
 import { redactUrls } from './redact.js';
 import type { Shell } from './shell.js';

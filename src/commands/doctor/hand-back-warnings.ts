@@ -3,7 +3,7 @@ import type { Operation } from '../operations/operation.js';
 import { originalsIn } from '../../registration/originals.js';
 import { pathOf } from '../../k8s/webhook-configuration.js';
 import { webhookAt } from '../../webhooks/index.js';
-import { groupBy } from './group-by.js';
+import { groupBy } from '../group-by.js';
 import { inspect, staticFaults, type InspectedWebhook } from './inspect.js';
 
 function broken(originals: readonly InspectedWebhook[]): string[] {

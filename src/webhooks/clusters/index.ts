@@ -12,9 +12,7 @@ export const clusters: Family = {
       id: 'cluster',
       type: 'validating',
       path: '/validate-cluster-kubesphere-io-v1alpha1',
-      legacyPaths: [],
       resource: MEMBER_CLUSTER,
-      subresources: [],
       operations: ['UPDATE'],
       shipped: {
         ...FAIL_AFTER_30S,

@@ -27,9 +27,7 @@ function lazyReview(resource: ResourceType, load: () => Promise<RuleGroupReview>
 function webhooksFor(id: string, resource: ResourceType): WebhookDefinition[] {
   const suffix = `alerting-kubesphere-io-v2beta1-${resource.kind.toLowerCase()}`;
   const common = {
-    legacyPaths: [],
     resource,
-    subresources: [],
     operations: OPERATIONS,
     shipped: {
       ...IGNORE_AFTER_10S,

@@ -12,7 +12,7 @@ import { USER } from '../../../webhooks/users/resources.js';
 import type { Shell } from '../shell.js';
 import type { RegisteredWebhook } from '../webhooks.js';
 import type { Finding, NotRun } from '../findings.js';
-import { groupBy } from '../group-by.js';
+import { groupBy } from '../../group-by.js';
 import { examineKubeFed, type KubeFedContext } from './kubefed.js';
 import { examineUsers } from './users.js';
 

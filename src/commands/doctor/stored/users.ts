@@ -8,7 +8,7 @@ import { addressOf } from '../../../webhooks/users/address.js';
 import type { Shell } from '../shell.js';
 import type { RegisteredWebhook } from '../webhooks.js';
 import type { Finding, FixStep } from '../findings.js';
-import { groupBy } from '../group-by.js';
+import { groupBy } from '../../group-by.js';
 import { objectionTo, webhookFor } from './judge.js';
 
 const MOST_NAMED = 10;
