@@ -200,7 +200,7 @@ t.test('takeover and hand-back', needs(kubernetes()), async (t) => {
       `unmuted ${USERS}, validating-user.kubesphere.io in ValidatingWebhookConfiguration ${USERS} (dry run)`,
     );
     t.match(stdout, 'removed MutatingWebhookConfiguration ks-admission (dry run)');
-    t.match(stderr, 'warning: the validating entry federatedtypeconfigs.core.kubefed.io has no original');
+    t.match(stderr, 'warning: the validating webhook federatedtypeconfigs.core.kubefed.io has no original');
     t.match(stderr, `warning: the original ${USERS} is broken (leftover)`);
     t.strictSame([await originals(), await configurationOf(cluster), await secretOf(cluster)], before);
   });

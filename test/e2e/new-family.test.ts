@@ -127,7 +127,7 @@ t.test('a family takes one folder and one line', needs(kubernetes()), async (t) 
     [{ webhook: original.name, cause: 'leftover', certainty: 'confirmed' }],
     'doctor',
   );
-  t.match(doctor.stdout, 'dry-run write', "it made a dry run of the family's sample");
+  t.has(JSON.parse(doctor.stdout).entries, [{ call: 'failed' }], "it made a dry run of the family's sample");
 
   const address = await freePort();
   const flags = [

@@ -3,20 +3,17 @@ import type { Operation } from '../operations/operation.js';
 import { originalsIn } from '../../registration/originals.js';
 import { pathOf } from '../../k8s/webhook-configuration.js';
 import { webhookAt } from '../../webhooks/index.js';
-import { groupBy } from '../group-by.js';
 import { inspect, staticFaults, type InspectedWebhook } from './inspect.js';
 
 function broken(originals: readonly InspectedWebhook[]): string[] {
-  const found = originals.flatMap((item) => staticFaults(item).map((fault) => ({ ...fault, item })));
-  const faults = [...groupBy(found, ({ cause, summary }) => `(${cause}). ${summary.en}`)].map(
-    ([fault, same]) => {
-      const others = same.length > 1 ? ` The same holds for ${same.length - 1} more.` : '';
-      return `the original ${same[0]?.item.entry.name} is broken ${fault}${others}`;
-    },
+  const faults = originals.flatMap((item) =>
+    staticFaults(item).map(
+      ({ cause, summary }) => `the original ${item.entry.name} is broken (${cause}). ${summary.en}`,
+    ),
   );
   if (!faults.length) return [];
   return [
-    ...faults,
+    ...new Set(faults),
     'once handed back, the broken ones fail their calls. "ks-admission doctor" gives the fixes.',
   ];
 }
