@@ -72,7 +72,8 @@ const MUTATIONS: Record<string, Mutation> = {
   'a CA that signs before the CRD holds it': {
     plan(observed, now) {
       const keyring = keyringIn(observed.secret);
-      return plan({ ...observed, crdStreak: keyring && { subject: caBundleOf(keyring), ms: Infinity } }, now);
+      if (!keyring?.next) return plan(observed, now);
+      return plan({ ...observed, crds: [], crdStreak: { subject: caBundleOf(keyring), ms: Infinity } }, now);
     },
   },
   'no probe': {
@@ -91,10 +92,18 @@ const MUTATIONS: Record<string, Mutation> = {
   'the Secret read before the configurations': {
     gateway(gateway) {
       let held;
-      let reads = 0;
+      let endsSnapshot = false;
       return {
         ...gateway,
-        readSecret: async () => (reads++ % 2 ? held : (held = await gateway.readSecret())),
+        readConfigurations() {
+          endsSnapshot = true;
+          return gateway.readConfigurations();
+        },
+        async readSecret() {
+          if (!endsSnapshot) held = await gateway.readSecret();
+          endsSnapshot = false;
+          return held;
+        },
       };
     },
   },

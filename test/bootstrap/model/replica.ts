@@ -111,6 +111,7 @@ export class ModelReplica extends Actor {
   readonly reports: any[] = [];
   readonly reconciler: Reconciler;
   passes = 0;
+  wantsAnotherPass = false;
   /** It stalled for so long that the others took it for dead. */
   evicted = false;
 
@@ -155,7 +156,8 @@ export class ModelReplica extends Actor {
 
   private async run() {
     for (;;) {
-      const { failures } = await this.reconciler.pass();
+      const { again, failures } = await this.reconciler.pass();
+      this.wantsAnotherPass = again;
       for (const failure of failures) if (!(failure instanceof WriteBlocked)) throw failure;
       this.passes++;
       await this.turn();

@@ -63,7 +63,7 @@ export class Store {
   onEarlySigning = () => {};
   onEviction: (name: string) => void = () => {};
 
-  private version = 2;
+  version = 2;
   private lateMutes = new WeakSet<object>();
   private bundles = new Map<string, any[]>();
   private authorities = new Map<string, any>();

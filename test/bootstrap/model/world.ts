@@ -16,6 +16,8 @@ import { ModelCommand, ModelReplica, type Mutation } from './replica.js';
 import { callsUs, converterOf, HOUR, LIFETIMES, ORIGINAL_CONVERTER, SETTLE_MS, Store } from './store.js';
 
 const TARGETS = ['service/ks-admission:443', 'https://127.0.0.1:8443'];
+// It starts, reads the Leases, and reads the Secret.
+const STEPS_AT_REST = 3;
 const PATHS = [...['user-email', 'kubefed-config-defaults'].map((id) => webhookNamed(id).path), '/convert'];
 
 /**
@@ -242,9 +244,17 @@ export class World {
   }
 
   private async advance(actor: ModelReplica | ModelCommand, steps: number) {
-    for (let step = 0; step < steps; step++) {
+    let lastEnd: { left: number; version: number } | undefined;
+    for (let left = steps; left > 0;) {
+      const passes = actor instanceof ModelReplica && actor.passes;
       await actor.step();
       this.checkInvariant();
+      left--;
+      if (!(actor instanceof ModelReplica) || actor.passes === passes) continue;
+      // A replica at rest repeats the same pass, so only the place where it stops matters.
+      const isAtRest = lastEnd?.version === this.store.version && lastEnd.left - left === STEPS_AT_REST;
+      if (isAtRest && !actor.wantsAnotherPass && !this.store.leasesBlocked) left %= STEPS_AT_REST;
+      lastEnd = { left, version: this.store.version };
     }
   }
 
@@ -288,9 +298,11 @@ export class World {
       assert(round < 80, 'the replicas never stop writing');
       const before = this.store.writes;
       for (const replica of this.replicas) {
-        // The second pass is the one that follows at once on a failed write or a stale snapshot.
+        // A failed write of the Lease is followed by a second pass, which uses the fallback.
         const passes = replica.passes + (this.store.leasesBlocked ? 2 : 1);
         while (replica.passes < passes) await this.advance(replica, 1);
+        // So is a pass that has found work in a reused snapshot.
+        if (replica.wantsAnotherPass) while (replica.passes === passes) await this.advance(replica, 1);
       }
       this.catchUpAll();
       this.passTime(9000);
