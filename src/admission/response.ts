@@ -1,7 +1,7 @@
 import { printable } from '../output/terminal.js';
 import { truncate } from '../output/truncate.js';
 import type { Envelope } from './request.js';
-import type { Verdict } from './verdict.js';
+import { patchJson, type Verdict } from './verdict.js';
 
 /** A denial repeats the caller's text, and must not grow with it. */
 export const MAX_MESSAGE_LENGTH = 16_384;
@@ -31,7 +31,7 @@ function responseOf(uid: string, verdict: Verdict): object {
       warnings,
     };
   }
-  const patch = verdict.patch && Buffer.from(JSON.stringify(verdict.patch)).toString('base64');
+  const patch = verdict.patch && Buffer.from(patchJson(verdict.patch)).toString('base64');
   return {
     uid,
     allowed,

@@ -4,6 +4,18 @@ export interface PatchOperation {
   value?: unknown;
 }
 
+const constantJson = new WeakMap<PatchOperation, string>();
+
+/** An operation that many patches repeat. Its JSON is written once, and not for every review. */
+export function constantOperation(operation: PatchOperation): PatchOperation {
+  constantJson.set(operation, JSON.stringify(operation));
+  return operation;
+}
+
+export function patchJson(patch: readonly PatchOperation[]): string {
+  return `[${patch.map((operation) => constantJson.get(operation) ?? JSON.stringify(operation)).join()}]`;
+}
+
 export interface Admitted {
   readonly allowed: true;
   readonly patch?: readonly PatchOperation[];

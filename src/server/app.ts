@@ -87,7 +87,8 @@ function addRoutes(app: App, { routes, https, onAnswer }: AppOptions): void {
   function respond(route: Route, reply: FastifyReply, body: Buffer): void {
     const call = new RouteCall(reply, body);
     const send = (answer: Answer): void => {
-      reply.code(answer.code).header('content-type', answer.contentType).send(Buffer.from(answer.body));
+      // With a serializer, Fastify sends the text as it is, and adds no charset to its type.
+      reply.code(answer.code).header('content-type', answer.contentType).serializer(String).send(answer.body);
       onAnswer(route, answer.result, call.seconds);
     };
     const answer = waiting.run(body, () => route.answer(call));
@@ -165,7 +166,7 @@ export function createApp(options: AppOptions): App {
   app.addHook<Buffer | string>('onSend', (request, reply, payload, done) => {
     // At shutdown each reply ends its connection, so that the caller moves to another replica.
     if (closing.aborted) reply.raw.shouldKeepAlive = false;
-    unsent.add(reply.raw, payload.length);
+    unsent.add(reply.raw, Buffer.byteLength(payload));
     done(null, request.raw.complete ? payload : untilRequestEnds(reply, payload));
   });
 

@@ -1,5 +1,11 @@
 import type { AdmissionRequest } from '../../admission/request.js';
-import { ADMIT, admitWithPatch, type PatchOperation, type Verdict } from '../../admission/verdict.js';
+import {
+  ADMIT,
+  admitWithPatch,
+  constantOperation,
+  type PatchOperation,
+  type Verdict,
+} from '../../admission/verdict.js';
 import { formatDuration } from '../../go/duration.js';
 import { sortedByBytes, utf8Bytes } from '../../go/go-string.js';
 import { DecodeError } from '../../k8s/decode.js';
@@ -56,6 +62,9 @@ function normalGates(gates: readonly Gate[]): Gate[] {
   );
 }
 
+// `add` sets a member whether it is absent, null or present.
+const set = (path: string, value: unknown): PatchOperation => ({ op: 'add', path, value });
+
 const defaultsOf = perVersion((rules) => {
   const concurrency = rules.concurrency ? { maxConcurrentReconciles: 1 } : undefined;
   const sections: Partial<Record<SectionName, ConfigSection>> = {
@@ -75,8 +84,12 @@ const defaultsOf = perVersion((rules) => {
     ...(concurrency && { statusController: concurrency }),
   };
   return {
-    sections: Object.entries(sections) as [SectionName, ConfigSection][],
-    gates: normalGates(missingGates([], rules)),
+    sections: Object.entries(sections).map(([name, values]) => ({
+      name: name as SectionName,
+      values,
+      addAll: constantOperation(set(`/spec/${name}`, values)),
+    })),
+    addGates: constantOperation(set('/spec/featureGates', normalGates(missingGates([], rules)))),
   };
 });
 
@@ -97,9 +110,6 @@ interface Edits {
   /** These change only how a value is written, so they are sent only along with a real change. */
   readonly respellings: PatchOperation[];
 }
-
-// `add` sets a member whether it is absent, null or present.
-const set = (path: string, value: unknown): PatchOperation => ({ op: 'add', path, value });
 
 function defaultSection(
   edits: Edits,
@@ -142,13 +152,13 @@ export function defaultKubeFedConfig(request: AdmissionRequest, version: KubeFed
   const edits: Edits = { changes: sent ? [] : [set('/spec', {})], respellings: [] };
 
   if (spec.scope == null) edits.respellings.push(set('/spec/scope', ''));
-  for (const [name, values] of defaults.sections) {
+  for (const { name, values, addAll } of defaults.sections) {
     const section = spec[name];
     if (section) defaultSection(edits, name, section, values);
-    else edits.changes.push(set(`/spec/${name}`, values));
+    else edits.changes.push(addAll);
   }
   if (spec.featureGates) defaultGates(edits, spec.featureGates, VERSION_RULES[version]);
-  else edits.changes.push(set('/spec/featureGates', defaults.gates));
+  else edits.changes.push(defaults.addGates);
 
   return edits.changes.length ? admitWithPatch(edits.changes.concat(edits.respellings)) : ADMIT;
 }
