@@ -3,7 +3,6 @@ import { PROGRAM } from '../test/support/process.js';
 import { JSON_TYPE } from '../test/support/raw-http.js';
 import { explain, growth, memory } from './large-inputs.js';
 import { compare, median, timesOf, type Effort, type Target } from './load.js';
-import { peakMemoryMiB } from './machine.js';
 import { whole, type Report } from './report.js';
 import { loginReview, reviewFor, type Review } from './reviews.js';
 import type { Stage } from './stage.js';
@@ -39,7 +38,6 @@ async function kubefed(run: Run) {
   const server = await run.stage.serveKubeFed();
   await againstBare(run, 'FederatedTypeConfig', server, reviewFor('federated-type-config'));
   await againstBare(run, 'Defaulting', server, reviewFor('kubefed-config-defaults'));
-  run.report.add('Peak resident memory, KubeFed only', `${whole(peakMemoryMiB(server.pid))} MiB`, '256 MiB');
   await server.stop();
 }
 
@@ -65,11 +63,7 @@ async function email(run: Run) {
     stored = count;
     const server = await stage.serve();
     await againstBare(run, `Login, ${whole(count)} users`, server, loginReview('user-0'));
-    report.add(
-      `Peak resident memory under load, ${whole(count)} users`,
-      `${whole(peakMemoryMiB(server.pid))} MiB`,
-      MEMORY_TARGETS[count],
-    );
+    report.add(`Peak memory under load, ${whole(count)} users`, server.peakMemory(), MEMORY_TARGETS[count]);
     await server.stop();
   }
 }

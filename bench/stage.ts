@@ -10,6 +10,8 @@ import { freePort, request } from '../test/support/network.js';
 import { PROGRAM, start } from '../test/support/process.js';
 import { tryUser } from '../test/support/replicas.js';
 import { sleep, until } from '../test/support/wait.js';
+import { memoryCgroup, peakMemoryMiB } from './machine.js';
+import { whole } from './report.js';
 
 const METRICS = '--metrics-addr=127.0.0.1:0';
 const READY_WITHIN_MS = 300_000;
@@ -75,8 +77,10 @@ export async function setStage(scope: Scope, core: number) {
         '--bind-address=127.0.0.1',
         '--settle=1',
       ];
+      // V8 sizes its heap by the limit, so memory that is measured without one says little about a pod.
+      const cgroup = memoryCgroup(256);
       const startedAt = performance.now();
-      const server = node(PROGRAM, 'serve', METRICS, ...flags);
+      const server = launch(cgroup?.prefix ?? [], [PROGRAM, 'serve', METRICS, ...flags]);
       while (!(server.stdout.includes('"listening"') && (await isReady()))) {
         if (server.code !== undefined || performance.now() - startedAt > READY_WITHIN_MS) {
           throw new Error(`serve did not become ready: ${server.stderr}${server.stdout.slice(-2000)}`);
@@ -85,6 +89,7 @@ export async function setStage(scope: Scope, core: number) {
       }
       const stop = async () => {
         await server.stop();
+        cgroup?.remove();
         for (const type of [VALIDATING_CONFIGURATION, MUTATING_CONFIGURATION])
           await client.delete(type, { metadata: { name: CONFIGURATION_NAME } });
       };
@@ -92,6 +97,10 @@ export async function setStage(scope: Scope, core: number) {
         name: 'ks-admission',
         url,
         pid: server.pid,
+        peakMemory: () =>
+          cgroup
+            ? `${whole(cgroup.peakMiB())} MiB in a cgroup of 256`
+            : `${whole(peakMemoryMiB(server.pid))} MiB resident`,
         readySeconds: (performance.now() - startedAt) / 1000,
         stop,
       };

@@ -7,7 +7,6 @@ import { originalConfiguration, originalEntry, webhookNamed } from '../test/supp
 import { untilEnforced } from '../test/support/replicas.js';
 import { sleep, until } from '../test/support/wait.js';
 import { median, timesOf } from './load.js';
-import { peakMemoryMiB } from './machine.js';
 import { whole } from './report.js';
 import { userNamed } from './reviews.js';
 import type { Run } from './rows.js';
@@ -178,7 +177,7 @@ export async function importUsers({ stage, report, imported }: Run) {
   report.add(
     `Importing ${whole(imported)} Users, ${WRITERS} at once`,
     `${whole(rate)} a second, ${(rate / without.rate).toFixed(2)} of the ${whole(without.rate)} with no webhook; ` +
-      `${whole(errors.length)} refused; peak resident memory ${whole(peakMemoryMiB(server.pid))} MiB`,
+      `${whole(errors.length)} refused; peak memory ${server.peakMemory()}`,
     '0.5, none refused',
   );
   if (errors.length) throw new Error(`the import refused a User: ${errors[0]}`);
