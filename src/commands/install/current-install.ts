@@ -102,8 +102,11 @@ export async function readCurrentInstall(operation: Operation): Promise<CurrentI
   return { ...current, serving: { address, pod, isReached } };
 }
 
-/** A pod that is ready, or else the template of those that took over. A failed first install has neither. */
-function provenPod({ serving, pods, workloads, summary }: CurrentInstall): Pod | undefined {
+/**
+ * A ready pod is preferred, so that a setting which stopped new pods from starting is not kept. With none, the
+ * workload that the webhooks call still knows the mirror. A failed first install has neither.
+ */
+function podToFollow({ serving, pods, workloads, summary }: CurrentInstall): Pod | undefined {
   const templates = workloads.filter(isActive).map(({ metadata, spec }): Pod => ({
     ...spec.template,
     metadata: { ...spec.template.metadata, name: metadata.name },
@@ -113,9 +116,8 @@ function provenPod({ serving, pods, workloads, summary }: CurrentInstall): Pod |
   );
 }
 
-/** They come from a pod that has worked, so that a setting which stopped the pods from starting is not kept. */
 export function keptSettings(current: CurrentInstall, mode: PodMode): KeptSettings {
-  const pod = provenPod(current);
+  const pod = podToFollow(current);
   const container = pod?.spec.containers.find(({ name }) => name === NAME);
   if (!pod || !container) return { pullSecrets: [], serveArgs: [], monitoring: false };
   const monitoring = container.ports?.some(({ name }) => name === 'metrics') ?? false;

@@ -174,6 +174,8 @@ export class Rollout {
   async undo({ serving, workloads, namespace }: CurrentInstall): Promise<void> {
     const { client } = this.operation;
     if (!serving) return;
+    // New pods that answer are better than old ones that could not be reached, whatever else has failed.
+    if (!serving.isReached && (await readCurrentInstall(this.operation)).serving?.isReached) return;
     const addressNow = async (): Promise<string | undefined> =>
       (await readCurrentInstall(this.operation)).summary.address;
     const main = workloads.filter((each) => !isStandby(each)).map(withoutStoredState);

@@ -1,4 +1,8 @@
 import t from 'tap';
+import { readCurrentInstall } from '../../../src/commands/install/current-install.js';
+import { isReady } from '../../../src/commands/install/resources.js';
+import { Rollout } from '../../../src/commands/install/rollout.js';
+import { openOperation } from '../../../src/commands/operations/operation.js';
 import { freePort } from '../../support/network.js';
 import { until } from '../../support/wait.js';
 import { NAME, setUp, TOOLS } from './stage.js';
@@ -9,14 +13,30 @@ t.test('install repairs an install that has stopped working', TOOLS, async (t) =
   const flags = [...quick, `--secure-port=${await freePort()}`];
   t.match(await install(`--node-image=${image}`, ...flags), { code: 0 });
 
+  async function breakPodNetwork() {
+    node.podNetworkWorks = false;
+    // The API server's open connections would go on working.
+    await cluster.kubectl(['-n', NAME, 'delete', 'pods', '--all']);
+    await until('ready pods', async () => (await node.pods()).filter(isReady).length === 2);
+    await until('the probe to fail', async () => (await status()).probe.outcome === 'failed');
+  }
+
+  await t.test('new pods that answer are not undone for old ones that could not be reached', async (t) => {
+    await breakPodNetwork();
+    const operation = await openOperation(cluster.client, NAME, () => undefined);
+    const before = await readCurrentInstall(operation);
+    t.match(await install('--mode=host-network'), { code: 0 });
+    await new Rollout(operation, 60_000).undo(before);
+    t.match(await status(), { healthy: true, mode: 'host-network' });
+    node.podNetworkWorks = true;
+    t.match(await install('--mode=service', ...flags), { code: 0 });
+  });
+
   await t.test(
     'a broken pod network ends in the loopback mode, and the old pods stay until then',
     async (t) => {
-      node.podNetworkWorks = false;
       await stage.labelNode();
-      await cluster.kubectl(['-n', NAME, 'delete', 'pods', '--all']);
-      await until('the probe to fail', async () => (await status()).probe.outcome === 'failed');
-      await until('ready pods', async () => (await node.pods()).some((pod) => pod.status.conditions));
+      await breakPodNetwork();
       t.match(await install(), {
         code: 0,
         stdout: /trying +the loopback mode.*took over.*the old pods are gone/s,
