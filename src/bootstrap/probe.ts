@@ -20,7 +20,8 @@ export type ProbeResult =
   | { readonly outcome: 'answered'; readonly token: string }
   /** The API server knows no probe webhook, or not yet. */
   | { readonly outcome: 'not-called' }
-  | { readonly outcome: 'failed'; readonly error: string };
+  /** `status` is the HTTP status, if the API server answered. */
+  | { readonly outcome: 'failed'; readonly error: string; readonly status?: number };
 
 export function probeHandler(path: string): Handler {
   const answer = ANSWER + path.slice(PROBE_PATH_PREFIX.length);
@@ -40,7 +41,7 @@ export async function sendProbe(
   signal?: AbortSignal,
 ): Promise<ProbeResult> {
   const metadata = { name: PROBE_CONFIG_MAP, namespace, labels: { [PROBE_LABEL]: namespace } };
-  let error: string | undefined;
+  let result: ProbeResult = { outcome: 'not-called' };
   // Kubernetes 1.18 drops a webhook's warnings, so a probe that gets none asks again, for a denial.
   for (const data of [undefined, BY_DENIAL]) {
     let warnings = '';
@@ -50,11 +51,13 @@ export async function sendProbe(
       () => undefined,
       (cause: unknown) => cause,
     );
-    error = failure === undefined ? undefined : messageOf(failure);
+    const error = failure === undefined ? undefined : messageOf(failure);
     // Another webhook may refuse the ConfigMap after we have answered.
     const token = new RegExp(`${ANSWER}(\\w+)`).exec(`${warnings} ${error}`)?.[1];
     if (token !== undefined) return { outcome: 'answered', token };
-    if (error !== undefined && (!(failure instanceof ApiError) || error.includes(PROBE_WEBHOOK))) break;
+    const status = failure instanceof ApiError ? failure.status : undefined;
+    result = error === undefined ? { outcome: 'not-called' } : { outcome: 'failed', error, status };
+    if (error !== undefined && (!status || error.includes(PROBE_WEBHOOK))) break;
   }
-  return error === undefined ? { outcome: 'not-called' } : { outcome: 'failed', error };
+  return result;
 }

@@ -65,7 +65,7 @@ function liveFault(item: ObservedWebhook, all: readonly ObservedWebhook[]): Faul
   if ((cause === 'unreachable' || cause === 'backend-down') && item.service?.endpoints === 'ready') {
     evidence.push('The Service has ready endpoints.');
   }
-  if (cause === 'ca-mismatch' && secret?.matches) {
+  if (cause === 'ca-mismatch' && secret?.matches && call.diagnosis !== CATALOGUE['cert-unusable']) {
     evidence.push(
       `Secret ${secret.namespace}/${secret.name} matches the caBundle, so the pod serves another.`,
     );

@@ -1,6 +1,7 @@
 // Has the API server call each webhook, and works out from each write's one error what became of every call.
 import { sendProbe } from '../../../bootstrap/probe.js';
 import { pathOf, type WebhookEntry } from '../../../k8s/webhook-configuration.js';
+import { ApiError } from '../../../kube-client/api-error.js';
 import type { KubeClient } from '../../../kube-client/client.js';
 import { messageOf } from '../../../output/errors.js';
 import { CATALOGUE } from '../../../registration/call-errors/catalogue.js';
@@ -119,7 +120,7 @@ class Caller {
     const sightings = await this.write(target).catch((error): Sighting[] => [[target, notRun(error)]]);
     // No other write would have shown the failure of a webhook that fails open, either.
     return sightings.map(([webhook, outcome]) =>
-      outcome.state === 'not run' && failsOpen(webhook)
+      outcome.state === 'not run' && outcome.obstacle !== 'write-failed' && failsOpen(webhook)
         ? [webhook, { ...outcome, state: 'unseen', reason: IGNORED }]
         : [webhook, outcome],
     );
@@ -128,8 +129,10 @@ class Caller {
   private async probe(target: RegisteredWebhook, namespace: string): Promise<Sighting[]> {
     const result = await sendProbe(this.client, namespace);
     if (result.outcome === 'answered') return [[target, ANSWERED]];
-    if (result.outcome === 'failed')
-      return interpret(target, { receivers: this.active, error: result.error, seconds: 0 });
+    if (result.outcome === 'failed') {
+      const error = result.status ? new ApiError(result.status, result.error) : result.error;
+      return interpret(target, { receivers: this.active, error, seconds: 0 });
+    }
     return [[target, { state: 'unseen', reason: 'the write was admitted with no answer from the probe' }]];
   }
 

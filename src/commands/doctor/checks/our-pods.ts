@@ -26,11 +26,11 @@ function missingLoopbackPods(
   const caller = all.find(({ owner, entry }) => owner && addressOf(entry.clientConfig) === address);
   if (!caller || ready >= scheduled) return [];
   const diagnosis = CATALOGUE['loopback-pod-down'];
-  const evidence = `DaemonSet ${namespace}/${NAME} has ${ready} of ${scheduled} pods ready.`;
+  const evidence = `DaemonSet ${namespace}/${NAME} has ${ready} of ${scheduled} pods ready. That is harmless only if the other nodes' API servers are down too.`;
   const command = shell.kubectl(`--namespace=${namespace}`, 'get', 'pods', '-o', 'wide');
   return [
     {
-      ...faultOf(diagnosis, 'confirmed', [evidence]),
+      ...faultOf(diagnosis, 'likely', [evidence]),
       webhook: caller.entry.name,
       server: serverOf(caller),
       fix: [{ advice: diagnosis.fix, command }],
