@@ -1,5 +1,6 @@
 // What the benchmark asks of Linux: pinning, and a process's CPU time and memory.
 import { execFileSync } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
 import { mkdirSync, readdirSync, readFileSync, rmdirSync, writeFileSync } from 'node:fs';
 import { cpus } from 'node:os';
 
@@ -41,7 +42,7 @@ export const memoryMiB = (pid: number) => Number(statusOf(pid, 'VmRSS')) / 1024;
 export function memoryCgroup(limitMiB: number) {
   const own = /^\d+:memory:(.*)$/m.exec(readFileSync('/proc/self/cgroup', 'utf8'))?.[1];
   if (own === undefined) return undefined;
-  const dir = `/sys/fs/cgroup/memory${own}/ks-admission-bench-${process.pid}`;
+  const dir = `/sys/fs/cgroup/memory${own}/ks-admission-bench-${randomUUID()}`;
   try {
     mkdirSync(dir);
   } catch {

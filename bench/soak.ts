@@ -1,10 +1,11 @@
 // `npm run soak [-- MINUTES]`. docs/performance.md describes the method.
 import { startCluster } from '../test/support/cluster.js';
+import { imageEnvironment } from '../test/support/dockerfile.js';
 import { configurationOf, operate, startService, untilEnforced } from '../test/support/replicas.js';
 import { startTraffic } from '../test/support/traffic.js';
 import { sleep, until } from '../test/support/wait.js';
 import { median } from './load.js';
-import { memoryMiB } from './machine.js';
+import { memoryCgroup, memoryMiB } from './machine.js';
 
 const FLAGS = ['--settle=2', '--cert-lifetime=60', '--metrics-addr=127.0.0.1:0'];
 const ROTATE_EVERY_MS = 20_000;
@@ -22,7 +23,13 @@ const scope = { teardown: (action: () => unknown) => teardowns.unshift(action) }
 try {
   const cluster = await startCluster(scope);
   const service = await startService(scope, cluster);
-  const replicas = [await service.addReplica(FLAGS), await service.addReplica(FLAGS)];
+  const addReplica = () => {
+    // Without a pod's limit, V8 lets the heap swing by 80 MiB, which would hide a leak.
+    const cgroup = memoryCgroup(256);
+    if (cgroup) scope.teardown(cgroup.remove);
+    return service.addReplica(FLAGS, { prefix: cgroup?.prefix, env: imageEnvironment() });
+  };
+  const replicas = [await addReplica(), await addReplica()];
   await untilEnforced(cluster);
   await until('defaulting', async () => (await configurationOf(cluster, 'mutating')).webhooks);
 

@@ -11,7 +11,7 @@ import { USER } from '../../src/webhooks/users/resources.js';
 import type { Scope } from './cleanup.js';
 import type { Cluster } from './cluster.js';
 import { freePort, request } from './network.js';
-import { cli, start, startCli, type RunOptions } from './process.js';
+import { cli, start, PROGRAM, type RunOptions } from './process.js';
 import { startTcpProxy } from './tcp-proxy.js';
 import { until } from './wait.js';
 
@@ -26,7 +26,10 @@ export async function launchReplica(
   scope: Scope,
   cluster: Cluster,
   args: string[] = [],
-  options?: RunOptions & { /** Another build's `dist/ks-admission.js`. */ program?: string },
+  options?: RunOptions & {
+    /** Another build's `dist/ks-admission.js`. */ program?: string;
+    /** A command that runs the replica, such as one that joins a cgroup. */ prefix?: string[];
+  },
 ) {
   const port = await freePort();
   const target = args.some((arg) => /^--(url|service)/.test(arg)) ? [] : [`--url=https://127.0.0.1:${port}`];
@@ -39,9 +42,13 @@ export async function launchReplica(
     ...target,
     ...args,
   ];
-  const process = options?.program
-    ? start(scope, execPath, [options.program, ...command], options)
-    : startCli(scope, command, options);
+  const [first, ...rest] = [
+    ...(options?.prefix ?? []),
+    options?.node ?? execPath,
+    options?.program ?? PROGRAM,
+    ...command,
+  ];
+  const process = start(scope, first, rest, options);
   const ready = () =>
     until('the replica to be ready', async () => {
       if (process.code !== undefined) throw new Error(`it exited: ${process.stderr}`);
