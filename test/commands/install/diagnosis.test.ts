@@ -113,7 +113,7 @@ t.test(
     const property = fc.property(settings, (given) => {
       const options = { ...DEFAULT_OPTIONS, ...given };
       const pod = workloadOf(options).spec.template;
-      const kept = keptSettings({ serving: { pod } } as any, given.mode);
+      const kept = keptSettings({ serving: { pod }, workloads: [] } as any, given.mode);
       return JSON.stringify(workloadOf({ ...options, ...kept }).spec.template) === JSON.stringify(pod);
     });
     await check(t, 'in every mode', property);
