@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { CRD, LEASE, SECRET } from '../k8s/builtin-resources.js';
 import type { KubeObject, ResourceType } from '../k8s/resource.js';
 import {
@@ -21,6 +22,10 @@ import { describeCa } from './trust/authority.js';
 import { withIntent, type Intent } from './trust/intent.js';
 import type { Keyring } from './trust/keyring.js';
 import { blankSecret, readSecret, withKeyring, type CaSecret, type StoredSecret } from './trust/secret.js';
+
+// A recent API server caches webhook configurations by name. If one changes while a request is rebuilding that
+// cache, the old version can stay in use. So none of our other requests comes close to a change.
+const QUIET_MS = 30;
 
 /** The gateway of a real cluster. */
 export class KubeGateway implements Gateway {
@@ -76,6 +81,12 @@ export class KubeGateway implements Gateway {
   }
 
   async change(change: RegistrationChange): Promise<WriteOutcome> {
+    if (change.kind === 'write-crd') return this.makeChange(change);
+    await sleep(QUIET_MS);
+    return this.makeChange(change).finally(() => sleep(QUIET_MS));
+  }
+
+  private async makeChange(change: RegistrationChange): Promise<WriteOutcome> {
     const [type, object] =
       change.kind === 'write-crd'
         ? [CRD, change.crd]
