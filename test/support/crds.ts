@@ -1,4 +1,5 @@
-import { clusterScoped, qualifiedName, type ResourceType } from '../../src/k8s/resource.js';
+import { crdFor as devCrdFor } from '../../src/commands/dev/configurations.js';
+import { clusterScoped, type ResourceType } from '../../src/k8s/resource.js';
 import type { CustomResource } from '../../src/webhooks/family.js';
 import { familiesNamed, FIRST_RELEASE_FAMILIES } from '../../src/webhooks/index.js';
 
@@ -10,27 +11,11 @@ export const resourcesOf = (...families: string[]): CustomResource[] =>
 /** What a test cluster has by default. Each CRD slows its start, so a test asks for the others itself. */
 export const CUSTOM_RESOURCES: ResourceType[] = [...resourcesOf(...FIRST_RELEASE_FAMILIES), WORKSPACE];
 
-/** A CRD that takes any content, so that only the webhooks judge it. */
-export function crdFor(
-  type: CustomResource,
-  openAPIV3Schema: object = { type: 'object', 'x-kubernetes-preserve-unknown-fields': true },
-) {
-  const subresources = type.statusSubresource ? { status: {} } : {};
-  return {
-    metadata: { name: qualifiedName(type) },
-    spec: {
-      group: type.group,
-      scope: type.namespaced ? 'Namespaced' : 'Cluster',
-      names: { kind: type.kind, plural: type.plural },
-      versions: [...(type.otherVersions ?? []), type.version].map((name) => ({
-        name,
-        served: true,
-        storage: name === type.version,
-        subresources,
-        schema: { openAPIV3Schema },
-      })),
-    },
-  };
+/** The CRD that `dev` installs, without the label that marks it as `dev`'s own. By default it takes any content. */
+export function crdFor(type: CustomResource, openAPIV3Schema?: object) {
+  const { metadata, spec }: any = devCrdFor(type);
+  if (openAPIV3Schema) for (const version of spec.versions) version.schema = { openAPIV3Schema };
+  return { metadata: { name: metadata.name }, spec };
 }
 
 /** A CRD that calls a conversion webhook, by default as KubeSphere's installer ships it. */
