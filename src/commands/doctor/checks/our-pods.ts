@@ -1,10 +1,10 @@
 // Says why ks-admission's own pods do not run.
-import { DAEMON_SET, DEPLOYMENT, POD } from '../../../k8s/builtin-resources.js';
+import { DAEMON_SET, DEPLOYMENT } from '../../../k8s/builtin-resources.js';
 import type { KubeObject } from '../../../k8s/resource.js';
 import type { KubeClient } from '../../../kube-client/client.js';
 import { CATALOGUE } from '../../../registration/call-errors/catalogue.js';
 import { addressOf } from '../../../registration/webhook-address.js';
-import { NAME, OUR_SELECTOR } from '../../install/manifest.js';
+import { NAME } from '../../install/manifest.js';
 import { podProblem } from '../../install/pod-problems.js';
 import { isReady, type Pod, type Workload } from '../../install/resources.js';
 import { podAddress } from '../../install/workloads.js';
@@ -38,12 +38,16 @@ function missingLoopbackPods(
   ];
 }
 
-export async function checkOurPods(client: KubeClient, cluster: ObservedCluster): Promise<Finding[]> {
+export async function checkOurPods(
+  client: KubeClient,
+  cluster: ObservedCluster,
+  podList: Promise<Pod[]>,
+): Promise<Finding[]> {
   const { all, namespace, shell } = cluster;
   const [daemonSet, deployment, pods] = await Promise.all([
     client.get<Workload>(DAEMON_SET, NAME, namespace),
     client.get<DeploymentState>(DEPLOYMENT, NAME, namespace),
-    client.list<Pod>(POD, { namespace, labelSelector: OUR_SELECTOR }),
+    podList,
   ]);
   if (pods.some(isReady) || all.some(({ owner, call }) => owner && call?.state === 'answered'))
     return missingLoopbackPods(daemonSet, cluster);

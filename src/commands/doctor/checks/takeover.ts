@@ -56,9 +56,12 @@ async function checkController(client: KubeClient, { all, shell }: ObservedClust
 }
 
 /** doctor's own account may well write Leases that the pods' account may not. */
-async function checkLeaseRights(client: KubeClient, { namespace }: ObservedCluster): Promise<Finding[]> {
-  const pods = await client.list<Pod>(POD, { namespace, labelSelector: OUR_SELECTOR });
-  const account = pods.find(isReady)?.spec.serviceAccountName;
+async function checkLeaseRights(
+  client: KubeClient,
+  { namespace }: ObservedCluster,
+  podList: Promise<Pod[]>,
+): Promise<Finding[]> {
+  const account = (await podList).find(isReady)?.spec.serviceAccountName;
   if (!account) return [];
   const user = `system:serviceaccount:${namespace}:${account}`;
   const spec = {
@@ -110,14 +113,15 @@ export async function checkTakeover(client: KubeClient, cluster: ObservedCluster
   const ours = cluster.all.filter(({ owner, entry }) => owner && !isMuted(entry));
   const replaced = ours.flatMap(({ entry }) => webhookAt(pathOf(entry)) ?? []);
   const admitsUsers = replaced.some(({ family }) => family === 'users');
-  const [snapshot, controller, leases, rights] = await Promise.all([
+  const podList = client.list<Pod>(POD, { namespace: cluster.namespace, labelSelector: OUR_SELECTOR });
+  const [snapshot, controller, leases, rights, pods] = await Promise.all([
     ours.length ? attempt('replicas', takeSnapshot(new KubeGateway(client, cluster.namespace))) : undefined,
     admitsUsers ? attempt(KS_CONTROLLER_MANAGER.name, checkController(client, cluster)) : undefined,
     admitsUsers ? attempt('e-mail Leases', checkLeases(client, cluster)) : undefined,
-    admitsUsers ? attempt("ks-admission's rights", checkLeaseRights(client, cluster)) : undefined,
+    admitsUsers ? attempt("ks-admission's rights", checkLeaseRights(client, cluster, podList)) : undefined,
+    attempt("ks-admission's pods", checkOurPods(client, cluster, podList)),
   ]);
   const summary = snapshot && summarize(snapshot, client.now());
-  const pods = await attempt("ks-admission's pods", checkOurPods(client, cluster));
   const notes = (summary?.notices ?? []).map((notice) => ({ en: `${notice}.`, zh: `未完全接管：${notice}` }));
   const findings = [pods, controller, leases, rights, summary && conflictsIn(summary, cluster)];
   return { findings: findings.flatMap((found) => found ?? []), notRun, notes };
