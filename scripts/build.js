@@ -57,7 +57,7 @@ rmSync('dist', { recursive: true, force: true });
 
 const { metafile } = await build({
   entryPoints: { ...PROGRAMS, index: 'src/index.ts' },
-  // esbuild has noted the working folder when it was imported, before the change above.
+  // By default esbuild uses the working directory from when it was imported, before the chdir above.
   absWorkingDir: process.cwd(),
   outdir: 'dist',
   bundle: true,

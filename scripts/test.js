@@ -13,8 +13,8 @@ process.chdir(`${import.meta.dirname}/..`);
 
 const tap = join(dirname(createRequire(import.meta.url).resolve('tap/package.json')), 'dist/esm/run.mjs');
 
-// After an install, tap must rebuild itself for the plugins in .taprc. Left to itself, it would do so in a run that
-// still has the old loaders.
+// After `npm ci`, tap must be rebuilt for the plugins in .taprc. It would rebuild itself in its first run, but that
+// run would still use the default TypeScript loader, and fail.
 const TAP_BUILT = 'node_modules/.tap-built';
 if (!existsSync(TAP_BUILT)) {
   execFileSync(process.execPath, [tap, 'build'], { stdio: 'inherit' });

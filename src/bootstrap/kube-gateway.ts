@@ -24,7 +24,8 @@ import type { Keyring } from './trust/keyring.js';
 import { blankSecret, readSecret, withKeyring, type CaSecret, type StoredSecret } from './trust/secret.js';
 
 // A recent API server caches webhook configurations by name. If one changes while a request is rebuilding that
-// cache, the old version can stay in use. So none of our other requests comes close to a change.
+// cache, the old version can stay in use. So we pause before and after each such write, to keep our own next
+// request from overlapping it.
 const QUIET_MS = 30;
 
 /** The gateway of a real cluster. */

@@ -25,7 +25,7 @@ export interface CurrentInstall {
   readonly serving?: {
     readonly address: WebhookAddress;
     readonly pod?: Pod;
-    /** False if the probe fails. It tries one API server, so the others' writes may still depend on the replica. */
+    /** False if the probe fails. The probe tests only one API server, so others may still reach the replica. */
     readonly isReached: boolean;
   };
 }
@@ -74,7 +74,7 @@ export function refuseHelmRelease(workloads: readonly Workload[], helmCommand: s
 
 const isServing = (pod: Pod): boolean => isReady(pod) && !pod.metadata.deletionTimestamp;
 
-/** One failure may be chance, and `auto` leaves a mode that is taken for broken. */
+/** The probe is sent twice, so that one chance failure does not make `--mode auto` leave a mode that works. */
 async function keepsFailingTheProbe({ client, namespace }: Operation): Promise<boolean> {
   for (let attempt = 0; attempt < 2; attempt++) {
     if ((await sendProbe(client, namespace)).outcome !== 'failed') return false;
@@ -103,8 +103,8 @@ export async function readCurrentInstall(operation: Operation): Promise<CurrentI
 }
 
 /**
- * A ready pod is preferred, so that a setting which stopped new pods from starting is not kept. With none, the
- * workload that the webhooks call still knows the mirror. A failed first install has neither.
+ * The pod whose settings the next install keeps. A ready pod is preferred, because its settings are known to work.
+ * If none is ready, the pod template at the webhooks' address is used, so that a repair keeps the image mirror.
  */
 function podToFollow({ serving, pods, workloads, summary }: CurrentInstall): Pod | undefined {
   const templates = workloads.filter(isActive).map(({ metadata, spec }): Pod => ({

@@ -29,7 +29,7 @@ const WRITE_PATIENCE_MS = 15_000;
 /** Has the API server admit a sample in a dry run: a User wherever there are Users. */
 async function checkWithWrite(operation: Operation, { summary }: CurrentInstall): Promise<void> {
   const { client, namespace } = operation;
-  // A family that is left to a broken original locks people out as before, so it is tried too.
+  // Families that we have not taken over are tried too, because their originals may still be failing writes.
   const present = summary.families.filter(({ state }) => state !== 'absent').map(({ name }) => name);
   const samples = FAMILIES.filter(({ name }) => present.includes(name)).flatMap((family) => family.samples);
   // Other policies may well refuse a Pod or a PVC.
@@ -114,7 +114,7 @@ async function waitForDeletedNamespace(operation: Operation, timeoutMs: number):
   );
 }
 
-/** Our labels on someone else's namespace would have `uninstall` delete it. */
+/** A namespace that someone else made gets only the guard's label. With our other labels, `uninstall` would delete it. */
 function objectsToPrint(options: InstallOptions, { namespace }: CurrentInstall): InstallObject[] {
   const [ours, ...rest] = objectsFor(options) as [InstallObject, ...InstallObject[]];
   const metadata = { name: options.namespace, labels: { [GUARD_LABEL]: 'true' } };

@@ -76,7 +76,7 @@ export async function runReview(
   const outcomes = reviews.map((review, index) => outcomeOf(manifests[index] as Manifest, review, isStrict));
   const warnings = [
     ...(existing.length && !stored.length ? [EMPTY_EXISTING] : []),
-    // A dump that failed leaves an error message in its file, and the cluster would lack those objects in silence.
+    // A failed `kubectl get` can leave an error message in place of its objects, which must not go unnoticed.
     ...storedSet.skipped.flatMap(({ path, reason }) =>
       reason === 'no manifest' ? `--existing skipped ${path}, which is no manifest` : [],
     ),

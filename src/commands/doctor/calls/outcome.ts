@@ -42,7 +42,7 @@ export function notRun(error: unknown): UncheckedCall {
 
 export const isServerError = (error: unknown): boolean => error instanceof ApiError && error.status >= 500;
 
-/** A write that was sent, and failed with no webhook's name. A slow webhook can cause a timeout that names none. */
+/** For a write whose error names no webhook. Unless the error is a plain refusal, a slow webhook may be its cause. */
 export function unfinished(error: unknown): UncheckedCall {
   const call = notRun(error);
   const wasRefused = call.obstacle ?? (error instanceof ApiError && !isServerError(error));

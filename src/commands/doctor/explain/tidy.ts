@@ -5,7 +5,7 @@ import { breakable } from '../../../registration/call-errors/phrases.js';
 // Colour codes, zero-width marks, and the NULs of UTF-16 that has no BOM.
 // eslint-disable-next-line no-control-regex
 const INVISIBLE = /\x1b\[[\d;]{0,20}[mK]|[\0\u00ad\u200b-\u200d\u2060\ufeff]/g;
-// The files in which containerd and Docker keep a container's output frame each of its lines.
+// containerd and Docker wrap each line of a container's log file in a timestamp and a stream name.
 const LOG_FRAMING =
   /^\S{20,40} std(?:out|err) [PF] |(?:\\n)?","stream":"\w{6}","time":"[^"]{20,40}"\}\r?$|^\{"log":"/gm;
 const MARGIN = ' \t\r\\|│┃║';

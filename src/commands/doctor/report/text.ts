@@ -110,7 +110,7 @@ class TextReport {
       );
     }
     if (notes.length && !entries.length) return this.paint('yellow', this.say(WORDS.seeNotes));
-    // Every cluster has calls that are unseen, and managed ones hide their proxy variables.
+    // Two gaps are normal and do not count: calls to fail-open webhooks, and a managed cluster's proxy variables.
     const isPartial =
       entries.some((row) => [row.service, row.certificate, row.call].includes('not run')) ||
       notRun.some(({ check }) => !/^(call of |proxy variables)/.test(check));
