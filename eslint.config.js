@@ -31,7 +31,12 @@ function restrictions(folder) {
       // A command takes the type of its flags from cli/, where they are declared.
       allowTypeImports: folder === 'commands',
     },
-    ...libraries.map(([name, home]) => ({ regex: `^${name}(/|$)`, message: `It belongs in ${home}/.` })),
+    ...libraries.map(([name, home]) => ({
+      regex: `^${name}(/|$)`,
+      message: `It belongs in ${home}/.`,
+      // Its types describe Kubernetes' objects, which every folder handles.
+      allowTypeImports: name === '@kubernetes/client-node',
+    })),
   ];
 }
 

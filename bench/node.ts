@@ -1,5 +1,5 @@
 // What an operator feels on a real node. Like the tests in test/e2e/node, it needs root and cgroup v1.
-import { NAMESPACE } from '../src/k8s/builtin-resources.js';
+import { NAMESPACE } from '../src/k8s/resource.js';
 import { resourcePath } from '../src/kube-client/paths.js';
 import { CONVERSIONS, FAMILIES, WEBHOOKS } from '../src/webhooks/index.js';
 import { WORKSPACE_QUOTA } from '../src/webhooks/quota/resources.js';

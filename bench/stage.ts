@@ -1,5 +1,4 @@
 import { join } from 'node:path';
-import { MUTATING_CONFIGURATION, VALIDATING_CONFIGURATION } from '../src/k8s/builtin-resources.js';
 import { CONFIGURATION_NAME } from '../src/registration/names.js';
 import { listening, mountSecret, ON_LOOPBACK } from '../test/support/cert-dir.js';
 import { makeCertificates } from '../test/support/certificates.js';
@@ -12,6 +11,7 @@ import { tryUser } from '../test/support/replicas.js';
 import { sleep, until } from '../test/support/wait.js';
 import { memoryCgroup, peakMemoryMiB } from './machine.js';
 import { whole } from './report.js';
+import { CONFIGURATION_RESOURCE } from '../src/k8s/webhook-configuration.js';
 
 const METRICS = '--metrics-addr=127.0.0.1:0';
 const READY_WITHIN_MS = 300_000;
@@ -90,7 +90,7 @@ export async function setStage(scope: Scope, core: number) {
       const stop = async () => {
         await server.stop();
         cgroup?.remove();
-        for (const type of [VALIDATING_CONFIGURATION, MUTATING_CONFIGURATION])
+        for (const type of [CONFIGURATION_RESOURCE.validating, CONFIGURATION_RESOURCE.mutating])
           await client.delete(type, { metadata: { name: CONFIGURATION_NAME } });
       };
       return {

@@ -1,5 +1,5 @@
 // What users feel: real writes through a real API server.
-import { POD, VALIDATING_CONFIGURATION } from '../src/k8s/builtin-resources.js';
+import { POD } from '../src/k8s/resource.js';
 import { USER } from '../src/webhooks/users/resources.js';
 import type { Cluster } from '../test/support/cluster.js';
 import { request } from '../test/support/network.js';
@@ -10,6 +10,7 @@ import { median, timesOf } from './load.js';
 import { whole } from './report.js';
 import { userNamed } from './reviews.js';
 import type { Run } from './rows.js';
+import { CONFIGURATION_RESOURCE } from '../src/k8s/webhook-configuration.js';
 
 const WRITES_A_ROUND = 40;
 const WARM_UP_ROUNDS = 2;
@@ -86,14 +87,14 @@ async function registerArms({ stage }: Run) {
     ...WEBHOOK_IDS.map((id) => originalConfiguration(id, [originalEntry(id, selecting('ours'))])),
     { metadata: { name: 'bare' }, webhooks: bareWebhooks },
   ];
-  for (const each of configurations) await cluster.client.create(VALIDATING_CONFIGURATION, each);
+  for (const each of configurations) await cluster.client.create(CONFIGURATION_RESOURCE.validating, each);
   const server = await stage.serve();
   await until('the takeover', () =>
     cluster.client.create(USER, labelled('ours', userNamed('any')), { query: { dryRun: 'All' } }),
   );
   return async () => {
     await Promise.all([server.stop(), bare.stop()]);
-    for (const each of configurations) await cluster.client.delete(VALIDATING_CONFIGURATION, each);
+    for (const each of configurations) await cluster.client.delete(CONFIGURATION_RESOURCE.validating, each);
   };
 }
 

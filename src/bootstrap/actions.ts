@@ -1,5 +1,5 @@
+import type { Crd } from '../k8s/resource.js';
 import type { WebhookConfiguration, WebhookType } from '../k8s/webhook-configuration.js';
-import type { ConvertedCrd } from '../registration/conversions.js';
 import type { Intent } from './trust/intent.js';
 import type { Authority, CaCertificate, Keyring, Validity } from './trust/keyring.js';
 
@@ -35,7 +35,7 @@ export interface ConfigurationChange {
 
 export interface CrdChange {
   readonly kind: 'write-crd';
-  readonly crd: ConvertedCrd;
+  readonly crd: Crd;
   readonly report: WriteReport;
 }
 

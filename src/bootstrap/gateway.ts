@@ -1,6 +1,7 @@
+import type { Lease } from '../k8s/resource.js';
 import type { RegistrationChange } from './actions.js';
 import type { Snapshot } from './observation.js';
-import { peersOf, type ReplicaLease } from './replicas/announcement.js';
+import { peersOf } from './replicas/announcement.js';
 import type { Intent } from './trust/intent.js';
 import type { Keyring } from './trust/keyring.js';
 import type { StoredSecret } from './trust/secret.js';
@@ -13,12 +14,12 @@ export interface Gateway {
   readSecret(): Promise<StoredSecret | undefined>;
   readConfigurations(): Promise<Pick<Snapshot, 'configurations' | 'published'>>;
   readCrds(): Promise<Pick<Snapshot, 'crds' | 'crdsForbidden'>>;
-  readLeases(): Promise<ReplicaLease[]>;
+  readLeases(): Promise<Lease[]>;
   /** With no keyring, only the intent changes. */
   writeSecret(base: StoredSecret | undefined, intent: Intent, keyring?: Keyring): Promise<WriteOutcome>;
   change(change: RegistrationChange): Promise<WriteOutcome>;
-  writeLease(lease: ReplicaLease): Promise<WriteOutcome>;
-  removeLease(lease: ReplicaLease): Promise<WriteOutcome>;
+  writeLease(lease: Lease): Promise<WriteOutcome>;
+  removeLease(lease: Lease): Promise<WriteOutcome>;
 }
 
 function versionOf(secret: StoredSecret | undefined): string | undefined {

@@ -1,6 +1,14 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { CRD, LEASE, SECRET } from '../k8s/builtin-resources.js';
-import type { KubeObject, ResourceType } from '../k8s/resource.js';
+import {
+  CRD,
+  LEASE,
+  SECRET,
+  type Crd,
+  type KubeObject,
+  type Lease,
+  type ResourceType,
+  type Secret,
+} from '../k8s/resource.js';
 import {
   CONFIGURATION_RESOURCE,
   type WebhookConfiguration,
@@ -10,18 +18,18 @@ import { ApiError, hasStatus } from '../kube-client/api-error.js';
 import type { CallOptions, KubeClient } from '../kube-client/client.js';
 import { parseCaBundle } from '../pki/pem.js';
 import { ourWebhooks } from '../registration/configurations.js';
-import { CONVERTED_CRD_NAMES, type ConvertedCrd } from '../registration/conversions.js';
+import { CONVERTED_CRD_NAMES } from '../registration/conversions.js';
 import { SECRET_NAME } from '../registration/names.js';
 import { concernsUs } from '../registration/originals.js';
 import type { RegistrationChange } from './actions.js';
 import type { Gateway, WriteOutcome } from './gateway.js';
 import type { Snapshot } from './observation.js';
-import { REPLICA_SELECTOR, type ReplicaLease } from './replicas/announcement.js';
+import { REPLICA_SELECTOR } from './replicas/announcement.js';
 import { acceptingAdmissionEdits } from './takeover/edits.js';
 import { describeCa } from './trust/authority.js';
 import { withIntent, type Intent } from './trust/intent.js';
 import type { Keyring } from './trust/keyring.js';
-import { blankSecret, readSecret, withKeyring, type CaSecret, type StoredSecret } from './trust/secret.js';
+import { blankSecret, readSecret, withKeyring, type StoredSecret } from './trust/secret.js';
 
 // A recent API server caches webhook configurations by name. If one changes while a request is rebuilding that
 // cache, the old version can stay in use. So we pause before and after each such write, to keep our own next
@@ -31,7 +39,7 @@ const QUIET_MS = 30;
 /** The gateway of a real cluster. */
 export class KubeGateway implements Gateway {
   private lastSecret: StoredSecret | undefined;
-  private lastCrds: ConvertedCrd[] = [];
+  private lastCrds: Crd[] = [];
 
   constructor(
     private readonly client: KubeClient,
@@ -40,8 +48,8 @@ export class KubeGateway implements Gateway {
   ) {}
 
   async readSecret(): Promise<StoredSecret | undefined> {
-    const object = await this.client.get<CaSecret>(SECRET, SECRET_NAME, this.namespace, this.options);
-    const version = ({ metadata }: CaSecret): string => `${metadata.uid} ${metadata.resourceVersion}`;
+    const object = await this.client.get(SECRET, SECRET_NAME, this.namespace, this.options);
+    const version = ({ metadata }: Secret): string => `${metadata.uid} ${metadata.resourceVersion}`;
     // Checking the keys blocks reviews for milliseconds, so it is done once for each version.
     const isKnown = object && this.lastSecret && version(object) === version(this.lastSecret.object);
     if (!isKnown) this.lastSecret = object && readSecret(object);
@@ -56,7 +64,7 @@ export class KubeGateway implements Gateway {
   }
 
   async readCrds(): Promise<Pick<Snapshot, 'crds' | 'crdsForbidden'>> {
-    const read = (name: string): Promise<ConvertedCrd | undefined> =>
+    const read = (name: string): Promise<Crd | undefined> =>
       this.client.get(CRD, name, undefined, this.options);
     try {
       this.lastCrds = (await Promise.all(CONVERTED_CRD_NAMES.map(read))).filter((crd) => crd !== undefined);
@@ -68,7 +76,7 @@ export class KubeGateway implements Gateway {
     }
   }
 
-  readLeases(): Promise<ReplicaLease[]> {
+  readLeases(): Promise<Lease[]> {
     return this.client.list(
       LEASE,
       { namespace: this.namespace, labelSelector: REPLICA_SELECTOR },
@@ -102,11 +110,11 @@ export class KubeGateway implements Gateway {
     }
   }
 
-  writeLease(lease: ReplicaLease): Promise<WriteOutcome> {
+  writeLease(lease: Lease): Promise<WriteOutcome> {
     return this.write(LEASE, lease);
   }
 
-  removeLease(lease: ReplicaLease): Promise<WriteOutcome> {
+  removeLease(lease: Lease): Promise<WriteOutcome> {
     return this.remove(LEASE, lease);
   }
 
@@ -114,7 +122,7 @@ export class KubeGateway implements Gateway {
     const resource = CONFIGURATION_RESOURCE[type];
     const found: WebhookConfiguration[] = [];
     try {
-      for await (const { items } of this.client.pages<WebhookConfiguration>(resource, {}, this.options))
+      for await (const { items } of this.client.pages(resource, {}, this.options))
         found.push(...items.filter(concernsUs));
     } catch (error) {
       // Every supported Kubernetes has this resource, so a 404 does not mean an empty list.

@@ -1,7 +1,7 @@
 import type { Handler } from '../admission/judge.js';
 import { ADMIT, admitWithWarning, deny } from '../admission/verdict.js';
-import { CONFIG_MAP } from '../k8s/builtin-resources.js';
 import { isJsonObject } from '../k8s/json.js';
+import { CONFIG_MAP } from '../k8s/resource.js';
 import { ApiError } from '../kube-client/api-error.js';
 import type { KubeClient } from '../kube-client/client.js';
 import { messageOf } from '../output/errors.js';

@@ -1,28 +1,40 @@
-export interface ResourceType {
+import type {
+  CoreV1Event,
+  V1CustomResourceDefinition,
+  V1DaemonSetStatus,
+  V1DeploymentStatus,
+  V1Endpoints,
+  V1Lease,
+  V1Namespace,
+  V1ObjectMeta,
+  V1Pod,
+  V1PodSpec,
+  V1Secret,
+  V1Service,
+} from '@kubernetes/client-node';
+
+/** A model of @kubernetes/client-node as it is in JSON, where a time is a string. */
+export type AsJson<T> = T extends Date ? string : T extends object ? { [Key in keyof T]: AsJson<T[Key]> } : T;
+
+/** An object as the API server sends it. Fields that a type does not name are still there. */
+export interface KubeObject {
+  apiVersion?: string;
+  kind?: string;
+  metadata: AsJson<V1ObjectMeta> & { name: string };
+}
+
+/** An object of a built-in kind, such as `Kube<V1Service>`. */
+export type Kube<Model> = KubeObject & Omit<AsJson<Model>, 'metadata'>;
+
+export interface ResourceType<T extends KubeObject = KubeObject> {
   /** Empty for the core group. */
   readonly group: string;
   readonly version: string;
   readonly kind: string;
   readonly plural: string;
   readonly namespaced: boolean;
-}
-
-export interface ObjectMeta {
-  name: string;
-  namespace?: string;
-  uid?: string;
-  resourceVersion?: string;
-  creationTimestamp?: string;
-  deletionTimestamp?: string;
-  labels?: Record<string, string>;
-  annotations?: Record<string, string>;
-}
-
-/** An object as the API server sends it. Fields that a type does not name are still there. */
-export interface KubeObject {
-  apiVersion?: string;
-  kind?: string;
-  metadata: ObjectMeta;
+  /** It is never set. It gives the client's calls their result type. */
+  readonly objectType?: T;
 }
 
 export function apiVersionOf(type: Pick<ResourceType, 'group' | 'version'>): string {
@@ -39,10 +51,49 @@ export function qualifiedName(type: Pick<ResourceType, 'group' | 'plural'>): str
   return type.group ? `${type.plural}.${type.group}` : type.plural;
 }
 
-export function clusterScoped(apiVersion: string, kind: string, plural: string): ResourceType {
-  return { ...parseApiVersion(apiVersion), kind, plural, namespaced: false };
+const withScope =
+  (namespaced: boolean) =>
+  <T extends KubeObject>(apiVersion: string, kind: string, plural: string): ResourceType<T> => ({
+    ...parseApiVersion(apiVersion),
+    kind,
+    plural,
+    namespaced,
+  });
+
+export const clusterScoped = withScope(false);
+export const namespaced = withScope(true);
+
+export type Namespace = Kube<V1Namespace>;
+export type PodSpec = AsJson<V1PodSpec>;
+export type Pod = Kube<V1Pod> & { spec: PodSpec };
+export type Secret = Kube<V1Secret>;
+export type Lease = Kube<V1Lease>;
+export type Crd = Kube<V1CustomResourceDefinition>;
+
+/** A Deployment or a DaemonSet. */
+export interface Workload extends KubeObject {
+  spec: {
+    replicas?: number;
+    selector: { matchLabels: Record<string, string> };
+    template: { metadata: Partial<KubeObject['metadata']>; spec: PodSpec };
+  };
+  status?: Partial<AsJson<V1DeploymentStatus & V1DaemonSetStatus>>;
 }
 
-export function namespaced(apiVersion: string, kind: string, plural: string): ResourceType {
-  return { ...parseApiVersion(apiVersion), kind, plural, namespaced: true };
-}
+export const NAMESPACE = clusterScoped<Namespace>('v1', 'Namespace', 'namespaces');
+export const POD = namespaced<Pod>('v1', 'Pod', 'pods');
+export const SERVICE = namespaced<Kube<V1Service>>('v1', 'Service', 'services');
+export const ENDPOINTS = namespaced<Kube<V1Endpoints>>('v1', 'Endpoints', 'endpoints');
+export const SECRET = namespaced<Secret>('v1', 'Secret', 'secrets');
+export const CONFIG_MAP = namespaced('v1', 'ConfigMap', 'configmaps');
+export const EVENT = namespaced<Kube<CoreV1Event>>('v1', 'Event', 'events');
+export const NATIVE_QUOTA = namespaced('v1', 'ResourceQuota', 'resourcequotas');
+export const VOLUME_CLAIM = namespaced('v1', 'PersistentVolumeClaim', 'persistentvolumeclaims');
+export const DEPLOYMENT = namespaced<Workload>('apps/v1', 'Deployment', 'deployments');
+export const DAEMON_SET = namespaced<Workload>('apps/v1', 'DaemonSet', 'daemonsets');
+export const LEASE = namespaced<Lease>('coordination.k8s.io/v1', 'Lease', 'leases');
+export const CRD = clusterScoped<Crd>(
+  'apiextensions.k8s.io/v1',
+  'CustomResourceDefinition',
+  'customresourcedefinitions',
+);

@@ -1,54 +1,29 @@
-import { MUTATING_CONFIGURATION, VALIDATING_CONFIGURATION } from './builtin-resources.js';
-import type { KubeObject, ResourceType } from './resource.js';
+import type {
+  AdmissionregistrationV1WebhookClientConfig,
+  V1MutatingWebhook,
+  V1RuleWithOperations,
+} from '@kubernetes/client-node';
+import { clusterScoped, type KubeObject, type ResourceType } from './resource.js';
 
 export const WEBHOOK_TYPES = ['validating', 'mutating'] as const;
 export type WebhookType = (typeof WEBHOOK_TYPES)[number];
 
-export const CONFIGURATION_RESOURCE: Record<WebhookType, ResourceType> = {
-  validating: VALIDATING_CONFIGURATION,
-  mutating: MUTATING_CONFIGURATION,
+const API_VERSION = 'admissionregistration.k8s.io/v1';
+export const CONFIGURATION_RESOURCE: Record<WebhookType, ResourceType<WebhookConfiguration>> = {
+  validating: clusterScoped(API_VERSION, 'ValidatingWebhookConfiguration', 'validatingwebhookconfigurations'),
+  mutating: clusterScoped(API_VERSION, 'MutatingWebhookConfiguration', 'mutatingwebhookconfigurations'),
 };
 
-export interface LabelExpression {
-  key: string;
-  operator: string;
-  values?: string[];
-}
+export type ClientConfig = AdmissionregistrationV1WebhookClientConfig;
 
-export interface LabelSelector {
-  matchLabels?: Record<string, string>;
-  matchExpressions?: LabelExpression[];
-}
-
-export interface Rule {
-  operations: string[];
-  apiGroups: string[];
-  apiVersions: string[];
-  resources: string[];
-  scope?: string;
-}
-
-export interface ClientConfig {
-  url?: string;
-  service?: { namespace: string; name: string; port?: number; path?: string };
-  /** Base64 of one or more PEM certificates. */
-  caBundle?: string;
-}
+/** The API server requires each of a rule's lists. */
+export type Rule = V1RuleWithOperations & Required<Omit<V1RuleWithOperations, 'scope'>>;
 
 /** One item of a configuration's `webhooks`. */
-export interface WebhookEntry {
+export interface WebhookEntry extends Partial<V1MutatingWebhook> {
   name: string;
   clientConfig: ClientConfig;
   rules?: Rule[];
-  failurePolicy?: string;
-  matchPolicy?: string;
-  namespaceSelector?: LabelSelector;
-  objectSelector?: LabelSelector;
-  matchConditions?: { name: string; expression: string }[];
-  sideEffects?: string;
-  timeoutSeconds?: number;
-  admissionReviewVersions?: string[];
-  reinvocationPolicy?: string;
 }
 
 export interface WebhookConfiguration extends KubeObject {

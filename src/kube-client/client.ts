@@ -133,8 +133,8 @@ export class KubeClient {
   }
 
   /** Returns undefined if the object or its CRD does not exist. */
-  async get<T extends KubeObject = KubeObject>(
-    type: ResourceType,
+  async get<T extends KubeObject>(
+    type: ResourceType<T>,
     name: string,
     namespace?: string,
     options?: CallOptions,
@@ -143,8 +143,8 @@ export class KubeClient {
   }
 
   /** Throws a 404 when the CRD does not exist. The timeout is for each page. */
-  async *pages<T extends KubeObject = KubeObject>(
-    type: ResourceType,
+  async *pages<T extends KubeObject>(
+    type: ResourceType<T>,
     { namespace, labelSelector, fieldSelector }: Selection = {},
     options?: CallOptions,
   ): AsyncGenerator<Page<T>> {
@@ -159,14 +159,14 @@ export class KubeClient {
   }
 
   /** Returns an empty list if the CRD does not exist. */
-  async list<T extends KubeObject = KubeObject>(
-    type: ResourceType,
+  async list<T extends KubeObject>(
+    type: ResourceType<T>,
     selection?: Selection,
     options?: CallOptions,
   ): Promise<T[]> {
     const items: T[] = [];
     try {
-      for await (const page of this.pages<T>(type, selection, options)) items.push(...page.items);
+      for await (const page of this.pages(type, selection, options)) items.push(...page.items);
     } catch (error) {
       ignoreNotFound(error);
     }

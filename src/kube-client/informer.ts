@@ -25,8 +25,8 @@ export interface Store<T> {
   remove(object: T): void;
 }
 
-export interface InformerOptions<T> extends Selection {
-  readonly type: ResourceType;
+export interface InformerOptions<T extends KubeObject> extends Selection {
+  readonly type: ResourceType<T>;
   readonly store: Store<T>;
   readonly log: Logger;
   /** The name in logs and metrics. It defaults to the resource's qualified name. */
@@ -157,7 +157,7 @@ export class Informer<T extends KubeObject = KubeObject> implements CacheStatus 
     let version: string | undefined;
     this.listing = true;
     try {
-      for await (const page of this.client.pages<T>(type, this.options, { signal: this.step.signal })) {
+      for await (const page of this.client.pages(type, this.options, { signal: this.step.signal })) {
         for (const object of page.items) copy.add(object);
         version = page.metadata.resourceVersion;
       }

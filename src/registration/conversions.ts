@@ -1,6 +1,6 @@
 // A CRD has one conversion webhook and no selector, so it cannot be muted. We point it at us instead.
 import * as z from 'zod';
-import { qualifiedName, type KubeObject } from '../k8s/resource.js';
+import { qualifiedName, type Crd } from '../k8s/resource.js';
 import type { ClientConfig } from '../k8s/webhook-configuration.js';
 import type { Conversion } from '../webhooks/family.js';
 import { CONVERSIONS } from '../webhooks/index.js';
@@ -13,14 +13,10 @@ const FORMAT = 1;
 
 export const CONVERTED_CRD_NAMES = CONVERSIONS.flatMap(({ resources }) => resources.map(qualifiedName));
 
-export interface ConvertedCrd extends KubeObject {
-  spec?: { conversion?: { strategy?: string; webhook?: { clientConfig?: ClientConfig } } };
-}
-
 /** Every object that can tell the API server to call us. */
 export interface Registrations {
   readonly configurations: Configurations;
-  readonly crds: readonly ConvertedCrd[];
+  readonly crds: readonly Crd[];
 }
 
 const savedSchema = z.object({
@@ -35,7 +31,7 @@ const savedSchema = z.object({
 
 /** One of the CRDs that we may repoint, as it stands. */
 export interface CrdConversion {
-  readonly crd: ConvertedCrd;
+  readonly crd: Crd;
   readonly name: string;
   readonly conversion: Conversion;
   readonly clientConfig: ClientConfig;
@@ -46,7 +42,7 @@ export interface CrdConversion {
   readonly hasNewerFormat: boolean;
 }
 
-function annotationOf({ metadata }: ConvertedCrd): { format?: unknown } | null {
+function annotationOf({ metadata }: Crd): { format?: unknown } | null {
   try {
     return JSON.parse(metadata.annotations?.[CONVERSION_ANNOTATION] ?? 'null') as { format?: unknown } | null;
   } catch {
@@ -90,19 +86,13 @@ export function ourClientConfigs(all: Registrations): ClientConfig[] {
   return [...ourWebhooks(all.configurations), ...repointedIn(all)].map(({ clientConfig }) => clientConfig);
 }
 
-export function withClientConfig(crd: ConvertedCrd, clientConfig: ClientConfig): ConvertedCrd {
-  const { conversion } = crd.spec ?? {};
-  return {
-    ...crd,
-    spec: { ...crd.spec, conversion: { ...conversion, webhook: { ...conversion?.webhook, clientConfig } } },
-  };
+export function withClientConfig(crd: Crd, clientConfig: ClientConfig): Crd {
+  const { conversion } = crd.spec;
+  const webhook = { ...conversion?.webhook, clientConfig };
+  return { ...crd, spec: { ...crd.spec, conversion: { ...conversion, webhook } } } as Crd;
 }
 
-export function withSaved(
-  crd: ConvertedCrd,
-  address: WebhookAddress,
-  clientConfig: ClientConfig,
-): ConvertedCrd {
+export function withSaved(crd: Crd, address: WebhookAddress, clientConfig: ClientConfig): Crd {
   return annotated(crd, {
     [CONVERSION_ANNOTATION]: JSON.stringify({ format: FORMAT, address, clientConfig }),
   });

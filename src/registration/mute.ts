@@ -1,11 +1,12 @@
-import type { LabelExpression, WebhookEntry } from '../k8s/webhook-configuration.js';
+import type { V1LabelSelectorRequirement } from '@kubernetes/client-node';
+import type { WebhookEntry } from '../k8s/webhook-configuration.js';
 
 export const MUTE_KEY = 'ks-admission/superseded';
 
 // No object can match both.
 const MUTE_OPERATORS = ['Exists', 'DoesNotExist'];
 
-function isMuteExpression({ key, operator }: LabelExpression): boolean {
+function isMuteExpression({ key, operator }: V1LabelSelectorRequirement): boolean {
   return key === MUTE_KEY && MUTE_OPERATORS.includes(operator);
 }
 

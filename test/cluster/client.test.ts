@@ -1,5 +1,5 @@
 import t from 'tap';
-import { CONFIG_MAP } from '../../src/k8s/builtin-resources.js';
+import { CONFIG_MAP } from '../../src/k8s/resource.js';
 import { USER } from '../../src/webhooks/users/resources.js';
 import { startCluster } from '../support/cluster.js';
 import { kubernetes, needs } from '../support/tools.js';

@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
-import { NAMESPACE } from '../../src/k8s/builtin-resources.js';
+import { NAMESPACE } from '../../src/k8s/resource.js';
 import { OfflineCluster } from '../../src/webhooks/offline/cluster.js';
 import { IP_POOL } from '../../src/webhooks/ippools/resources.js';
 import { USER } from '../../src/webhooks/users/resources.js';

@@ -1,13 +1,7 @@
 // `dev` behind a bare API server, which has no CRD and no namespace of ours.
 import t from 'tap';
 import { startDevServer } from '../../src/index.js';
-import {
-  CRD,
-  LEASE,
-  MUTATING_CONFIGURATION,
-  VALIDATING_CONFIGURATION,
-} from '../../src/k8s/builtin-resources.js';
-import { qualifiedName } from '../../src/k8s/resource.js';
+import { CRD, LEASE, qualifiedName } from '../../src/k8s/resource.js';
 import { NOTIFICATION_CONFIG } from '../../src/webhooks/conversion/resources.js';
 import { WEBHOOKS } from '../../src/webhooks/index.js';
 import { IP_POOL } from '../../src/webhooks/ippools/resources.js';
@@ -18,6 +12,7 @@ import { startCluster } from '../support/cluster.js';
 import { cli, startCli } from '../support/process.js';
 import { kubernetes, needs } from '../support/tools.js';
 import { until } from '../support/wait.js';
+import { CONFIGURATION_RESOURCE } from '../../src/k8s/webhook-configuration.js';
 
 t.test('dev --kubeconfig', needs(kubernetes()), async (t) => {
   const cluster = await startCluster(t, { crds: [], namespaces: [] });
@@ -33,8 +28,8 @@ t.test('dev --kubeconfig', needs(kubernetes()), async (t) => {
   const create = (type, name, spec, namespace?) =>
     client.create<any>(type, { metadata: { name, namespace }, spec });
   const registered = async () => [
-    ...(await client.list<any>(VALIDATING_CONFIGURATION)),
-    ...(await client.list<any>(MUTATING_CONFIGURATION)),
+    ...(await client.list<any>(CONFIGURATION_RESOURCE.validating)),
+    ...(await client.list<any>(CONFIGURATION_RESOURCE.mutating)),
   ];
   const conversionOf = async () =>
     (await client.get<any>(CRD, qualifiedName(NOTIFICATION_CONFIG))).spec.conversion;
@@ -116,11 +111,15 @@ t.test('dev --kubeconfig', needs(kubernetes()), async (t) => {
     };
     const signs: any[] = [
       [
-        VALIDATING_CONFIGURATION,
+        CONFIGURATION_RESOURCE.validating,
         { metadata: { name: original.name }, webhooks: [original] },
         /has the original webhooks/,
       ],
-      [VALIDATING_CONFIGURATION, { metadata: { name: 'ks-admission' } }, /ks-admission is installed/],
+      [
+        CONFIGURATION_RESOURCE.validating,
+        { metadata: { name: 'ks-admission' } },
+        /ks-admission is installed/,
+      ],
       [
         LEASE,
         { metadata: { name: 'r', namespace: 'kube-system', labels: { 'ks-admission/replica': 'true' } } },

@@ -1,6 +1,6 @@
 // What the full `serve` follows in the cluster, and when.
 import t from 'tap';
-import { DEPLOYMENT, POD } from '../../src/k8s/builtin-resources.js';
+import { DEPLOYMENT, POD } from '../../src/k8s/resource.js';
 import { isMuted } from '../../src/registration/mute.js';
 import { KUBEFED_CONFIG } from '../../src/webhooks/kubefed/resources.js';
 import { USER } from '../../src/webhooks/users/resources.js';

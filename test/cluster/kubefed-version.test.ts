@@ -1,8 +1,7 @@
 import jsonPatch from 'fast-json-patch';
 import { pino } from 'pino';
 import t from 'tap';
-import { CRD, DEPLOYMENT } from '../../src/k8s/builtin-resources.js';
-import { clusterScoped, namespaced } from '../../src/k8s/resource.js';
+import { clusterScoped, CRD, DEPLOYMENT, namespaced } from '../../src/k8s/resource.js';
 import { connect } from '../../src/kube-client/connect.js';
 import { LiveKubeFedVersion } from '../../src/webhooks/kubefed/live/version.js';
 import { KUBEFED_CONFIG } from '../../src/webhooks/kubefed/resources.js';

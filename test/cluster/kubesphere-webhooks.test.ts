@@ -2,7 +2,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
-import { DEPLOYMENT, POD, VALIDATING_CONFIGURATION, VOLUME_CLAIM } from '../../src/k8s/builtin-resources.js';
+import { DEPLOYMENT, POD, VOLUME_CLAIM } from '../../src/k8s/resource.js';
 import { ACCESSOR } from '../../src/webhooks/storage/resources.js';
 import { IP_POOL } from '../../src/webhooks/ippools/resources.js';
 import { WORKSPACE_QUOTA } from '../../src/webhooks/quota/resources.js';
@@ -18,6 +18,7 @@ import { createWorkspace, statusOf } from '../support/quota-cluster.js';
 import { startTcpProxy } from '../support/tcp-proxy.js';
 import { kubernetes, needs } from '../support/tools.js';
 import { until } from '../support/wait.js';
+import { CONFIGURATION_RESOURCE } from '../../src/k8s/webhook-configuration.js';
 
 const NAMES = ['ippools', 'storage', 'quota'];
 const WEBHOOKS = webhooksOf(NAMES);
@@ -97,7 +98,10 @@ async function startReplicas(t, cluster: Cluster) {
     sideEffects,
     admissionReviewVersions: ['v1beta1'],
   }));
-  await cluster.client.create(VALIDATING_CONFIGURATION, { metadata: { name: 'test' }, webhooks } as any);
+  await cluster.client.create(CONFIGURATION_RESOURCE.validating, {
+    metadata: { name: 'test' },
+    webhooks,
+  } as any);
   return { ports, replicas, ca: ca.cert };
 }
 

@@ -1,7 +1,7 @@
 // The full `serve`, under the manifests' own account, when the API server stops serving it.
 import t from 'tap';
 import { REPLICA_SELECTOR } from '../../src/bootstrap/replicas/announcement.js';
-import { LEASE } from '../../src/k8s/builtin-resources.js';
+import { LEASE } from '../../src/k8s/resource.js';
 import { isMuted } from '../../src/registration/mute.js';
 import { startCluster } from '../support/cluster.js';
 import { folderOf } from '../support/manifests.js';

@@ -1,7 +1,7 @@
 // The API server is the reference for quantities: it returns them in canonical form.
 import fc from 'fast-check';
 import t from 'tap';
-import { NATIVE_QUOTA, POD } from '../../src/k8s/builtin-resources.js';
+import { NATIVE_QUOTA, POD } from '../../src/k8s/resource.js';
 import { formatQuantity, parseQuantity } from '../../src/k8s/quantity.js';
 import { startCluster } from '../support/cluster.js';
 import { pod } from '../support/kubesphere-objects.js';

@@ -1,6 +1,6 @@
 // The live ledger against a real API server. A wrapped client counts its calls, and plays the faults.
 import t from 'tap';
-import { NATIVE_QUOTA } from '../../src/k8s/builtin-resources.js';
+import { NATIVE_QUOTA } from '../../src/k8s/resource.js';
 import { ApiError } from '../../src/kube-client/api-error.js';
 import { LiveQuotas } from '../../src/webhooks/quota/live/ledger.js';
 import { WORKSPACE_QUOTA } from '../../src/webhooks/quota/resources.js';

@@ -2,7 +2,7 @@ import { X509Certificate } from 'node:crypto';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
-import { EVENT, SECRET } from '../../src/k8s/builtin-resources.js';
+import { EVENT, SECRET } from '../../src/k8s/resource.js';
 import { parseCaBundle } from '../../src/pki/pem.js';
 import { CONFIGURATION_RESOURCE } from '../../src/k8s/webhook-configuration.js';
 import { watch } from '../../src/kube-client/watch.js';

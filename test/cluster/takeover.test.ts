@@ -1,5 +1,5 @@
 import t from 'tap';
-import { DAEMON_SET, SECRET } from '../../src/k8s/builtin-resources.js';
+import { DAEMON_SET, SECRET } from '../../src/k8s/resource.js';
 import { isMuted, unmuted } from '../../src/registration/mute.js';
 import { CONFIGURATION_RESOURCE, pathOf } from '../../src/k8s/webhook-configuration.js';
 import { KUBEFED_CLUSTER } from '../../src/webhooks/kubefed/resources.js';

@@ -3,7 +3,6 @@ import { cpSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'nod
 import { join } from 'node:path';
 import t from 'tap';
 import { requestFor } from '../../src/admission/request-for.js';
-import { VALIDATING_CONFIGURATION } from '../../src/k8s/builtin-resources.js';
 import { clusterScoped } from '../../src/k8s/resource.js';
 import { makeCertificates } from '../support/certificates.js';
 import { ROOT, tempDir } from '../support/cleanup.js';
@@ -12,6 +11,7 @@ import { freePort, postReview } from '../support/network.js';
 import { mustRun, run, start } from '../support/process.js';
 import { kubernetes, needs } from '../support/tools.js';
 import { until } from '../support/wait.js';
+import { CONFIGURATION_RESOURCE } from '../../src/k8s/webhook-configuration.js';
 
 const FAMILY = `
 import { ADMIT, deny } from '../../admission/verdict.js';
@@ -113,7 +113,7 @@ t.test('a family takes one folder and one line', needs(kubernetes()), async (t) 
     sideEffects: 'None',
     admissionReviewVersions: ['v1'],
   };
-  await cluster.client.create<any>(VALIDATING_CONFIGURATION, {
+  await cluster.client.create<any>(CONFIGURATION_RESOURCE.validating, {
     metadata: { name: original.name },
     webhooks: [original],
   });

@@ -14,7 +14,7 @@ import { exitCodeOf } from '../../src/commands/doctor/run.js';
 import { Shell } from '../../src/commands/doctor/shell.js';
 import { answerConversion } from '../../src/conversion/answer.js';
 import { resourcePath } from '../../src/kube-client/paths.js';
-import { DEPLOYMENT, ENDPOINTS, SECRET, SERVICE } from '../../src/k8s/builtin-resources.js';
+import { DEPLOYMENT, ENDPOINTS, SECRET, SERVICE } from '../../src/k8s/resource.js';
 import type { KeyPair } from '../../src/pki/key-pair.js';
 import { CONFIGURATION_RESOURCE, WEBHOOK_TYPES } from '../../src/k8s/webhook-configuration.js';
 import { OfflineCluster } from '../../src/webhooks/offline/cluster.js';

@@ -1,6 +1,6 @@
 // The originals as an installer leaves them: a Helm release, and servers that read their certificate once.
 import { join } from 'node:path';
-import { SECRET } from '../../src/k8s/builtin-resources.js';
+import { SECRET } from '../../src/k8s/resource.js';
 import { isMuted } from '../../src/registration/mute.js';
 import { CONFIGURATION_RESOURCE } from '../../src/k8s/webhook-configuration.js';
 import { OfflineCluster } from '../../src/webhooks/offline/cluster.js';

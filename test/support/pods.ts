@@ -1,5 +1,5 @@
 // Plays the controllers, the kubelet and kube-proxy for the applied manifests: each pod is a process.
-import { DAEMON_SET, DEPLOYMENT } from '../../src/k8s/builtin-resources.js';
+import { DAEMON_SET, DEPLOYMENT } from '../../src/k8s/resource.js';
 import { CONFIGURATION_RESOURCE } from '../../src/k8s/webhook-configuration.js';
 import { FIRST_RELEASE_FAMILIES, webhooksOf } from '../../src/webhooks/index.js';
 import type { Scope } from './cleanup.js';

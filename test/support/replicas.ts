@@ -5,13 +5,13 @@ import { KubeGateway } from '../../src/bootstrap/kube-gateway.js';
 import { summarize } from '../../src/bootstrap/summary.js';
 import { isMuted } from '../../src/registration/mute.js';
 import { keyringIn, readSecret } from '../../src/bootstrap/trust/secret.js';
-import { SECRET } from '../../src/k8s/builtin-resources.js';
+import { SECRET } from '../../src/k8s/resource.js';
 import { CONFIGURATION_RESOURCE, type WebhookType } from '../../src/k8s/webhook-configuration.js';
 import { USER } from '../../src/webhooks/users/resources.js';
 import type { Scope } from './cleanup.js';
 import type { Cluster } from './cluster.js';
 import { freePort, request } from './network.js';
-import { cli, start, PROGRAM, type RunOptions } from './process.js';
+import { cli, PROGRAM, start, type RunOptions } from './process.js';
 import { startTcpProxy } from './tcp-proxy.js';
 import { until } from './wait.js';
 

@@ -1,7 +1,7 @@
 // Replicas of the user webhook as real processes, registered by hand and run under their own RBAC.
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { LEASE, VALIDATING_CONFIGURATION } from '../../src/k8s/builtin-resources.js';
+import { LEASE } from '../../src/k8s/resource.js';
 import { EMAIL_LEASE_LABEL } from '../../src/webhooks/users/live/lease.js';
 import { USER } from '../../src/webhooks/users/resources.js';
 import { makeCertificates } from './certificates.js';
@@ -11,6 +11,7 @@ import { freePort, postReview, request } from './network.js';
 import { startCli } from './process.js';
 import { startTcpProxy } from './tcp-proxy.js';
 import { until } from './wait.js';
+import { CONFIGURATION_RESOURCE } from '../../src/k8s/webhook-configuration.js';
 
 export const NAMESPACE = 'ks-admission';
 export const EMAIL_PATH = '/validate-email-iam-kubesphere-io-v1alpha2';
@@ -87,7 +88,7 @@ export async function setUpReplicas(scope: Scope, cluster: Cluster) {
 
   async function register(name: string, webhooks: object[]) {
     const configuration = { metadata: { name }, webhooks };
-    await cluster.client.create(VALIDATING_CONFIGURATION, configuration);
+    await cluster.client.create(CONFIGURATION_RESOURCE.validating, configuration);
   }
 
   return { keyPair, grant, revoke, startReplica, entryFor, register };

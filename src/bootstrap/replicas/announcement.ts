@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import type { KubeObject } from '../../k8s/resource.js';
+import type { Lease } from '../../k8s/resource.js';
 import { ourConfiguration, type Configurations } from '../../registration/configurations.js';
 import { REPLICA_LABEL } from '../../registration/names.js';
 import { isAddress } from '../../registration/webhook-address.js';
@@ -34,18 +34,14 @@ const announcementSchema = z.object({
 /** What a replica tells the others in its Lease. */
 export type Announcement = z.infer<typeof announcementSchema>;
 
-export interface ReplicaLease extends KubeObject {
-  spec?: { holderIdentity?: string; leaseDurationSeconds?: number; renewTime?: string };
-}
-
 /** A replica counts as live for as long as its Lease exists, so that all replicas agree on who is. */
 export interface Peer extends Announcement {
-  readonly lease: ReplicaLease;
+  readonly lease: Lease;
   /** Set when `lease` comes from the fallback annotation. It hides the real Lease, which is out of date. */
-  readonly fallback?: { readonly hides?: ReplicaLease };
+  readonly fallback?: { readonly hides?: Lease };
 }
 
-export function announcementText(lease: ReplicaLease): string {
+export function announcementText(lease: Lease): string {
   return lease.metadata.annotations?.[ANNOTATION] ?? '';
 }
 
@@ -59,14 +55,14 @@ function parsed<T>(schema: z.ZodType<T>, json: string): T | undefined {
 
 const fallbackSchema = z.array(z.looseObject({ metadata: z.looseObject({ name: z.string() }) }));
 
-export function fallbackLeasesIn(configurations: Configurations): ReplicaLease[] {
+export function fallbackLeasesIn(configurations: Configurations): Lease[] {
   const json = ourConfiguration(configurations, 'validating')?.metadata.annotations?.[FALLBACK_ANNOTATION];
   return json ? (parsed(fallbackSchema, json) ?? []) : [];
 }
 
-export function peersOf(leases: readonly ReplicaLease[], configurations?: Configurations): Peer[] {
+export function peersOf(leases: readonly Lease[], configurations?: Configurations): Peer[] {
   const peers = new Map<string, Peer>();
-  const add = (lease: ReplicaLease, fallback?: Peer['fallback']): void => {
+  const add = (lease: Lease, fallback?: Peer['fallback']): void => {
     const announcement = parsed(announcementSchema, announcementText(lease));
     if (announcement)
       peers.set(lease.metadata.name, { ...announcement, lease, ...(fallback && { fallback }) });
@@ -77,7 +73,7 @@ export function peersOf(leases: readonly ReplicaLease[], configurations?: Config
   return [...peers.values()];
 }
 
-export function renewed({ metadata }: ReplicaLease, announcement: Announcement, now: number): ReplicaLease {
+export function renewed({ metadata }: Lease, announcement: Announcement, now: number): Lease {
   return {
     metadata: {
       ...metadata,

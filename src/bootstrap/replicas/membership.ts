@@ -1,3 +1,4 @@
+import type { Lease } from '../../k8s/resource.js';
 import { annotated, ourConfiguration } from '../../registration/configurations.js';
 import { CONFIGURATION_NAME, OWNER_ANNOTATION } from '../../registration/names.js';
 import type { Gateway, WriteOutcome } from '../gateway.js';
@@ -12,7 +13,6 @@ import {
   renewed,
   type Announcement,
   type Peer,
-  type ReplicaLease,
 } from './announcement.js';
 
 // After a longer gap in our own reads, the others may have been as cut off as we were.
@@ -30,8 +30,8 @@ export class LapseTracker {
   private firstSeen = new Map<string, number>();
   private lastLook = -Infinity;
 
-  lapsed(leases: readonly ReplicaLease[], uptime: number): ReplicaLease[] {
-    const keyOf = ({ metadata }: ReplicaLease): string => `${metadata.name} ${metadata.resourceVersion}`;
+  lapsed(leases: readonly Lease[], uptime: number): Lease[] {
+    const keyOf = ({ metadata }: Lease): string => `${metadata.name} ${metadata.resourceVersion}`;
     const known = uptime - this.lastLook > LONGEST_GAP_MS ? undefined : this.firstSeen;
     this.firstSeen = new Map(leases.map(keyOf).map((key) => [key, known?.get(key) ?? uptime]));
     this.lastLook = uptime;
@@ -58,7 +58,7 @@ export class Membership {
     private readonly clock: ReplicaClock,
   ) {}
 
-  private get blankLease(): ReplicaLease {
+  private get blankLease(): Lease {
     return { metadata: { name: this.settings.name, namespace: this.settings.namespace } };
   }
 
@@ -118,7 +118,7 @@ export class Membership {
     await this.gateway.removeLease(this.blankLease);
   }
 
-  private async writeLease(lease: ReplicaLease): Promise<WriteOutcome> {
+  private async writeLease(lease: Lease): Promise<WriteOutcome> {
     try {
       const outcome = await this.gateway.writeLease(lease);
       this.leaseFailure = undefined;
@@ -133,7 +133,7 @@ export class Membership {
   private async writeFallback(
     { configurations }: Pick<Snapshot, 'configurations'>,
     name: string,
-    lease?: ReplicaLease,
+    lease?: Lease,
   ): Promise<WriteOutcome> {
     const current = ourConfiguration(configurations, 'validating');
     if (!current && !lease) return 'unchanged';

@@ -1,10 +1,10 @@
 import { randomBytes } from 'node:crypto';
 import type { Logger } from 'pino';
-import { EVENT } from '../../k8s/builtin-resources.js';
-import { messageOf } from '../../output/errors.js';
+import { EVENT } from '../../k8s/resource.js';
 import type { KubeClient } from '../../kube-client/client.js';
-import type { WriteReport } from '../actions.js';
+import { messageOf } from '../../output/errors.js';
 import { SECRET_NAME } from '../../registration/names.js';
+import type { WriteReport } from '../actions.js';
 
 // A tool that keeps undoing our writes must not fill etcd with Events.
 const MOST_PER_MINUTE = 120;

@@ -1,7 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
-import { DAEMON_SET, NAMESPACE } from '../../k8s/builtin-resources.js';
-import type { KubeObject } from '../../k8s/resource.js';
+import { DAEMON_SET, NAMESPACE } from '../../k8s/resource.js';
 import { hasStatus } from '../../kube-client/api-error.js';
 import type { KubeClient } from '../../kube-client/client.js';
 import type { Informer } from '../../kube-client/informer.js';
@@ -50,17 +49,13 @@ export interface ReplicaOptions {
   readonly onRepair: (kind: RepairKind) => void;
 }
 
-interface DaemonSetCounts extends KubeObject {
-  status?: { desiredNumberScheduled?: number; numberReady?: number };
-}
-
 /** Undefined once every scheduled pod is ready. A probe proves only one API server, and this covers the others. */
 async function daemonSetShortfall(
   client: KubeClient,
   namespace: string,
   name: string,
 ): Promise<string | undefined> {
-  const daemonSet = await client.get<DaemonSetCounts>(DAEMON_SET, name, namespace);
+  const daemonSet = await client.get(DAEMON_SET, name, namespace);
   if (!daemonSet) return `DaemonSet ${namespace}/${name} does not exist`;
   const { desiredNumberScheduled: scheduled = 0, numberReady: ready = 0 } = daemonSet.status ?? {};
   return scheduled > 0 && ready >= scheduled

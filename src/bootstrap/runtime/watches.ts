@@ -1,6 +1,5 @@
 import type { Logger } from 'pino';
-import { CRD, LEASE, SECRET } from '../../k8s/builtin-resources.js';
-import type { KubeObject } from '../../k8s/resource.js';
+import { CRD, LEASE, SECRET, type KubeObject } from '../../k8s/resource.js';
 import { CONFIGURATION_RESOURCE } from '../../k8s/webhook-configuration.js';
 import type { KubeClient } from '../../kube-client/client.js';
 import { Informer, type InformerOptions, type Store } from '../../kube-client/informer.js';

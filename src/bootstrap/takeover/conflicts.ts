@@ -41,15 +41,8 @@ export function describeConflict(conflict: Conflict): string {
   );
 }
 
-interface ManagedFields {
-  manager?: string;
-  time?: string;
-  fieldsV1?: unknown;
-}
-
 /** The field manager that owns an objectSelector, or else the last one to write. */
-function otherWriterOf({ metadata }: WebhookConfiguration): string {
-  const { managedFields = [] } = metadata as { managedFields?: ManagedFields[] };
+function otherWriterOf({ metadata: { managedFields = [] } }: WebhookConfiguration): string {
   const others = managedFields
     .filter(({ manager }) => manager !== 'ks-admission')
     .sort((a, b) => (a.time ?? '').localeCompare(b.time ?? ''));

@@ -1,10 +1,10 @@
 // Tells three kinds of difference in our configurations apart: an edit by someone else, which is undone; another
 // release's specs; and an edit that the control plane makes during our own write, which cannot be undone.
 import { isDeepStrictEqual } from 'node:util';
+import type { V1LabelSelector } from '@kubernetes/client-node';
 import { isJsonObject, type JsonObject } from '../../k8s/json.js';
 import {
   pathOf,
-  type LabelSelector,
   type Rule,
   type WebhookConfiguration,
   type WebhookEntry,
@@ -64,8 +64,8 @@ function added<T>(wanted: readonly T[] = [], stored: readonly T[] = []): T[] {
 }
 
 /** Exempting some objects, such as those of kube-system, is fine. Requiring a label exempts nearly all. */
-function exemptsAll(wanted: LabelSelector = {}, stored: LabelSelector = {}): boolean {
-  const labels = ({ matchLabels = {} }: LabelSelector): [string, string][] => Object.entries(matchLabels);
+function exemptsAll(wanted: V1LabelSelector = {}, stored: V1LabelSelector = {}): boolean {
+  const labels = ({ matchLabels = {} }: V1LabelSelector): [string, string][] => Object.entries(matchLabels);
   return (
     added(labels(wanted), labels(stored)).length > 0 ||
     added(wanted.matchExpressions, stored.matchExpressions).some(

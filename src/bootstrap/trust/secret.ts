@@ -1,6 +1,6 @@
 import { X509Certificate } from 'node:crypto';
 import * as z from 'zod';
-import type { KubeObject } from '../../k8s/resource.js';
+import type { Secret } from '../../k8s/resource.js';
 import { matchesKey } from '../../pki/x509.js';
 import { SECRET_BUNDLE_KEY, SECRET_NAME } from '../../registration/names.js';
 import { describeCa } from './authority.js';
@@ -12,10 +12,6 @@ const FORMAT_KEY = 'format';
 const KEYRING_KEY = 'keyring.json';
 const STAGE_KEY = 'stage';
 
-export interface CaSecret extends KubeObject {
-  data?: Record<string, string>;
-}
-
 export type SecretContent =
   /** `tidy` is false when a key that is derived from the keyring, such as `ca.crt`, disagrees with it. */
   | { readonly state: 'intact'; readonly keyring: Keyring; readonly tidy: boolean }
@@ -23,7 +19,7 @@ export type SecretContent =
   | { readonly state: 'newer'; readonly format: number };
 
 export interface StoredSecret {
-  readonly object: CaSecret;
+  readonly object: Secret;
   readonly intent: Intent;
   readonly content: SecretContent;
 }
@@ -73,7 +69,7 @@ function derivedKeys(keyring: Keyring): Record<string, string> {
   };
 }
 
-function contentOf({ data = {} }: CaSecret): SecretContent {
+function contentOf({ data = {} }: Secret): SecretContent {
   const format = Number(fromBase64(data[FORMAT_KEY]));
   if (Number.isInteger(format) && format > SECRET_FORMAT) return { state: 'newer', format };
   if (!data[KEYRING_KEY]) return { state: 'corrupt', problem: `it has no ${KEYRING_KEY}` };
@@ -87,7 +83,7 @@ function contentOf({ data = {} }: CaSecret): SecretContent {
   }
 }
 
-export function readSecret(object: CaSecret): StoredSecret {
+export function readSecret(object: Secret): StoredSecret {
   return { object, intent: intentOf(object), content: contentOf(object) };
 }
 
@@ -102,11 +98,11 @@ export function newerFormatError(namespace: string, format: number): string {
   );
 }
 
-export function blankSecret(namespace: string): CaSecret {
+export function blankSecret(namespace: string): Secret {
   return { metadata: { name: SECRET_NAME, namespace } };
 }
 
-export function withKeyring(secret: CaSecret, keyring: Keyring): CaSecret {
+export function withKeyring(secret: Secret, keyring: Keyring): Secret {
   const store = ({ cert, key, certificateMs }: Authority): StoredAuthority => ({
     cert,
     key,

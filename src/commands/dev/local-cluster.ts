@@ -2,8 +2,14 @@ import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import { ADMIT } from '../../admission/verdict.js';
-import { CONFIG_MAP, CRD, LEASE } from '../../k8s/builtin-resources.js';
-import { qualifiedName, type KubeObject, type ResourceType } from '../../k8s/resource.js';
+import {
+  CONFIG_MAP,
+  CRD,
+  LEASE,
+  qualifiedName,
+  type KubeObject,
+  type ResourceType,
+} from '../../k8s/resource.js';
 import {
   CONFIGURATION_RESOURCE,
   WEBHOOK_TYPES,

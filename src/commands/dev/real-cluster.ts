@@ -1,9 +1,5 @@
-import { LEASE } from '../../k8s/builtin-resources.js';
-import {
-  CONFIGURATION_RESOURCE,
-  WEBHOOK_TYPES,
-  type WebhookConfiguration,
-} from '../../k8s/webhook-configuration.js';
+import { LEASE } from '../../k8s/resource.js';
+import { CONFIGURATION_RESOURCE, WEBHOOK_TYPES } from '../../k8s/webhook-configuration.js';
 import type { KubeClient } from '../../kube-client/client.js';
 import { CannotRunError } from '../../output/errors.js';
 import { CONFIGURATION_NAME, REPLICA_LABEL } from '../../registration/names.js';
@@ -13,8 +9,8 @@ import { WEBHOOKS } from '../../webhooks/index.js';
 /** What shows that people depend on this cluster, if anything does. */
 async function signOfUse(client: KubeClient): Promise<string | undefined> {
   const all = {
-    validating: await client.list<WebhookConfiguration>(CONFIGURATION_RESOURCE.validating),
-    mutating: await client.list<WebhookConfiguration>(CONFIGURATION_RESOURCE.mutating),
+    validating: await client.list(CONFIGURATION_RESOURCE.validating),
+    mutating: await client.list(CONFIGURATION_RESOURCE.mutating),
   };
   const servers = WEBHOOKS.map(({ shipped }) => shipped.server.name);
   for (const type of WEBHOOK_TYPES) {

@@ -13,7 +13,7 @@ export interface InspectedWebhook extends RegisteredWebhook {
 }
 
 export type ReadObject = <T extends KubeObject>(
-  type: ResourceType,
+  type: ResourceType<T>,
   name: string,
   namespace: string,
 ) => Promise<T | undefined>;
@@ -21,7 +21,7 @@ export type ReadObject = <T extends KubeObject>(
 /** Reads each object once, because a dozen webhooks share one Service and one Secret. */
 function readerOf(client: KubeClient): ReadObject {
   const reads = new Map<string, Promise<KubeObject | undefined>>();
-  return <T extends KubeObject>(type: ResourceType, name: string, namespace: string) => {
+  return <T extends KubeObject>(type: ResourceType<T>, name: string, namespace: string) => {
     const key = JSON.stringify([type.plural, namespace, name]);
     if (!reads.has(key)) reads.set(key, client.get(type, name, namespace));
     return reads.get(key) as Promise<T | undefined>;

@@ -1,9 +1,7 @@
-import { CRD } from '../../k8s/builtin-resources.js';
-import type { KubeObject } from '../../k8s/resource.js';
+import { CRD, type Crd } from '../../k8s/resource.js';
 import {
   CONFIGURATION_RESOURCE,
   pathOf,
-  type ClientConfig,
   type WebhookConfiguration,
   type WebhookEntry,
   type WebhookType,
@@ -19,23 +17,13 @@ import { replacementFor } from '../../registration/originals.js';
 import type { OriginalServer } from '../../webhooks/family.js';
 import { CONVERSIONS, webhookAt, WEBHOOKS } from '../../webhooks/index.js';
 
-export interface VersionedCrd extends KubeObject {
-  spec: {
-    group: string;
-    scope: string;
-    names: { kind: string; plural: string };
-    versions: { name: string; served: boolean; storage: boolean }[];
-    conversion?: { webhook?: { clientConfig?: ClientConfig } };
-  };
-}
-
 /** A webhook, and where it is registered. A CRD's conversion webhook has the name of the CRD. */
 export interface RegisteredWebhook {
   readonly type: WebhookType | 'conversion';
   /** The name of its webhook configuration, or of its CRD. */
   readonly configuration: string;
   readonly entry: WebhookEntry;
-  readonly crd?: VersionedCrd;
+  readonly crd?: Crd;
   /** For a webhook of ks-admission: the namespace of its install. */
   readonly owner?: string;
   /** Whether a takeover would replace it. */
@@ -128,7 +116,7 @@ export async function conversionWebhooks(
   namespace: string,
 ): Promise<RegisteredWebhook[]> {
   // CRDs are large: a cluster with KubeSphere has several megabytes of them.
-  const crds = await client.list<VersionedCrd>(CRD, {}, { timeoutMs: 30_000 });
+  const crds = await client.list(CRD, {}, { timeoutMs: 30_000 });
   const known = conversionsIn({ configurations, crds });
   return crds.flatMap((crd) => {
     const { name } = crd.metadata;

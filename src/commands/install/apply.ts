@@ -1,10 +1,15 @@
-import { CONFIG_MAP, SERVICE } from '../../k8s/builtin-resources.js';
-import type { KubeObject, ResourceType } from '../../k8s/resource.js';
+import {
+  CONFIG_MAP,
+  SERVICE,
+  type KubeObject,
+  type ResourceType,
+  type Workload,
+} from '../../k8s/resource.js';
 import { hasStatus } from '../../kube-client/api-error.js';
 import type { KubeClient } from '../../kube-client/client.js';
 import { resourcePath } from '../../kube-client/paths.js';
 import { GUARD_LABEL } from '../../registration/names.js';
-import { typeOf, type Workload } from './resources.js';
+import { typeOf } from './resources.js';
 
 // `kubectl apply` removes only the fields that this annotation lists, so it must tell what we wrote.
 const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';

@@ -1,6 +1,6 @@
 // What `install` finds out about a cluster before it changes anything.
-import { ENDPOINTS } from '../../k8s/builtin-resources.js';
-import { apiVersionOf, type KubeObject } from '../../k8s/resource.js';
+import type { V1Node } from '@kubernetes/client-node';
+import { apiVersionOf, ENDPOINTS, type Kube } from '../../k8s/resource.js';
 import { hasStatus } from '../../kube-client/api-error.js';
 import type { KubeClient } from '../../kube-client/client.js';
 import { CannotRunError } from '../../output/errors.js';
@@ -8,23 +8,10 @@ import { shellWord } from '../../output/terminal.js';
 import { checkProxy, proxyUse } from '../doctor/checks/proxy.js';
 import { NAME } from './manifest.js';
 import { DEFAULT_OPTIONS, type InstallOptions } from './options.js';
-import { isReady, MONITORING_TYPES, NODE, type Condition } from './resources.js';
+import { isReady, MONITORING_TYPES, NODE } from './resources.js';
 import { CONTROL_PLANE_LABELS, TOLERATIONS } from './workloads.js';
 
 const OLDEST_KUBERNETES = [1, 18];
-
-export interface ClusterNode extends KubeObject {
-  spec?: { unschedulable?: boolean; taints?: { key: string; effect: string }[] };
-  status?: {
-    conditions?: Condition[];
-    addresses?: { address: string }[];
-    nodeInfo?: { containerRuntimeVersion?: string };
-  };
-}
-
-interface ApiServerEndpoints extends KubeObject {
-  subsets?: { addresses?: { ip: string }[]; ports?: { port: number }[] }[];
-}
 
 export interface ClusterFacts {
   readonly version: string;
@@ -52,7 +39,7 @@ export function refusesClone3(runtime: string): boolean {
   return isBefore(runtime, isBefore(runtime, [1, 5]) ? [1, 4, 10] : [1, 5, 6]);
 }
 
-function whyNoSeccomp(version: string, nodes: readonly ClusterNode[]): string | undefined {
+function whyNoSeccomp(version: string, nodes: readonly Kube<V1Node>[]): string | undefined {
   if (isBefore(version, [1, 19])) return 'Kubernetes 1.18 has no field for one';
   for (const { metadata, status } of nodes) {
     const runtime = status?.nodeInfo?.containerRuntimeVersion ?? '';
@@ -62,7 +49,7 @@ function whyNoSeccomp(version: string, nodes: readonly ClusterNode[]): string | 
   return undefined;
 }
 
-function takesOurPods(node: ClusterNode): boolean {
+function takesOurPods(node: Kube<V1Node>): boolean {
   const { unschedulable, taints = [] } = node.spec ?? {};
   const tolerated = taints.every(
     ({ key, effect }) =>
@@ -80,7 +67,7 @@ export function labelNodesCommand(names: readonly string[] = ['NODE']): string {
 
 /** An API server with no pod beside it would fail every write that it checks. */
 export function whyNoLoopback(
-  nodes: readonly ClusterNode[],
+  nodes: readonly Kube<V1Node>[],
   apiServers: readonly string[],
 ): string | undefined {
   const labelled = nodes.filter(({ metadata }) =>
@@ -131,8 +118,8 @@ export async function readClusterFacts(
   namespace: string,
 ): Promise<ClusterFacts> {
   const [nodes, endpoints, proxy] = await Promise.all([
-    client.list<ClusterNode>(NODE),
-    client.get<ApiServerEndpoints>(ENDPOINTS, 'kubernetes', 'default'),
+    client.list(NODE),
+    client.get(ENDPOINTS, 'kubernetes', 'default'),
     checkProxy(client),
   ]);
   const subsets = endpoints?.subsets ?? [];

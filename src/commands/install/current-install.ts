@@ -3,8 +3,15 @@ import { takeSnapshot } from '../../bootstrap/gateway.js';
 import type { Snapshot } from '../../bootstrap/observation.js';
 import { sendProbe } from '../../bootstrap/probe.js';
 import { summarize, type Summary } from '../../bootstrap/summary.js';
-import { NAMESPACE, POD } from '../../k8s/builtin-resources.js';
-import { apiVersionOf, type KubeObject, type ResourceType } from '../../k8s/resource.js';
+import {
+  apiVersionOf,
+  NAMESPACE,
+  POD,
+  type KubeObject,
+  type Pod,
+  type ResourceType,
+  type Workload,
+} from '../../k8s/resource.js';
 import { CannotRunError } from '../../output/errors.js';
 import { ourWebhooks } from '../../registration/configurations.js';
 import { PROBE_WEBHOOK } from '../../registration/names.js';
@@ -12,7 +19,7 @@ import { addressOf, type WebhookAddress } from '../../registration/webhook-addre
 import type { Operation } from '../operations/operation.js';
 import { COMPONENT_LABEL, NAME, NAME_LABEL, OUR_SELECTOR } from './manifest.js';
 import { flagName, joinFlags, MANAGED_FLAGS, type PodMode } from './options.js';
-import { isReady, WORKLOAD_TYPES, type Pod, type Workload } from './resources.js';
+import { isReady, WORKLOAD_TYPES } from './resources.js';
 import { DEFAULT_PORTS, isActive, isStandby, modeOf, podAddress, SHUTDOWN_DELAY_FLAG } from './workloads.js';
 
 export interface CurrentInstall {
@@ -40,14 +47,14 @@ export interface KeptSettings {
 
 export async function listOurs<T extends KubeObject>(
   { client, namespace }: Operation,
-  type: ResourceType,
+  type: ResourceType<T>,
 ): Promise<T[]> {
-  const items = await client.list<T>(type, { namespace, labelSelector: OUR_SELECTOR });
+  const items = await client.list(type, { namespace, labelSelector: OUR_SELECTOR });
   return items.map((item) => ({ ...item, apiVersion: apiVersionOf(type), kind: type.kind }));
 }
 
 export async function listWorkloads(operation: Operation): Promise<Workload[]> {
-  return (await Promise.all(WORKLOAD_TYPES.map((type) => listOurs<Workload>(operation, type)))).flat();
+  return (await Promise.all(WORKLOAD_TYPES.map((type) => listOurs(operation, type)))).flat();
 }
 
 export function belongsTo({ metadata }: Pod, { spec }: Workload): boolean {
@@ -87,7 +94,7 @@ export async function readCurrentInstall(operation: Operation): Promise<CurrentI
   const [namespace, workloads, pods, snapshot] = await Promise.all([
     client.get(NAMESPACE, operation.namespace),
     listWorkloads(operation),
-    listOurs<Pod>(operation, POD),
+    listOurs(operation, POD),
     takeSnapshot(gateway),
   ]);
   const summary = summarize(snapshot, client.now());
@@ -130,7 +137,7 @@ export function keptSettings(current: CurrentInstall, mode: PodMode): KeptSettin
   const defaults = [SHUTDOWN_DELAY_FLAG, `--secure-port=${DEFAULT_PORTS[mode]}`];
   return {
     nodeImage: pod.spec.initContainers?.some(({ name }) => name === 'unpack') ? container.image : undefined,
-    pullSecrets: pod.spec.imagePullSecrets?.map(({ name }) => name) ?? [],
+    pullSecrets: pod.spec.imagePullSecrets?.flatMap(({ name }) => name ?? []) ?? [],
     serveArgs: joinFlags(container.args?.slice(1) ?? []).filter(
       (flag) => !dropped.includes(flagName(flag)) && !defaults.includes(flag),
     ),

@@ -1,6 +1,6 @@
 import { obstacleIn } from '../../bootstrap/plan.js';
 import type { InstallFlags } from '../../cli/commands/install.js';
-import { NAMESPACE } from '../../k8s/builtin-resources.js';
+import { NAMESPACE } from '../../k8s/resource.js';
 import { hasStatus } from '../../kube-client/api-error.js';
 import { loadKubeconfig } from '../../kube-client/kubeconfig.js';
 import { CannotRunError, messageOf } from '../../output/errors.js';

@@ -1,6 +1,6 @@
 // The one source of our Kubernetes objects. `install`, the release files and manifests/ all come from here.
-import { NAMESPACE, SERVICE } from '../../k8s/builtin-resources.js';
-import { COMPONENT_LABEL, objectOf, NAME, NAME_LABEL, selectorOf, type InstallObject } from './manifest.js';
+import { NAMESPACE, SERVICE } from '../../k8s/resource.js';
+import { COMPONENT_LABEL, NAME, NAME_LABEL, objectOf, selectorOf, type InstallObject } from './manifest.js';
 import { monitoringObjects } from './monitoring.js';
 import type { InstallOptions } from './options.js';
 import { shardObjects } from './packed-program.js';

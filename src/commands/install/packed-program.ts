@@ -4,8 +4,8 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
 import { gzipSync } from 'node:zlib';
-import { CONFIG_MAP } from '../../k8s/builtin-resources.js';
-import { COMPONENT_LABEL, objectOf, NAME, type InstallObject } from './manifest.js';
+import { CONFIG_MAP } from '../../k8s/resource.js';
+import { COMPONENT_LABEL, NAME, objectOf, type InstallObject } from './manifest.js';
 
 // In base64 this still fits the 256 KiB annotation in which `kubectl apply` keeps a copy of the object.
 const SHARD_BYTES = 180_000;

@@ -1,13 +1,12 @@
 // Says why a pod is not ready, from its status, its events and its log.
 import { text } from 'node:stream/consumers';
-import { POD } from '../../k8s/builtin-resources.js';
-import type { KubeObject } from '../../k8s/resource.js';
+import type { CoreV1Event, V1ContainerStatus } from '@kubernetes/client-node';
+import { POD, type AsJson, type Kube, type Pod } from '../../k8s/resource.js';
 import type { KubeClient } from '../../kube-client/client.js';
 import { resourcePath } from '../../kube-client/paths.js';
 import { shellWord } from '../../output/terminal.js';
 import { truncate } from '../../output/truncate.js';
 import { NAME } from './manifest.js';
-import type { ContainerStatus, Pod } from './resources.js';
 
 /** What `install` can work around: `network` by another mode, and `seccomp` by dropping the profile. */
 export type ModeFault = 'network' | 'seccomp';
@@ -24,12 +23,8 @@ export interface RolloutProblem {
   readonly isRoutine?: boolean;
 }
 
-export interface PodEvent extends KubeObject {
-  involvedObject: { uid?: string; kind?: string; name?: string };
-  reason?: string;
-  message?: string;
-  lastTimestamp?: string;
-}
+export type PodEvent = Kube<CoreV1Event>;
+type ContainerStatus = AsJson<V1ContainerStatus>;
 
 const SETTLED_MS = 3000;
 // The scheduler and the kubelet try again after 10 s or so.

@@ -1,10 +1,9 @@
-import { CONFIG_MAP, EVENT, LEASE, SECRET } from '../../k8s/builtin-resources.js';
-import { clusterScoped } from '../../k8s/resource.js';
+import { clusterScoped, CONFIG_MAP, EVENT, LEASE, SECRET } from '../../k8s/resource.js';
 import { CONFIGURATION_RESOURCE, WEBHOOK_TYPES } from '../../k8s/webhook-configuration.js';
 import { CONFIGURATION_NAME, PROBE_CONFIG_MAP, SECRET_NAME } from '../../registration/names.js';
 import type { Access } from '../../webhooks/family.js';
 import { FAMILIES, WEBHOOKS } from '../../webhooks/index.js';
-import { objectOf, NAME, type InstallObject } from './manifest.js';
+import { NAME, objectOf, type InstallObject } from './manifest.js';
 import type { InstallOptions } from './options.js';
 import {
   CLUSTER_ROLE,

@@ -1,16 +1,23 @@
-// The resource types that an install consists of, and the fields of them that the commands read.
-import { CONFIG_MAP, DAEMON_SET, DEPLOYMENT, NAMESPACE, SERVICE } from '../../k8s/builtin-resources.js';
+// The resource types that an install consists of.
+import type { V1Node } from '@kubernetes/client-node';
 import {
   clusterScoped,
+  CONFIG_MAP,
+  DAEMON_SET,
+  DEPLOYMENT,
+  NAMESPACE,
   namespaced,
   parseApiVersion,
+  SERVICE,
+  type Kube,
   type KubeObject,
+  type Pod,
   type ResourceType,
 } from '../../k8s/resource.js';
 
 const RBAC = 'rbac.authorization.k8s.io/v1';
 
-export const NODE = clusterScoped('v1', 'Node', 'nodes');
+export const NODE = clusterScoped<Kube<V1Node>>('v1', 'Node', 'nodes');
 export const SERVICE_ACCOUNT = namespaced('v1', 'ServiceAccount', 'serviceaccounts');
 export const ROLE = namespaced(RBAC, 'Role', 'roles');
 export const ROLE_BINDING = namespaced(RBAC, 'RoleBinding', 'rolebindings');
@@ -43,73 +50,12 @@ export const SUPPORTING_TYPES = [
   SERVICE_ACCOUNT,
 ];
 
-export function typeOf({ apiVersion = '', kind }: KubeObject): ResourceType {
+export function typeOf<T extends KubeObject>({ apiVersion = '', kind }: T): ResourceType<T> {
   const type = [NAMESPACE, ...WORKLOAD_TYPES, ...SUPPORTING_TYPES].find((each) => each.kind === kind);
   if (!type) throw new Error(`an install has no objects of kind ${kind}`);
-  return { ...type, ...parseApiVersion(apiVersion) };
+  return { ...type, ...parseApiVersion(apiVersion) } as ResourceType<T>;
 }
 
-export interface Condition {
-  type: string;
-  status: string;
-  reason?: string;
-  message?: string;
-}
-
-export interface Container {
-  name: string;
-  image: string;
-  args?: string[];
-  ports?: { name?: string; containerPort: number; hostPort?: number }[];
-}
-
-export interface PodSpec {
-  nodeName?: string;
-  serviceAccountName?: string;
-  hostNetwork?: boolean;
-  imagePullSecrets?: { name: string }[];
-  initContainers?: Container[];
-  containers: Container[];
-}
-
-export interface ContainerStatus {
-  name: string;
-  state?: { waiting?: { reason?: string; message?: string }; running?: object; terminated?: Termination };
-  lastState?: { terminated?: Termination };
-}
-
-export interface Termination {
-  exitCode: number;
-  reason?: string;
-  message?: string;
-}
-
-export interface Pod extends KubeObject {
-  spec: PodSpec;
-  status?: {
-    phase?: string;
-    reason?: string;
-    message?: string;
-    conditions?: Condition[];
-    initContainerStatuses?: ContainerStatus[];
-    containerStatuses?: ContainerStatus[];
-  };
-}
-
-/** A Deployment or a DaemonSet. */
-export interface Workload extends KubeObject {
-  metadata: KubeObject['metadata'] & { generation?: number };
-  spec: {
-    replicas?: number;
-    selector: { matchLabels: Record<string, string> };
-    template: {
-      metadata: { labels: Record<string, string>; annotations?: Record<string, string> };
-      spec: PodSpec;
-    };
-  };
-  status?: { observedGeneration?: number; desiredNumberScheduled?: number; numberReady?: number };
-}
-
-export function isReady({ status }: { status?: { conditions?: Condition[] } }): boolean {
+export function isReady({ status }: Pod | Kube<V1Node>): boolean {
   return status?.conditions?.some(({ type, status }) => type === 'Ready' && status === 'True') ?? false;
 }

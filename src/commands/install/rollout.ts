@@ -1,8 +1,17 @@
 // Brings the cluster from whatever runs now to one set of options, so that some pod answers throughout.
 // It keeps no record of its own: each step follows from the cluster, so an interrupted run can be repeated.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { CONFIG_MAP, DAEMON_SET, NAMESPACE, POD, SERVICE } from '../../k8s/builtin-resources.js';
-import type { KubeObject, ResourceType } from '../../k8s/resource.js';
+import {
+  CONFIG_MAP,
+  DAEMON_SET,
+  NAMESPACE,
+  POD,
+  SERVICE,
+  type KubeObject,
+  type Pod,
+  type ResourceType,
+  type Workload,
+} from '../../k8s/resource.js';
 import { digest } from '../../registration/digest.js';
 import { GUARD_LABEL } from '../../registration/names.js';
 import type { Operation } from '../operations/operation.js';
@@ -20,15 +29,7 @@ import { METRICS_SERVICE, objectsFor, POD_SECURITY_LABEL, podSecurityLevel } fro
 import type { InstallOptions } from './options.js';
 import { PROGRAM_COMPONENT } from './packed-program.js';
 import { isBackingOff } from './pod-problems.js';
-import {
-  CONTROLLER_REVISION,
-  MONITORING_TYPES,
-  REPLICA_SET,
-  typeOf,
-  WORKLOAD_TYPES,
-  type Pod,
-  type Workload,
-} from './resources.js';
+import { CONTROLLER_REVISION, MONITORING_TYPES, REPLICA_SET, typeOf, WORKLOAD_TYPES } from './resources.js';
 import { isCurrent, step, TEMPLATE_ANNOTATION, waitUntil, waitUntilServing } from './wait.js';
 import {
   daemonSetOf,
@@ -155,7 +156,7 @@ export class Rollout {
     const { client } = this.operation;
     const { active, idle } = workloadsOf(options);
     const others = async (): Promise<Pod[]> =>
-      (await listOurs<Pod>(this.operation, POD)).filter(
+      (await listOurs(this.operation, POD)).filter(
         (pod) =>
           pod.status?.phase !== 'Failed' && (!belongsTo(pod, active) || pod.metadata.deletionTimestamp),
       );
@@ -224,13 +225,13 @@ export class Rollout {
     const { client, namespace } = this.operation;
     const type = typeOf(workload);
     await apply(client, workload);
-    const stale = (await listOurs<Pod>(this.operation, POD))
+    const stale = (await listOurs(this.operation, POD))
       .filter((pod) => belongsTo(pod, workload) && !pod.metadata.deletionTimestamp)
       .filter((pod) => (isCurrent(pod, workload) ? isBackingOff(pod) : workload.kind === DAEMON_SET.kind));
     if (!stale.length) return;
     // A controller that has not seen the new template would replace them from the old one.
     await waitUntil(async () => {
-      const stored = await client.get<Workload>(type, workload.metadata.name, namespace);
+      const stored = await client.get(type, workload.metadata.name, namespace);
       return stored?.status?.observedGeneration === stored?.metadata.generation;
     }, TERMINATION_MS);
     for (const pod of stale) await remove(client, POD, pod);

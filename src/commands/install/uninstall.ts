@@ -2,8 +2,15 @@ import { takeSnapshot } from '../../bootstrap/gateway.js';
 import type { Snapshot } from '../../bootstrap/observation.js';
 import { summarize } from '../../bootstrap/summary.js';
 import type { UninstallFlags } from '../../cli/commands/uninstall.js';
-import { EVENT, LEASE, NAMESPACE, POD, SECRET } from '../../k8s/builtin-resources.js';
-import type { KubeObject, ResourceType } from '../../k8s/resource.js';
+import {
+  EVENT,
+  LEASE,
+  NAMESPACE,
+  POD,
+  SECRET,
+  type KubeObject,
+  type ResourceType,
+} from '../../k8s/resource.js';
 import { CannotRunError } from '../../output/errors.js';
 import { printable } from '../../output/terminal.js';
 import { ourWebhooks } from '../../registration/configurations.js';

@@ -5,7 +5,7 @@ import { sendProbe } from '../../bootstrap/probe.js';
 import { newestOf } from '../../bootstrap/replicas/agreement.js';
 import { summarize } from '../../bootstrap/summary.js';
 import { describeConflict } from '../../bootstrap/takeover/conflicts.js';
-import { EVENT, POD } from '../../k8s/builtin-resources.js';
+import { EVENT, POD, type Pod, type Workload } from '../../k8s/resource.js';
 import { hasStatus } from '../../kube-client/api-error.js';
 import { CannotRunError, messageOf } from '../../output/errors.js';
 import { classifyCallError } from '../../registration/call-errors/classify.js';
@@ -20,7 +20,7 @@ import {
   type PodEvent,
   type RolloutProblem,
 } from './pod-problems.js';
-import { isReady, typeOf, type Pod, type Workload } from './resources.js';
+import { isReady, typeOf } from './resources.js';
 import { podAddress } from './workloads.js';
 
 export const POLL_MS = 400;
@@ -82,8 +82,8 @@ class WorkloadWatch {
   async look(): Promise<RolloutProblem[]> {
     const { client, namespace } = this.operation;
     const [stored, ours] = await Promise.all([
-      client.get<Workload>(typeOf(this.workload), this.workload.metadata.name, namespace),
-      listOurs<Pod>(this.operation, POD),
+      client.get(typeOf(this.workload), this.workload.metadata.name, namespace),
+      listOurs(this.operation, POD),
     ]);
     if (!stored) throw new CannotRunError(`someone has deleted ${this.title}. Run install again.`);
     if ((stored.status?.observedGeneration ?? 0) < (stored.metadata.generation ?? 0)) {
@@ -126,7 +126,7 @@ class WorkloadWatch {
     const { client, namespace } = this.operation;
     const timeOf = ({ lastTimestamp, metadata }: PodEvent): number =>
       Date.parse(lastTimestamp ?? metadata.creationTimestamp ?? '');
-    const events = (await client.list<PodEvent>(EVENT, { namespace })).sort((a, b) => timeOf(a) - timeOf(b));
+    const events = (await client.list(EVENT, { namespace })).sort((a, b) => timeOf(a) - timeOf(b));
     const problems: RolloutProblem[] = [];
     for (const pod of pods.filter((each) => !isReady(each))) {
       const own = events.filter(({ involvedObject }) => involvedObject.uid === pod.metadata.uid);

@@ -1,10 +1,10 @@
 // The Deployment, the DaemonSet and the Service of each deployment mode.
-import { DAEMON_SET, DEPLOYMENT, SERVICE } from '../../k8s/builtin-resources.js';
+import type { V1Container } from '@kubernetes/client-node';
+import { DAEMON_SET, DEPLOYMENT, SERVICE, type PodSpec, type Workload } from '../../k8s/resource.js';
 import { serviceAddress, type WebhookAddress } from '../../registration/webhook-address.js';
-import { COMPONENT_LABEL, objectOf, NAME, selectorOf, type InstallObject } from './manifest.js';
+import { COMPONENT_LABEL, NAME, objectOf, selectorOf, type InstallObject } from './manifest.js';
 import { flagName, flagValue, type InstallOptions, type PodMode } from './options.js';
 import { PROGRAM_DIR, shardObjects, SHARDS_DIR, UNPACK_SCRIPT } from './packed-program.js';
-import type { Container, PodSpec, Workload } from './resources.js';
 
 /** `standby` is a temporary workload with an address of its own, which answers while `main` is replaced. */
 export type Role = 'main' | 'standby';
@@ -64,7 +64,7 @@ export function modeOf(pod: PodSpec): PodMode {
 }
 
 /** The flags, ports and health checks of the container that runs `serve`. */
-function serving({ serveArgs, monitoring }: InstallOptions, mode: PodMode, role: Role): Partial<Container> {
+function serving({ serveArgs, monitoring }: InstallOptions, mode: PodMode, role: Role): Partial<V1Container> {
   const onHost = mode !== 'service';
   const chosenPort = Number(flagValue(serveArgs, 'secure-port') ?? DEFAULT_PORTS[mode]);
   const port = chosenPort + (onHost && role === 'standby' ? STANDBY_PORT_OFFSET : 0);
@@ -113,7 +113,7 @@ function podTemplate(
   { image, program, pullSecrets, seccomp, namespace }: InstallOptions,
   component: string,
   placement: object,
-  { env = [], ...container }: Partial<Container> & { env?: object[] },
+  { env = [], ...container }: Partial<V1Container>,
 ): Workload['spec']['template'] {
   const confined = {
     resources: { requests: { cpu: '50m', memory: '128Mi' }, limits: { memory: '256Mi' } },
@@ -187,7 +187,7 @@ function workloadOf(
   template: Workload['spec']['template'],
   rollout: object,
 ): InstallObject & Workload {
-  const { labels } = template.metadata;
+  const { labels = {} } = template.metadata;
   // Each revision keeps its program's ConfigMaps alive.
   const spec = { ...rollout, revisionHistoryLimit: 2, selector: { matchLabels: labels }, template };
   return objectOf(type, { name: nameOf(role), namespace, labels }, { spec });

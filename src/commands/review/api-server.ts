@@ -1,10 +1,13 @@
 // What the API server itself does to an object, as far as a webhook's verdict depends on it.
-import { NAMESPACE, NATIVE_QUOTA, POD, VOLUME_CLAIM } from '../../k8s/builtin-resources.js';
 import { isJsonObject, type JsonObject } from '../../k8s/json.js';
 import {
   apiVersionOf,
   clusterScoped,
+  NAMESPACE,
   namespaced,
+  NATIVE_QUOTA,
+  POD,
+  VOLUME_CLAIM,
   type KubeObject,
   type ResourceType,
 } from '../../k8s/resource.js';

@@ -1,8 +1,7 @@
 // What would be denied later, once every manifest is applied and the controllers have done their work.
 import { requestFor } from '../../admission/request-for.js';
-import { NATIVE_QUOTA, POD, VOLUME_CLAIM } from '../../k8s/builtin-resources.js';
 import { isJsonObject, type JsonObject } from '../../k8s/json.js';
-import { apiVersionOf, type ResourceType } from '../../k8s/resource.js';
+import { apiVersionOf, NATIVE_QUOTA, POD, VOLUME_CLAIM, type ResourceType } from '../../k8s/resource.js';
 import type { RuleSettings } from '../../webhooks/cluster-view.js';
 import type { Webhook } from '../../webhooks/family.js';
 import { OfflineCluster } from '../../webhooks/offline/cluster.js';

@@ -22,7 +22,7 @@ const linesToText = (lines: readonly string[]): string =>
   lines.map((line) => `${printable(line)}\n`).join('');
 
 function subjectOf({ object, namespace, operation }: ReviewOutcome): string {
-  const { name, generateName = '' } = object.metadata as { name?: string; generateName?: string };
+  const { name, generateName = '' } = object.metadata;
   const suffix = operation === 'CREATE' ? '' : ` (${operation.toLowerCase()})`;
   return `${object.kind} ${namespace ? `${namespace}/` : ''}${name || `${generateName}*`}${suffix}`;
 }

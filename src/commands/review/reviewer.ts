@@ -1,9 +1,16 @@
 import { requestFor } from '../../admission/request-for.js';
 import { decodeRequest, type AdmissionRequest } from '../../admission/request.js';
 import { isAdmissionReview } from '../../input/manifests/parse-manifests.js';
-import { NAMESPACE, NATIVE_QUOTA, POD, VOLUME_CLAIM } from '../../k8s/builtin-resources.js';
 import { isJsonObject } from '../../k8s/json.js';
-import { apiVersionOf, type KubeObject, type ResourceType } from '../../k8s/resource.js';
+import {
+  apiVersionOf,
+  NAMESPACE,
+  NATIVE_QUOTA,
+  POD,
+  VOLUME_CLAIM,
+  type KubeObject,
+  type ResourceType,
+} from '../../k8s/resource.js';
 import { diffLines } from '../../output/diff.js';
 import type { RuleSettings } from '../../webhooks/cluster-view.js';
 import type { FamilyName, Webhook } from '../../webhooks/family.js';
@@ -235,7 +242,7 @@ export class Reviewer {
   private placed(type: ResourceType, object: KubeObject): SpecObject {
     const placed = inNamespace(type, object, this.settings.namespace);
     if (placed.metadata.name) return placed;
-    const { generateName = '' } = placed.metadata as { generateName?: string };
+    const { generateName = '' } = placed.metadata;
     const suffix = (++this.generatedNames).toString(36).padStart(5, '0');
     return { ...placed, metadata: { ...placed.metadata, name: generateName.slice(0, 58) + suffix } };
   }

@@ -1,11 +1,10 @@
 // The Pods and PVCs that a workload's controller would create.
 import { isDeepStrictEqual } from 'node:util';
-import { DAEMON_SET, DEPLOYMENT } from '../../k8s/builtin-resources.js';
 import { isJsonObject, type JsonObject } from '../../k8s/json.js';
-import { namespaced, type ResourceType } from '../../k8s/resource.js';
+import { DAEMON_SET, DEPLOYMENT, namespaced, type ResourceType } from '../../k8s/resource.js';
 import { fieldsAt, withRequests, type SpecObject } from './api-server.js';
-import { METADATA, POD_SPEC, PVC_SPEC } from './shapes.js';
 import { fieldMistakes, labelMistakes } from './mistakes.js';
+import { METADATA, POD_SPEC, PVC_SPEC } from './shapes.js';
 
 export const WORKLOAD_TYPES: readonly ResourceType[] = [
   DEPLOYMENT,

@@ -2,7 +2,7 @@ import { takeSnapshot } from '../../bootstrap/gateway.js';
 import { obstacleIn } from '../../bootstrap/plan.js';
 import { sendProbe, type ProbeResult } from '../../bootstrap/probe.js';
 import { summarize, type Summary } from '../../bootstrap/summary.js';
-import { DAEMON_SET, POD } from '../../k8s/builtin-resources.js';
+import { DAEMON_SET, POD, type Pod, type Workload } from '../../k8s/resource.js';
 import { hasStatus } from '../../kube-client/api-error.js';
 import { classifyCallError } from '../../registration/call-errors/classify.js';
 import { labelNodesCommand } from '../install/cluster-facts.js';
@@ -10,7 +10,7 @@ import { listOurs } from '../install/current-install.js';
 import { NAME } from '../install/manifest.js';
 import type { InstallOptions } from '../install/options.js';
 import { podProblem } from '../install/pod-problems.js';
-import { isReady, WORKLOAD_TYPES, type Pod, type Workload } from '../install/resources.js';
+import { isReady, WORKLOAD_TYPES } from '../install/resources.js';
 import { isActive, modeOf, podAddress, STANDBY_NAME } from '../install/workloads.js';
 import type { Operation } from '../operations/operation.js';
 
@@ -38,7 +38,7 @@ function ifForbidden<T>(fallback: T): (error: unknown) => T {
 
 async function activeWorkloads({ client, namespace }: Operation): Promise<Workload[]> {
   const reads = [NAME, STANDBY_NAME].flatMap((name) =>
-    WORKLOAD_TYPES.map((type) => client.get<Workload>(type, name, namespace).catch(ifForbidden(undefined))),
+    WORKLOAD_TYPES.map((type) => client.get(type, name, namespace).catch(ifForbidden(undefined))),
   );
   return (await Promise.all(reads)).flatMap((workload) => (workload && isActive(workload) ? workload : []));
 }
@@ -122,7 +122,7 @@ export async function examineInstall(operation: Operation): Promise<StatusReport
   const [snapshot, workloads, pods, probe] = await Promise.all([
     takeSnapshot(gateway),
     activeWorkloads(operation),
-    listOurs<Pod>(operation, POD).catch(ifForbidden<Pod[]>([])),
+    listOurs(operation, POD).catch(ifForbidden<Pod[]>([])),
     sendProbe(client, namespace),
   ]);
   const summary = summarize(snapshot, client.now());

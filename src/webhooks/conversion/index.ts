@@ -1,5 +1,4 @@
-import { CRD } from '../../k8s/builtin-resources.js';
-import { qualifiedName } from '../../k8s/resource.js';
+import { CRD, qualifiedName } from '../../k8s/resource.js';
 import type { Family } from '../family.js';
 import { KS_CONTROLLER_MANAGER } from '../original-servers.js';
 import { convertNotification } from './convert.js';

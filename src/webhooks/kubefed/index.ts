@@ -1,7 +1,6 @@
 import type { AdmissionRequest } from '../../admission/request.js';
 import type { Verdict } from '../../admission/verdict.js';
-import { CRD, DEPLOYMENT } from '../../k8s/builtin-resources.js';
-import { qualifiedName } from '../../k8s/resource.js';
+import { CRD, DEPLOYMENT, qualifiedName } from '../../k8s/resource.js';
 import type { FamilyState } from '../cluster-view.js';
 import { SAMPLE_DOMAIN, SAMPLE_NAME, type Family, type Review } from '../family.js';
 import { KUBEFED_WEBHOOK } from '../original-servers.js';

@@ -1,21 +1,9 @@
 // Reads KubeFed's version from its Deployment or its CRD.
-import type { KubeObject } from '../../k8s/resource.js';
+import type { Crd, Workload } from '../../k8s/resource.js';
 import { KUBEFED_CONFIG } from './resources.js';
 import { parseKubeFedVersion, type KubeFedVersion } from './versions.js';
 
 const CHART_CONTAINER = 'admission-webhook';
-
-interface KubeFedDeployment extends KubeObject {
-  spec?: { template?: { spec?: { containers?: { name: string; image?: string }[] } } };
-}
-
-interface CrdSchema {
-  properties?: Record<string, CrdSchema | undefined>;
-}
-
-interface ConfigCrd extends KubeObject {
-  spec?: { versions?: { name: string; schema?: { openAPIV3Schema?: CrdSchema } }[] };
-}
 
 export interface VersionClue {
   readonly version: KubeFedVersion;
@@ -24,7 +12,7 @@ export interface VersionClue {
 }
 
 /** Skips sidecars, whose tags may look like versions of KubeFed. */
-function webhookImage(deployment: KubeFedDeployment): string | undefined {
+function webhookImage(deployment: Workload): string | undefined {
   const containers = deployment.spec?.template?.spec?.containers ?? [];
   if (containers.length === 1) return containers[0]?.image;
   const webhook =
@@ -33,7 +21,8 @@ function webhookImage(deployment: KubeFedDeployment): string | undefined {
   return webhook?.image;
 }
 
-export function clueFromDeployment(deployment: KubeFedDeployment): VersionClue | undefined {
+export function clueFromDeployment(deployment?: Workload): VersionClue | undefined {
+  if (!deployment) return undefined;
   const image = webhookImage(deployment) ?? '';
   const [reference = ''] = image.split('@', 1);
   // A colon before the last slash belongs to the registry's port.
@@ -46,8 +35,8 @@ export function clueFromDeployment(deployment: KubeFedDeployment): VersionClue |
 }
 
 /** The fields tell only three ranges of versions apart. Each range is read as its newest member. */
-export function clueFromCrd(crd: ConfigCrd): VersionClue | undefined {
-  const served = crd.spec?.versions?.find(({ name }) => name === KUBEFED_CONFIG.version);
+export function clueFromCrd(crd?: Crd): VersionClue | undefined {
+  const served = crd?.spec?.versions?.find(({ name }) => name === KUBEFED_CONFIG.version);
   const fields = served?.schema?.openAPIV3Schema?.properties?.spec?.properties;
   if (!fields?.controllerDuration) return undefined;
   if (fields.controllerDuration.properties?.cacheSyncTimeout) {

@@ -26,7 +26,7 @@ export async function flowSchemaType(
   return group && clusterScoped(group.preferredVersion.groupVersion, 'FlowSchema', 'flowschemas');
 }
 
-function flowSchema(namespace: string, uid: string | undefined): KubeObject & { spec: object } {
+function flowSchema(namespace: string, uid = ''): KubeObject & { spec: object } {
   // The garbage collector deletes the FlowSchema with its owner, however ks-admission is uninstalled.
   const owner = { apiVersion: apiVersionOf(CLUSTER_ROLE), kind: CLUSTER_ROLE.kind, name: NAME, uid };
   const metadata = { name: NAME, labels: { 'app.kubernetes.io/name': NAME }, ownerReferences: [owner] };

@@ -1,15 +1,18 @@
-import { NAMESPACE } from '../../k8s/builtin-resources.js';
-import { apiVersionOf, type KubeObject, type ResourceType } from '../../k8s/resource.js';
+import {
+  apiVersionOf,
+  NAMESPACE,
+  type KubeObject,
+  type Namespace,
+  type ResourceType,
+} from '../../k8s/resource.js';
 import type { ObjectReader } from '../cluster-view.js';
-
-type NamespaceObject = KubeObject & { status?: { phase?: string } };
 
 const typeKey = (apiVersion?: string, kind?: string): string => `${apiVersion} ${kind}`;
 const objectKey = (name: string, namespace = ''): string => `${namespace}/${name}`;
 const NAMESPACE_KEY = typeKey(apiVersionOf(NAMESPACE), NAMESPACE.kind);
 
 /** Adds the label and the phase that the API server would fill in. */
-function defaulted(namespace: NamespaceObject): NamespaceObject {
+function defaulted(namespace: Namespace): Namespace {
   const { name, labels } = namespace.metadata;
   return {
     ...namespace,

@@ -1,4 +1,4 @@
-import { DEPLOYMENT, NAMESPACE, NATIVE_QUOTA, POD } from '../../k8s/builtin-resources.js';
+import { DEPLOYMENT, NAMESPACE, NATIVE_QUOTA, POD } from '../../k8s/resource.js';
 import type { FamilyState } from '../cluster-view.js';
 import { SAMPLE_DOMAIN, SAMPLE_NAME, type Family } from '../family.js';
 import { IGNORE_AFTER_10S, KS_CONTROLLER_MANAGER } from '../original-servers.js';

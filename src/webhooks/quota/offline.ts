@@ -1,6 +1,5 @@
 import { ADMIT, type Verdict } from '../../admission/verdict.js';
-import { NATIVE_QUOTA } from '../../k8s/builtin-resources.js';
-import type { KubeObject } from '../../k8s/resource.js';
+import { NATIVE_QUOTA, type KubeObject } from '../../k8s/resource.js';
 import type { OfflineObjects } from '../offline/objects.js';
 import { assess, workspaceCharges } from './assess.js';
 import type { PodDemand } from './pod.js';

@@ -1,4 +1,4 @@
-import { NAMESPACE, VOLUME_CLAIM } from '../../k8s/builtin-resources.js';
+import { NAMESPACE, VOLUME_CLAIM } from '../../k8s/resource.js';
 import { SAMPLE_NAME, type Family } from '../family.js';
 import { IGNORE_AFTER_10S } from '../original-servers.js';
 import { ACCESSOR } from './resources.js';

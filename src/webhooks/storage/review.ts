@@ -1,11 +1,10 @@
 import * as z from 'zod';
-import { decode, decodeObject } from '../../k8s/decode.js';
-import { struct, text } from '../../k8s/field-types.js';
 import type { AdmissionRequest } from '../../admission/request.js';
 import { ADMIT, deny, NOT_JUDGED, type Verdict } from '../../admission/verdict.js';
-import { NAMESPACE } from '../../k8s/builtin-resources.js';
+import { decode, decodeObject } from '../../k8s/decode.js';
+import { struct, text } from '../../k8s/field-types.js';
+import { NAMESPACE, type KubeObject, type Namespace } from '../../k8s/resource.js';
 import { messageOf } from '../../output/errors.js';
-import type { KubeObject } from '../../k8s/resource.js';
 import type { Abortable, ObjectReader } from '../cluster-view.js';
 import { ACCESSOR } from './resources.js';
 import { selectorSchema, selects } from './selector.js';
@@ -25,7 +24,6 @@ interface Pvc {
 }
 
 type AccessorRules = z.output<typeof rulesSchema>;
-type Namespace = KubeObject & { status?: { phase?: string } };
 type Accessor = KubeObject & { spec?: { storageClassName?: unknown } };
 
 export function reviewVolumeClaim(

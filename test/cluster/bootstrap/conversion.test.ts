@@ -5,8 +5,7 @@ import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import t from 'tap';
 import { answerConversion } from '../../../src/conversion/answer.js';
-import { CRD, VALIDATING_CONFIGURATION } from '../../../src/k8s/builtin-resources.js';
-import { qualifiedName } from '../../../src/k8s/resource.js';
+import { CRD, qualifiedName } from '../../../src/k8s/resource.js';
 import { watch } from '../../../src/kube-client/watch.js';
 import { CONVERSION_ANNOTATION } from '../../../src/registration/conversions.js';
 import { CONVERSIONS } from '../../../src/webhooks/index.js';
@@ -29,6 +28,7 @@ import {
 } from '../../support/replicas.js';
 import { kubernetes, needs } from '../../support/tools.js';
 import { sleep, until } from '../../support/wait.js';
+import { CONFIGURATION_RESOURCE } from '../../../src/k8s/webhook-configuration.js';
 
 const [{ resources, convert, server }] = CONVERSIONS;
 const [CONFIG] = resources;
@@ -197,7 +197,7 @@ t.test('conversion webhooks', needs(kubernetes()), async (t) => {
       t.teardown(() => original.close().closeAllConnections());
       await edit(
         cluster,
-        VALIDATING_CONFIGURATION,
+        CONFIGURATION_RESOURCE.validating,
         'users.iam.kubesphere.io',
         ({ webhooks }) => (webhooks[0].clientConfig.caBundle = caBundle),
       );
@@ -209,7 +209,7 @@ t.test('conversion webhooks', needs(kubernetes()), async (t) => {
       const rules = [
         { operations: ['UPDATE'], apiGroups: [CRD.group], apiVersions: ['*'], resources: [CRD.plural] },
       ];
-      const policy = await client.create<any>(VALIDATING_CONFIGURATION, {
+      const policy = await client.create<any>(CONFIGURATION_RESOURCE.validating, {
         metadata: { name: 'policy' },
         webhooks: [
           {
@@ -237,7 +237,7 @@ t.test('conversion webhooks', needs(kubernetes()), async (t) => {
         },
         'a CRD that cannot be written does not keep our webhooks in place',
       );
-      await client.delete(VALIDATING_CONFIGURATION, policy);
+      await client.delete(CONFIGURATION_RESOURCE.validating, policy);
       await until('the policy to go', isWritable);
       t.match(await operate(cluster, 'hand-back'), { code: 0, stdout: /back at ks-controller-manager\n/ });
 

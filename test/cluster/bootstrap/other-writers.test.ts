@@ -3,8 +3,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
 import { fallbackLeasesIn } from '../../../src/bootstrap/replicas/announcement.js';
-import { EVENT, LEASE, SECRET, VALIDATING_CONFIGURATION } from '../../../src/k8s/builtin-resources.js';
-import { clusterScoped } from '../../../src/k8s/resource.js';
+import { clusterScoped, EVENT, LEASE, SECRET } from '../../../src/k8s/resource.js';
 import { unmuted } from '../../../src/registration/mute.js';
 import { KUBESPHERE_4_PATH } from '../../../src/registration/originals.js';
 import { USER } from '../../../src/webhooks/users/resources.js';
@@ -26,6 +25,7 @@ import {
 } from '../../support/replicas.js';
 import { kubernetes, needs } from '../../support/tools.js';
 import { sleep, until } from '../../support/wait.js';
+import { CONFIGURATION_RESOURCE } from '../../../src/k8s/webhook-configuration.js';
 
 const VERSION = '1.34.3';
 const USERS = 'users.iam.kubesphere.io';
@@ -73,7 +73,7 @@ t.test('beside other software', needs(kubernetes(VERSION)), async (t) => {
     resources: string[],
     trial: () => Promise<unknown>,
   ) => {
-    await client.create(VALIDATING_CONFIGURATION, deadWebhook(name, apiGroups, resources));
+    await client.create(CONFIGURATION_RESOURCE.validating, deadWebhook(name, apiGroups, resources));
     await until(`${name} to apply`, () =>
       trial().then(
         () => false,
@@ -111,8 +111,12 @@ t.test('beside other software', needs(kubernetes(VERSION)), async (t) => {
       const current = await configurationOf(cluster);
       const options = { query: { dryRun: 'All' } };
       const result = await (current
-        ? client.update<any>(VALIDATING_CONFIGURATION, { ...trial, metadata: current.metadata }, options)
-        : client.create<any>(VALIDATING_CONFIGURATION, trial, options));
+        ? client.update<any>(
+            CONFIGURATION_RESOURCE.validating,
+            { ...trial, metadata: current.metadata },
+            options,
+          )
+        : client.create<any>(CONFIGURATION_RESOURCE.validating, trial, options));
       return Object.keys(result.webhooks[0][field]).length;
     });
     return () => remove(BINDING, name);
@@ -150,7 +154,7 @@ t.test('beside other software', needs(kubernetes(VERSION)), async (t) => {
       const before = lists();
       for (let index = 0; index < 9; index++) {
         await client.create(
-          VALIDATING_CONFIGURATION,
+          CONFIGURATION_RESOURCE.validating,
           deadWebhook(`other-${index}`, ['example.com'], ['things']),
         );
         await sleep(1000);
@@ -176,7 +180,7 @@ t.test('beside other software', needs(kubernetes(VERSION)), async (t) => {
     const fallbacks = async () =>
       fallbackLeasesIn({ validating: [await configurationOf(cluster)], mutating: [] });
     t.equal((await fallbacks()).length, 1);
-    await remove(VALIDATING_CONFIGURATION, 'leases');
+    await remove(CONFIGURATION_RESOURCE.validating, 'leases');
     await t.resolves(until('it to return to its Lease', async () => !(await fallbacks()).length));
   });
 
@@ -184,7 +188,7 @@ t.test('beside other software', needs(kubernetes(VERSION)), async (t) => {
     for (let round = 0; round < 10; round++) {
       const original = await configurationOf(cluster, 'validating', USERS);
       await client.update(
-        VALIDATING_CONFIGURATION,
+        CONFIGURATION_RESOURCE.validating,
         { ...original, webhooks: original.webhooks.map(unmuted) },
         { query: { fieldManager: 'argocd-controller' } },
       );
@@ -215,7 +219,7 @@ t.test('beside other software', needs(kubernetes(VERSION)), async (t) => {
     await until('our webhook to go', async () => !(await entryNames(cluster)).includes(USERS));
     t.notOk(await isUserWebhookMuted(cluster));
     await until('the notice', () => replica.stdout.includes('this cluster runs KubeSphere 4'));
-    await remove(VALIDATING_CONFIGURATION, 'validator.user.iam.kubesphere.io');
+    await remove(CONFIGURATION_RESOURCE.validating, 'validator.user.iam.kubesphere.io');
     await until('the mute', () => isUserWebhookMuted(cluster));
   });
 
@@ -223,7 +227,7 @@ t.test('beside other software', needs(kubernetes(VERSION)), async (t) => {
     const removePolicy = await setPolicy('objectSelector', '{"matchLabels": {"never": "set"}}');
     await edit(
       cluster,
-      VALIDATING_CONFIGURATION,
+      CONFIGURATION_RESOURCE.validating,
       'ks-admission',
       ({ webhooks }) => (webhooks[0].timeoutSeconds = 1),
     );

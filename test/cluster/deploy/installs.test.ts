@@ -4,7 +4,6 @@ import { delimiter, dirname, join, relative } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import t from 'tap';
 import manifest from '../../../package.json' with { type: 'json' };
-import { VALIDATING_CONFIGURATION } from '../../../src/k8s/builtin-resources.js';
 import { createProgram } from '../../../src/cli/program.js';
 import { makeCertificates } from '../../support/certificates.js';
 import { ROOT, tempDir } from '../../support/cleanup.js';
@@ -15,6 +14,7 @@ import { untilReady } from '../../support/pods.js';
 import { mustRun, run, start } from '../../support/process.js';
 import { kubernetes, locate, needs, node24 } from '../../support/tools.js';
 import { until } from '../../support/wait.js';
+import { CONFIGURATION_RESOURCE } from '../../../src/k8s/webhook-configuration.js';
 
 const NOT_IN_A_CLONE = ['.git', '.tap', '.tools', 'dist', 'node_modules', 'release'];
 const NPM_ENV = { npm_config_prefer_offline: 'true', npm_config_audit: 'false', npm_config_fund: 'false' };
@@ -44,7 +44,7 @@ async function runEveryCommand(t, cluster: Cluster, program: string, env = {}) {
     t.equal(result.code, 0, args[0], result);
   }
   const registered = async () =>
-    (await cluster.client.get<any>(VALIDATING_CONFIGURATION, 'ks-admission'))?.webhooks.length > 1;
+    (await cluster.client.get<any>(CONFIGURATION_RESOURCE.validating, 'ks-admission'))?.webhooks.length > 1;
 
   t.equal(await mustRun(program, ['--version'], options), `${manifest.version}\n`);
   await succeeds(['review', '-f', '-'], JSON.stringify({ ...USER, spec: { email: 'ann@example.com' } }));

@@ -7,7 +7,7 @@ import { objectsFor } from '../../../src/commands/install/objects.js';
 import { DEFAULT_OPTIONS, type InstallOptions } from '../../../src/commands/install/options.js';
 import { NODE } from '../../../src/commands/install/resources.js';
 import { GUARD_LABEL } from '../../../src/registration/names.js';
-import { DAEMON_SET, DEPLOYMENT, NAMESPACE, POD } from '../../../src/k8s/builtin-resources.js';
+import { DAEMON_SET, DEPLOYMENT, NAMESPACE, POD } from '../../../src/k8s/resource.js';
 import { ROOT, tempDir } from '../../support/cleanup.js';
 import { startCluster, type Cluster } from '../../support/cluster.js';
 import { documentedCode, folderOf, OVERLAYS, render } from '../../support/manifests.js';

@@ -1,5 +1,5 @@
 import t from 'tap';
-import { SECRET, VALIDATING_CONFIGURATION } from '../../../src/k8s/builtin-resources.js';
+import { SECRET } from '../../../src/k8s/resource.js';
 import { CONFIGURATION_RESOURCE } from '../../../src/k8s/webhook-configuration.js';
 import { connect } from '../../../src/kube-client/connect.js';
 import { FAMILIES, WEBHOOKS } from '../../../src/webhooks/index.js';
@@ -34,7 +34,7 @@ t.test("the ServiceAccount's rights", needs(kubernetes('1.34.3')), async (t) => 
   await cluster.kubectl(['apply', '-k', folderOf('base')]);
   const client = connect({ kubeconfig: cluster.kubeconfigFor({ token: await cluster.tokenOf(NAME, NAME) }) });
   t.teardown(() => client.close());
-  await until('the bindings', () => client.list(VALIDATING_CONFIGURATION));
+  await until('the bindings', () => client.list(CONFIGURATION_RESOURCE.validating));
 
   await t.test('follow the table of webhooks', async (t) => {
     const roles = (await render(cluster, 'base')).filter(({ kind }) => kind === 'ClusterRole');
@@ -89,16 +89,16 @@ t.test("the ServiceAccount's rights", needs(kubernetes('1.34.3')), async (t) => 
       await t.rejects(client.delete(type, stored), FORBIDDEN);
     }
     const metadata = { name: 'users.iam.kubesphere.io' };
-    const original = await cluster.client.create(VALIDATING_CONFIGURATION, { metadata });
-    await t.resolves(client.update(VALIDATING_CONFIGURATION, original));
-    await t.rejects(client.delete(VALIDATING_CONFIGURATION, original), FORBIDDEN);
+    const original = await cluster.client.create(CONFIGURATION_RESOURCE.validating, { metadata });
+    await t.resolves(client.update(CONFIGURATION_RESOURCE.validating, original));
+    await t.rejects(client.delete(CONFIGURATION_RESOURCE.validating, original), FORBIDDEN);
   });
 
   await t.test('reach a namespace-scoped KubeFed only through its overlay', async (t) => {
     const metadata = { name: 'validations.core.kubefed.io-kube-federation-system' };
-    const original = await cluster.client.create(VALIDATING_CONFIGURATION, { metadata });
-    await t.rejects(client.update(VALIDATING_CONFIGURATION, original), FORBIDDEN);
+    const original = await cluster.client.create(CONFIGURATION_RESOURCE.validating, { metadata });
+    await t.rejects(client.update(CONFIGURATION_RESOURCE.validating, original), FORBIDDEN);
     await cluster.kubectl(['apply', '-k', folderOf('namespaced-kubefed')]);
-    await t.resolves(until('the right', () => client.update(VALIDATING_CONFIGURATION, original)));
+    await t.resolves(until('the right', () => client.update(CONFIGURATION_RESOURCE.validating, original)));
   });
 });

@@ -1,7 +1,7 @@
 import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
-import { CRD, NAMESPACE, VALIDATING_CONFIGURATION } from '../../../src/k8s/builtin-resources.js';
+import { CRD, NAMESPACE } from '../../../src/k8s/resource.js';
 import { CONFIGURATION_RESOURCE } from '../../../src/k8s/webhook-configuration.js';
 import { tempDir } from '../../support/cleanup.js';
 import { startCluster } from '../../support/cluster.js';
@@ -19,11 +19,11 @@ async function removal(t, version: string, mode: string) {
   const { client } = cluster;
   const writes = await sampleWrites(cluster);
   const originals = await installOriginals(t, cluster, '3.9.0');
-  const kubefed = await client.get<any>(VALIDATING_CONFIGURATION, 'validations.core.kubefed.io');
+  const kubefed = await client.get<any>(CONFIGURATION_RESOURCE.validating, 'validations.core.kubefed.io');
   kubefed.webhooks[1].objectSelector.matchExpressions = [
     { key: 'example.com/skip', operator: 'DoesNotExist' },
   ];
-  await client.update(VALIDATING_CONFIGURATION, kubefed);
+  await client.update(CONFIGURATION_RESOURCE.validating, kubefed);
   const asInstalled = await originals.entries();
   const crds = resourcesOf('conversion').map((type) => convertedCrdFor(type));
   for (const crd of crds) await client.create(CRD, crd);

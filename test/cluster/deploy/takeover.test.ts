@@ -1,5 +1,5 @@
 import t from 'tap';
-import { NAMESPACE } from '../../../src/k8s/builtin-resources.js';
+import { NAMESPACE } from '../../../src/k8s/resource.js';
 import { startCluster } from '../../support/cluster.js';
 import { installOriginals } from '../../support/originals-chart.js';
 import { deploy } from '../../support/pods.js';

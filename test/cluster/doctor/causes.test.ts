@@ -5,7 +5,7 @@ import t from 'tap';
 import { issueCertificate } from '../../../src/pki/issue.js';
 import { Shell } from '../../../src/commands/doctor/shell.js';
 import { explain } from '../../../src/commands/doctor/explain/explain.js';
-import { POD, SERVICE } from '../../../src/k8s/builtin-resources.js';
+import { POD, SERVICE } from '../../../src/k8s/resource.js';
 import { KUBEFED_CONFIG } from '../../../src/webhooks/kubefed/resources.js';
 import { USER } from '../../../src/webhooks/users/resources.js';
 import { makeCertificates, validNow } from '../../support/certificates.js';

@@ -1,12 +1,5 @@
 import t from 'tap';
-import {
-  CRD,
-  ENDPOINTS,
-  MUTATING_CONFIGURATION,
-  POD,
-  VALIDATING_CONFIGURATION,
-} from '../../../src/k8s/builtin-resources.js';
-import { clusterScoped } from '../../../src/k8s/resource.js';
+import { clusterScoped, CRD, ENDPOINTS, POD } from '../../../src/k8s/resource.js';
 import { KUBEFED_CLUSTER, KUBEFED_CONFIG } from '../../../src/webhooks/kubefed/resources.js';
 import { resourcePath } from '../../../src/kube-client/paths.js';
 import { FAMILY_NAMES } from '../../../src/webhooks/index.js';
@@ -18,6 +11,7 @@ import { config, put, stageOriginals, user } from '../../support/doctor-stage.js
 import { cli } from '../../support/process.js';
 import { kubernetes, needs } from '../../support/tools.js';
 import { until } from '../../support/wait.js';
+import { CONFIGURATION_RESOURCE } from '../../../src/k8s/webhook-configuration.js';
 
 const pairs = ({ findings }: any) => findings.map(({ cause, webhook }: any) => `${cause} ${webhook}`);
 const callsOf = ({ entries }: any) => entries.map(({ call }: any) => call);
@@ -37,7 +31,7 @@ t.test('what doctor looks at, and what it admits to not seeing', needs(kubernete
     [group, version, plural]: string[],
     more = {},
   ) =>
-    put(cluster, VALIDATING_CONFIGURATION, {
+    put(cluster, CONFIGURATION_RESOURCE.validating, {
       metadata: { name },
       webhooks: [
         {
@@ -73,7 +67,7 @@ t.test('what doctor looks at, and what it admits to not seeing', needs(kubernete
       stderr: /cannot list the webhook configurations.*forbidden/,
     });
 
-    const resources = `${VALIDATING_CONFIGURATION.plural},${MUTATING_CONFIGURATION.plural}`;
+    const resources = `${CONFIGURATION_RESOURCE.validating.plural},${CONFIGURATION_RESOURCE.mutating.plural}`;
     await cluster.kubectl(['create', 'clusterrole', 'viewer', '--verb=list', `--resource=${resources}`]);
     await cluster.kubectl([
       'create',

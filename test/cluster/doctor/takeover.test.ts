@@ -1,13 +1,6 @@
 import t from 'tap';
 import { CONFIGURATION_NAME, PROBE_WEBHOOK } from '../../../src/registration/names.js';
-import {
-  DAEMON_SET,
-  NAMESPACE,
-  NATIVE_QUOTA,
-  POD,
-  SERVICE,
-  VALIDATING_CONFIGURATION,
-} from '../../../src/k8s/builtin-resources.js';
+import { DAEMON_SET, NAMESPACE, NATIVE_QUOTA, POD, SERVICE } from '../../../src/k8s/resource.js';
 import { isMuted, unmuted } from '../../../src/registration/mute.js';
 import { CONFIGURATION_RESOURCE } from '../../../src/k8s/webhook-configuration.js';
 import { USER } from '../../../src/webhooks/users/resources.js';
@@ -129,7 +122,7 @@ t.test('doctor on a cluster that ks-admission has taken over', needs(kubernetes(
     });
 
     await t.test('leases-blocked, by a webhook', async (t) => {
-      const policy = await client.create(VALIDATING_CONFIGURATION, {
+      const policy = await client.create(CONFIGURATION_RESOURCE.validating, {
         metadata: { name: 'policy' },
         webhooks: [
           {
@@ -159,7 +152,7 @@ t.test('doctor on a cluster that ks-admission has taken over', needs(kubernetes(
         { length: 1, 0: { cause: 'leases-blocked' } },
         '--explain',
       );
-      await client.delete(VALIDATING_CONFIGURATION, policy);
+      await client.delete(CONFIGURATION_RESOURCE.validating, policy);
     });
 
     await t.test('leases-blocked, by a quota', async (t) => {
@@ -234,11 +227,11 @@ t.test('doctor on a cluster that ks-admission has taken over', needs(kubernetes(
     await t.test('conflicting-writer', async (t) => {
       const name = 'users.iam.kubesphere.io';
       const isMutedAgain = async () =>
-        (await client.get<any>(VALIDATING_CONFIGURATION, name)).webhooks.every(isMuted);
+        (await client.get<any>(CONFIGURATION_RESOURCE.validating, name)).webhooks.every(isMuted);
       for (let round = 0; round < 5; round++) {
-        const stored = await client.get<any>(VALIDATING_CONFIGURATION, name);
+        const stored = await client.get<any>(CONFIGURATION_RESOURCE.validating, name);
         const healed = { ...stored, webhooks: stored.webhooks.map(unmuted) };
-        await client.update(VALIDATING_CONFIGURATION, healed, {
+        await client.update(CONFIGURATION_RESOURCE.validating, healed, {
           query: { fieldManager: 'argocd-controller' },
         });
         await until('the mute', isMutedAgain);

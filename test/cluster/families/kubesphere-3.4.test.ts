@@ -1,7 +1,6 @@
 // KubeSphere 3.4's webhooks, from our manifests and under their RBAC, while the original server is down.
 import t from 'tap';
-import { CRD } from '../../../src/k8s/builtin-resources.js';
-import { qualifiedName } from '../../../src/k8s/resource.js';
+import { CRD, qualifiedName } from '../../../src/k8s/resource.js';
 import { CONFIGURATION_RESOURCE, WEBHOOK_TYPES } from '../../../src/k8s/webhook-configuration.js';
 import { MEMBER_CLUSTER } from '../../../src/webhooks/clusters/index.js';
 import { NOTIFICATION_CONFIG } from '../../../src/webhooks/conversion/resources.js';

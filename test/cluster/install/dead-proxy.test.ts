@@ -1,5 +1,5 @@
 import t from 'tap';
-import { NAMESPACE, SECRET } from '../../../src/k8s/builtin-resources.js';
+import { NAMESPACE, SECRET } from '../../../src/k8s/resource.js';
 import { startRefusingProxy } from '../../support/refusing-proxy.js';
 import { freePort } from '../../support/network.js';
 import { until } from '../../support/wait.js';

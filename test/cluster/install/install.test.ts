@@ -3,15 +3,7 @@ import { delimiter, dirname, join } from 'node:path';
 import t from 'tap';
 import manifest from '../../../package.json' with { type: 'json' };
 import { OUR_SELECTOR } from '../../../src/commands/install/manifest.js';
-import {
-  CONFIG_MAP,
-  CRD,
-  DAEMON_SET,
-  NAMESPACE,
-  SECRET,
-  SERVICE,
-  VALIDATING_CONFIGURATION,
-} from '../../../src/k8s/builtin-resources.js';
+import { CONFIG_MAP, CRD, DAEMON_SET, NAMESPACE, SECRET, SERVICE } from '../../../src/k8s/resource.js';
 import { ROOT } from '../../support/cleanup.js';
 import { convertedCrdFor, resourcesOf } from '../../support/crds.js';
 import { freePort } from '../../support/network.js';
@@ -19,6 +11,7 @@ import { cli, run, startCli } from '../../support/process.js';
 import { assertFlawless } from '../../support/steady-writes.js';
 import { until } from '../../support/wait.js';
 import { NAME, setUp, TOOLS } from './stage.js';
+import { CONFIGURATION_RESOURCE } from '../../../src/k8s/webhook-configuration.js';
 
 t.test('a cluster with a broken User webhook', TOOLS, async (t) => {
   const { cluster, node, writes, originals, env, quick, command, install, status, ...stage } = await setUp(t);
@@ -151,10 +144,12 @@ t.test('a cluster with a broken User webhook', TOOLS, async (t) => {
 
   await t.test('status names a controller that keeps removing a mute', async (t) => {
     const removeMute = async () => {
-      const stored = await client.get<any>(VALIDATING_CONFIGURATION, 'users.iam.kubesphere.io');
+      const stored = await client.get<any>(CONFIGURATION_RESOURCE.validating, 'users.iam.kubesphere.io');
       stored.webhooks[0].objectSelector = asInstalled[0].objectSelector;
       stored.metadata.labels = { ...stored.metadata.labels, synced: String(Date.now()) };
-      await client.update(VALIDATING_CONFIGURATION, stored, { query: { fieldManager: 'argocd-controller' } });
+      await client.update(CONFIGURATION_RESOURCE.validating, stored, {
+        query: { fieldManager: 'argocd-controller' },
+      });
     };
     // Each of the two replicas counts only the mutes that it restored itself.
     for (let round = 0; round < 8; round++) {

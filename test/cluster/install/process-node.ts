@@ -2,7 +2,7 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { NODE } from '../../../src/commands/install/resources.js';
-import { CONFIG_MAP, POD, SERVICE } from '../../../src/k8s/builtin-resources.js';
+import { CONFIG_MAP, POD, SERVICE } from '../../../src/k8s/resource.js';
 import { resourcePath } from '../../../src/kube-client/paths.js';
 import { tempDir, type Scope } from '../../support/cleanup.js';
 import type { Cluster } from '../../support/cluster.js';

@@ -1,4 +1,4 @@
-import { NAMESPACE } from '../../../src/k8s/builtin-resources.js';
+import { NAMESPACE } from '../../../src/k8s/resource.js';
 import { startCluster } from '../../support/cluster.js';
 import { freePort } from '../../support/network.js';
 import { installOriginals } from '../../support/originals-chart.js';

@@ -1,7 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import t from 'tap';
-import { CRD } from '../../../src/k8s/builtin-resources.js';
-import { qualifiedName } from '../../../src/k8s/resource.js';
+import { CRD, qualifiedName } from '../../../src/k8s/resource.js';
 import { watch } from '../../../src/kube-client/watch.js';
 import { USER } from '../../../src/webhooks/users/resources.js';
 import { startCluster } from '../../support/cluster.js';

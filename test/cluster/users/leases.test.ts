@@ -1,5 +1,5 @@
 import t from 'tap';
-import { LEASE } from '../../../src/k8s/builtin-resources.js';
+import { LEASE } from '../../../src/k8s/resource.js';
 import { HOLD_LIFETIME_MS } from '../../../src/webhooks/users/live/lease.js';
 import { LiveUsers } from '../../../src/webhooks/users/live/live-users.js';
 import { USER } from '../../../src/webhooks/users/resources.js';

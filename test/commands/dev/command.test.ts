@@ -3,16 +3,16 @@ import { basename, join } from 'node:path';
 import t from 'tap';
 import { requestFor } from '../../../src/admission/request-for.js';
 import { startDevServer } from '../../../src/index.js';
-import { POD } from '../../../src/k8s/builtin-resources.js';
+import { POD } from '../../../src/k8s/resource.js';
 import { readManifests } from '../../../src/input/manifests/read-manifests.js';
 import { FIRST_RELEASE_FAMILIES, WEBHOOKS } from '../../../src/webhooks/index.js';
 import { ROOT, tempDir, type Scope } from '../../support/cleanup.js';
 import {
+  namespace,
   nativeQuota,
   pod,
-  workspaceQuota,
-  namespace,
   WORKSPACE_LABEL,
+  workspaceQuota,
 } from '../../support/kubesphere-objects.js';
 import { postReview, request } from '../../support/network.js';
 import { cli, mustRun, startCli } from '../../support/process.js';

@@ -2,7 +2,7 @@
 import { cpSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import manifest from '../../../package.json' with { type: 'json' };
-import { POD } from '../../../src/k8s/builtin-resources.js';
+import { POD } from '../../../src/k8s/resource.js';
 import { CONFIGURATION_RESOURCE } from '../../../src/k8s/webhook-configuration.js';
 import { ROOT, tempDir, type Scope } from '../cleanup.js';
 import { run } from '../process.js';

@@ -1,6 +1,6 @@
 // KubeSphere as an operator finds it: ks-controller-manager runs, but its certificate no longer matches the caBundle.
 import { randomUUID } from 'node:crypto';
-import { CRD, DEPLOYMENT, NAMESPACE, SECRET, SERVICE } from '../../../src/k8s/builtin-resources.js';
+import { CRD, DEPLOYMENT, NAMESPACE, SECRET, SERVICE } from '../../../src/k8s/resource.js';
 import { CONFIGURATION_RESOURCE } from '../../../src/k8s/webhook-configuration.js';
 import { resourcePath } from '../../../src/kube-client/paths.js';
 import { CONVERSIONS, CUSTOM_RESOURCES, WEBHOOKS } from '../../../src/webhooks/index.js';

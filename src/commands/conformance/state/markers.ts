@@ -1,13 +1,12 @@
 // A server may read the cluster through a cache, which sees changes in order but late. A marker is an object
 // that makes the server deny one request and name the marker. Once the server has shown a marker, and then
 // its removal, it has also seen all that was written before.
-import { POD, VOLUME_CLAIM } from '../../../k8s/builtin-resources.js';
-import { apiVersionOf, type ResourceType } from '../../../k8s/resource.js';
+import { apiVersionOf, POD, VOLUME_CLAIM, type ResourceType } from '../../../k8s/resource.js';
 import type { FamilyName } from '../../../webhooks/index.js';
-import { ACCESSOR } from '../../../webhooks/storage/resources.js';
 import { IP_POOL } from '../../../webhooks/ippools/resources.js';
-import { USER } from '../../../webhooks/users/resources.js';
 import { WORKSPACE_QUOTA } from '../../../webhooks/quota/resources.js';
+import { ACCESSOR } from '../../../webhooks/storage/resources.js';
+import { USER } from '../../../webhooks/users/resources.js';
 import type { StateObject } from '../cases.js';
 import { OWNER_LABEL, type Owned } from './owned-objects.js';
 

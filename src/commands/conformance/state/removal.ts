@@ -1,24 +1,30 @@
-import { NAMESPACE } from '../../../k8s/builtin-resources.js';
-import { namespaced, qualifiedName, type KubeObject, type ResourceType } from '../../../k8s/resource.js';
+import {
+  NAMESPACE,
+  namespaced,
+  qualifiedName,
+  type KubeObject,
+  type Namespace,
+  type ResourceType,
+} from '../../../k8s/resource.js';
 import type { KubeClient } from '../../../kube-client/client.js';
 import { IP_POOL } from '../../../webhooks/ippools/resources.js';
 
 const SERVICE_ACCOUNT = namespaced('v1', 'ServiceAccount', 'serviceaccounts');
 const DEFAULT_POOL_LABEL = 'ippool.network.kubesphere.io/default';
 
-type Stored = KubeObject & { spec?: { finalizers?: unknown[] }; status?: { allocations?: number } };
+type StoredPool = KubeObject & { status?: { allocations?: number } };
 
 const is = (type: ResourceType, other: ResourceType): boolean => qualifiedName(type) === qualifiedName(other);
 
 /** Finalizes a namespace when no controller manager runs, which shows in a missing default ServiceAccount. */
-async function finishNamespace(client: KubeClient, namespace: Stored): Promise<void> {
+async function finishNamespace(client: KubeClient, namespace: Namespace): Promise<void> {
   if (!namespace.spec?.finalizers?.length || (await client.get(SERVICE_ACCOUNT, 'default', 'kube-system')))
     return;
   await client.update(NAMESPACE, { ...namespace, spec: { finalizers: [] } }, { subresource: 'finalize' });
 }
 
 /** The webhook refuses to delete a pool with allocations, or the last default pool, so this clears both. */
-async function releasePool(client: KubeClient, stored: Stored): Promise<Stored> {
+async function releasePool(client: KubeClient, stored: StoredPool): Promise<StoredPool> {
   let pool = stored;
   if (pool.status?.allocations) {
     const status = { ...pool.status, allocations: 0 };
@@ -30,7 +36,11 @@ async function releasePool(client: KubeClient, stored: Stored): Promise<Stored> 
 }
 
 /** Takes the next step to delete the object. Each write is conditional on the object as it was read. */
-export async function stepToRemove(client: KubeClient, type: ResourceType, stored: Stored): Promise<void> {
+export async function stepToRemove(
+  client: KubeClient,
+  type: ResourceType,
+  stored: KubeObject,
+): Promise<void> {
   if (!stored.metadata.deletionTimestamp) {
     await client.delete(type, is(type, IP_POOL) ? await releasePool(client, stored) : stored);
   } else if (is(type, NAMESPACE)) {

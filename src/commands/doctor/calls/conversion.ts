@@ -1,15 +1,14 @@
-import type { KubeObject, ResourceType } from '../../../k8s/resource.js';
+import type { Crd, KubeObject, ResourceType } from '../../../k8s/resource.js';
 import type { KubeClient, Page } from '../../../kube-client/client.js';
 import { resourcePath } from '../../../kube-client/paths.js';
 import { messageOf } from '../../../output/errors.js';
 import { readMessage } from '../../../registration/call-errors/classify.js';
 import { messagesIn } from '../../../registration/call-errors/messages.js';
 import { SAMPLE_NAME } from '../../../webhooks/family.js';
-import type { VersionedCrd } from '../webhooks.js';
 import { ANSWERED, failed, notRun, type CallOutcome } from './outcome.js';
 import { NeverCalled, send, WRITE_TIMEOUT_MS } from './writes.js';
 
-async function convert(client: KubeClient, { spec }: VersionedCrd, mayWrite: boolean): Promise<void> {
+async function convert(client: KubeClient, { spec }: Crd, mayWrite: boolean): Promise<void> {
   const typeIn = (version: string): ResourceType => ({
     ...spec.names,
     group: spec.group,
@@ -48,11 +47,7 @@ async function convert(client: KubeClient, { spec }: VersionedCrd, mayWrite: boo
 }
 
 /** Has the API server convert a stored object, or else one that a dry run creates in a version that is not stored. */
-export async function callConversion(
-  client: KubeClient,
-  crd: VersionedCrd,
-  mayWrite: boolean,
-): Promise<CallOutcome> {
+export async function callConversion(client: KubeClient, crd: Crd, mayWrite: boolean): Promise<CallOutcome> {
   try {
     await convert(client, crd, mayWrite);
     return ANSWERED;

@@ -1,5 +1,6 @@
+import type { V1LabelSelector, V1LabelSelectorRequirement } from '@kubernetes/client-node';
 import type { ResourceType } from '../../../k8s/resource.js';
-import type { LabelExpression, LabelSelector, WebhookEntry } from '../../../k8s/webhook-configuration.js';
+import type { WebhookEntry } from '../../../k8s/webhook-configuration.js';
 
 export type Labels = Readonly<Record<string, string>>;
 
@@ -12,14 +13,14 @@ export interface WriteTraits {
   readonly namespaceLabels?: Labels;
 }
 
-function holds({ key, operator, values = [] }: LabelExpression, labels: Labels): boolean {
+function holds({ key, operator, values = [] }: V1LabelSelectorRequirement, labels: Labels): boolean {
   const value = Object.hasOwn(labels, key) ? labels[key] : undefined;
   if (operator === 'Exists') return value !== undefined;
   if (operator === 'DoesNotExist') return value === undefined;
   return (value !== undefined && values.includes(value)) === (operator === 'In');
 }
 
-function expressionsOf(selector: LabelSelector | undefined): LabelExpression[] {
+function expressionsOf(selector: V1LabelSelector | undefined): V1LabelSelectorRequirement[] {
   const exact = Object.entries(selector?.matchLabels ?? {});
   return [
     ...exact.map(([key, value]) => ({ key, operator: 'In', values: [value] })),
@@ -27,18 +28,18 @@ function expressionsOf(selector: LabelSelector | undefined): LabelExpression[] {
   ];
 }
 
-export function selectsAll(selector: LabelSelector | undefined): boolean {
+export function selectsAll(selector: V1LabelSelector | undefined): boolean {
   return expressionsOf(selector).length === 0;
 }
 
-export function selects(selector: LabelSelector | undefined, labels: Labels): boolean {
+export function selects(selector: V1LabelSelector | undefined, labels: Labels): boolean {
   return expressionsOf(selector).every((expression) => holds(expression, labels));
 }
 
 /** The labels that a selector asks for. One that contradicts itself still does not select them. */
-export function labelsFor(selector: LabelSelector | undefined): Labels {
+export function labelsFor(selector: V1LabelSelector | undefined): Labels {
   const expressions = expressionsOf(selector);
-  const withOperator = (wanted: string): LabelExpression[] =>
+  const withOperator = (wanted: string): V1LabelSelectorRequirement[] =>
     expressions.filter(({ operator }) => operator === wanted);
   const asked = [...withOperator('Exists'), ...withOperator('In')];
   return Object.fromEntries(asked.map(({ key, values }) => [key, values?.[0] ?? 'true']));

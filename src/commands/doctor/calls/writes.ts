@@ -1,5 +1,4 @@
-import { NAMESPACE } from '../../../k8s/builtin-resources.js';
-import { qualifiedName, type KubeObject, type ResourceType } from '../../../k8s/resource.js';
+import { NAMESPACE, qualifiedName, type KubeObject, type ResourceType } from '../../../k8s/resource.js';
 import type { WebhookEntry } from '../../../k8s/webhook-configuration.js';
 import { hasStatus } from '../../../kube-client/api-error.js';
 import type { KubeClient, Page } from '../../../kube-client/client.js';

@@ -1,18 +1,13 @@
 import type { X509Certificate } from 'node:crypto';
-import { SECRET_BUNDLE_KEY, SECRET_NAME } from '../../../registration/names.js';
-import { SECRET } from '../../../k8s/builtin-resources.js';
+import { SECRET, type Secret } from '../../../k8s/resource.js';
 import { messageOf } from '../../../output/errors.js';
 import { parseCaBundle } from '../../../pki/pem.js';
-import type { KubeObject } from '../../../k8s/resource.js';
 import { chainTo, isCurrent, isValidFor } from '../../../pki/x509.js';
 import type { Cause, Text } from '../../../registration/call-errors/catalogue.js';
+import { SECRET_BUNDLE_KEY, SECRET_NAME } from '../../../registration/names.js';
 import type { CheckResult, Fault } from '../findings.js';
 import type { ReadObject } from '../inspect.js';
 import { hostOf, originalServerNamed, type RegisteredWebhook } from '../webhooks.js';
-
-interface CertificateSecret extends KubeObject {
-  data?: Record<string, string>;
-}
 
 interface SecretName {
   readonly namespace: string;
@@ -99,11 +94,7 @@ function mismatch(title: string, held: string, bundle: X509Certificate[]): Fault
 }
 
 /** ks-admission's replicas issue their certificates in memory, so its Secret shows only the CAs. */
-function compareAuthorities(
-  name: SecretName,
-  secret: CertificateSecret,
-  bundle: X509Certificate[],
-): CertificateCheck {
+function compareAuthorities(name: SecretName, secret: Secret, bundle: X509Certificate[]): CertificateCheck {
   const published = parseCaBundle(secret.data?.[SECRET_BUNDLE_KEY]);
   if (!published.length) throw new Error(`${titleOf(name)} has no readable ${SECRET_BUNDLE_KEY}`);
   // In a rotation the two differ for a while, but they always share the CA that signs.
@@ -114,7 +105,7 @@ function compareAuthorities(
 
 function compareCertificate(
   name: SecretName,
-  secret: CertificateSecret,
+  secret: Secret,
   bundle: X509Certificate[],
   { host, now }: { host: string; now: Date },
 ): CertificateCheck {
@@ -145,7 +136,7 @@ export async function checkCertificate(
   const name = secretOf(item);
   if (!name) return { faults: alone };
   try {
-    const secret = await read<CertificateSecret>(SECRET, name.name, name.namespace);
+    const secret = await read(SECRET, name.name, name.namespace);
     if (!secret) throw new Error(`${titleOf(name)} does not exist`);
     if (!item.owner) return compareCertificate(name, secret, bundle, { host: hostOf(item.entry), now });
     const compared = compareAuthorities(name, secret, bundle);

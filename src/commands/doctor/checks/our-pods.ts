@@ -1,20 +1,15 @@
 // Says why ks-admission's own pods do not run.
-import { DAEMON_SET, DEPLOYMENT } from '../../../k8s/builtin-resources.js';
-import type { KubeObject } from '../../../k8s/resource.js';
+import { DAEMON_SET, DEPLOYMENT, type Pod, type Workload } from '../../../k8s/resource.js';
 import type { KubeClient } from '../../../kube-client/client.js';
 import { CATALOGUE } from '../../../registration/call-errors/catalogue.js';
 import { addressOf } from '../../../registration/webhook-address.js';
 import { NAME } from '../../install/manifest.js';
 import { podProblem } from '../../install/pod-problems.js';
-import { isReady, type Pod, type Workload } from '../../install/resources.js';
+import { isReady } from '../../install/resources.js';
 import { podAddress } from '../../install/workloads.js';
 import type { ObservedCluster } from '../conclude.js';
 import { faultOf, type Finding } from '../findings.js';
 import { serverOf } from '../webhooks.js';
-
-export interface DeploymentState extends KubeObject {
-  status?: { availableReplicas?: number; conditions?: { type: string; message?: string }[] };
-}
 
 /** doctor talks to one API server, so its calls say nothing about the pods beside the others. */
 function missingLoopbackPods(
@@ -45,8 +40,8 @@ export async function checkOurPods(
 ): Promise<Finding[]> {
   const { all, namespace, shell } = cluster;
   const [daemonSet, deployment, pods] = await Promise.all([
-    client.get<Workload>(DAEMON_SET, NAME, namespace),
-    client.get<DeploymentState>(DEPLOYMENT, NAME, namespace),
+    client.get(DAEMON_SET, NAME, namespace),
+    client.get(DEPLOYMENT, NAME, namespace),
     podList,
   ]);
   if (pods.some(isReady) || all.some(({ owner, call }) => owner && call?.state === 'answered'))

@@ -1,21 +1,10 @@
-import { POD } from '../../../k8s/builtin-resources.js';
-import { messageOf } from '../../../output/errors.js';
-import type { KubeObject } from '../../../k8s/resource.js';
+import { POD, type Pod } from '../../../k8s/resource.js';
 import type { WebhookEntry } from '../../../k8s/webhook-configuration.js';
 import type { KubeClient } from '../../../kube-client/client.js';
 import { bypassesProxy } from '../../../kube-client/http.js';
-import { hostOf, portOf } from '../webhooks.js';
+import { messageOf } from '../../../output/errors.js';
 import { redactProxy, redactUrls } from '../redact.js';
-
-interface ApiServerContainer {
-  name: string;
-  env?: { name: string; value?: string; valueFrom?: unknown }[];
-  envFrom?: unknown[];
-}
-
-interface ApiServerPod extends KubeObject {
-  spec?: { containers?: ApiServerContainer[] };
-}
+import { hostOf, portOf } from '../webhooks.js';
 
 interface ApiServer {
   readonly pod: string;
@@ -38,8 +27,7 @@ export interface ProxyUse {
 // kubeadm and RKE2 use the first label, and kOps the second.
 const POD_SELECTORS = ['component=kube-apiserver', 'k8s-app=kube-apiserver'];
 
-function apiServerOf({ metadata, spec }: ApiServerPod): ApiServer {
-  const containers = spec?.containers ?? [];
+function apiServerOf({ metadata, spec: { containers } }: Pod): ApiServer {
   const { env = [], envFrom } =
     containers.find(({ name }) => name === 'kube-apiserver') ?? containers[0] ?? {};
   if (envFrom?.length || env.some(({ name, valueFrom }) => valueFrom && /^(https|no)_proxy$/i.test(name))) {
@@ -53,7 +41,7 @@ function apiServerOf({ metadata, spec }: ApiServerPod): ApiServer {
 export async function checkProxy(client: KubeClient): Promise<ProxyCheck> {
   try {
     for (const labelSelector of POD_SELECTORS) {
-      const pods = await client.list<ApiServerPod>(POD, { namespace: 'kube-system', labelSelector });
+      const pods = await client.list(POD, { namespace: 'kube-system', labelSelector });
       if (pods.length) return { apiServers: pods.map(apiServerOf) };
     }
     return { apiServers: [], notRun: 'kube-system shows no kube-apiserver pod, as on a managed cluster' };

@@ -1,25 +1,17 @@
-import { ENDPOINTS, SERVICE } from '../../../k8s/builtin-resources.js';
-import { messageOf } from '../../../output/errors.js';
-import type { KubeObject } from '../../../k8s/resource.js';
+import type { V1Endpoints } from '@kubernetes/client-node';
+import { ENDPOINTS, SERVICE, type Kube } from '../../../k8s/resource.js';
 import type { WebhookEntry } from '../../../k8s/webhook-configuration.js';
+import { messageOf } from '../../../output/errors.js';
 import type { Cause, Text } from '../../../registration/call-errors/catalogue.js';
 import type { CheckResult, Fault } from '../findings.js';
 import type { ReadObject } from '../inspect.js';
-
-interface ServiceObject extends KubeObject {
-  spec?: { type?: string; ports?: { port: number }[] };
-}
-
-interface EndpointsObject extends KubeObject {
-  subsets?: { addresses?: unknown[]; notReadyAddresses?: unknown[] }[];
-}
 
 export interface ServiceCheck extends CheckResult {
   /** `unlisted` means that there is no Endpoints object, which says less than an empty one. */
   readonly endpoints?: 'ready' | 'none-ready' | 'unlisted';
 }
 
-function checkEndpoints(title: string, endpoints: EndpointsObject | undefined): ServiceCheck {
+function checkEndpoints(title: string, endpoints: Kube<V1Endpoints> | undefined): ServiceCheck {
   const subsets = endpoints?.subsets ?? [];
   if (subsets.some(({ addresses }) => addresses?.length)) return { faults: [], endpoints: 'ready' };
   const unready = subsets.flatMap(({ notReadyAddresses = [] }) => notReadyAddresses).length;
@@ -42,7 +34,7 @@ export async function checkService(read: ReadObject, entry: WebhookEntry): Promi
   const { name, namespace, port = 443 } = entry.clientConfig.service;
   const title = `Service ${namespace}/${name}`;
   try {
-    const service = await read<ServiceObject>(SERVICE, name, namespace);
+    const service = await read(SERVICE, name, namespace);
     if (!service) {
       const summary = { en: `The webhook has outlived ${title}.`, zh: `webhook 调用的 ${title} 已不存在。` };
       return confirmed('leftover', summary, `${title} does not exist.`);
@@ -57,7 +49,7 @@ export async function checkService(read: ReadObject, entry: WebhookEntry): Promi
       };
       return confirmed('backend-down', summary, evidence);
     }
-    return checkEndpoints(title, await read<EndpointsObject>(ENDPOINTS, name, namespace));
+    return checkEndpoints(title, await read(ENDPOINTS, name, namespace));
   } catch (error) {
     return { faults: [], notRun: messageOf(error) };
   }

@@ -2,7 +2,7 @@
 import { takeSnapshot } from '../../../bootstrap/gateway.js';
 import { KubeGateway } from '../../../bootstrap/kube-gateway.js';
 import { summarize, type Summary } from '../../../bootstrap/summary.js';
-import { DEPLOYMENT, LEASE, POD } from '../../../k8s/builtin-resources.js';
+import { DEPLOYMENT, LEASE, POD, type Pod } from '../../../k8s/resource.js';
 import { pathOf } from '../../../k8s/webhook-configuration.js';
 import { ApiError } from '../../../kube-client/api-error.js';
 import type { KubeClient } from '../../../kube-client/client.js';
@@ -13,14 +13,14 @@ import { webhookAt } from '../../../webhooks/index.js';
 import { KS_CONTROLLER_MANAGER } from '../../../webhooks/original-servers.js';
 import { sampleEmailLease } from '../../../webhooks/users/live/lease.js';
 import { OUR_SELECTOR } from '../../install/manifest.js';
-import { isReady, type Pod } from '../../install/resources.js';
+import { isReady } from '../../install/resources.js';
 import { isForbidden, refusesDryRun } from '../calls/outcome.js';
 import { WRITE_TIMEOUT_MS } from '../calls/writes.js';
 import type { ObservedCluster } from '../conclude.js';
 import { faultOf, type Finding, type NotRun } from '../findings.js';
 import { callsKubeSphere } from '../kubesphere-releases.js';
 import { redactUrls } from '../redact.js';
-import { checkOurPods, type DeploymentState } from './our-pods.js';
+import { checkOurPods } from './our-pods.js';
 
 const ACCESS_REVIEWS = '/apis/authorization.k8s.io/v1/subjectaccessreviews';
 
@@ -39,7 +39,7 @@ function confirmed(diagnosis: Diagnosis, evidence: string, command?: string): Fi
 async function checkController(client: KubeClient, { all, shell }: ObservedCluster): Promise<Finding[]> {
   const original = all.find(({ entry }) => callsKubeSphere(entry));
   const { name, namespace } = original?.entry.clientConfig.service ?? KS_CONTROLLER_MANAGER;
-  const deployment = await client.get<DeploymentState>(DEPLOYMENT, name, namespace);
+  const deployment = await client.get(DEPLOYMENT, name, namespace);
   const { availableReplicas, ...status } = deployment?.status ?? {};
   const endpoints = original?.service?.endpoints;
   // With neither a Deployment nor a Service, KubeSphere is not installed. With no status, the Service decides.
@@ -113,7 +113,7 @@ export async function checkTakeover(client: KubeClient, cluster: ObservedCluster
   const ours = cluster.all.filter(({ owner, entry }) => owner && !isMuted(entry));
   const replaced = ours.flatMap(({ entry }) => webhookAt(pathOf(entry)) ?? []);
   const admitsUsers = replaced.some(({ family }) => family === 'users');
-  const podList = client.list<Pod>(POD, { namespace: cluster.namespace, labelSelector: OUR_SELECTOR });
+  const podList = client.list(POD, { namespace: cluster.namespace, labelSelector: OUR_SELECTOR });
   const [snapshot, controller, leases, rights, pods] = await Promise.all([
     ours.length ? attempt('replicas', takeSnapshot(new KubeGateway(client, cluster.namespace))) : undefined,
     admitsUsers ? attempt(KS_CONTROLLER_MANAGER.name, checkController(client, cluster)) : undefined,

@@ -1,11 +1,10 @@
-import { CRD, DEPLOYMENT } from '../../../k8s/builtin-resources.js';
-import { qualifiedName } from '../../../k8s/resource.js';
+import { CRD, DEPLOYMENT, qualifiedName } from '../../../k8s/resource.js';
 import { hasStatus } from '../../../kube-client/api-error.js';
 import type { KubeClient } from '../../../kube-client/client.js';
-import { clueFromCrd, clueFromDeployment, type VersionClue } from '../version-clues.js';
-import { DEFAULT_KUBEFED_VERSION } from '../versions.js';
 import { KUBEFED_WEBHOOK } from '../../original-servers.js';
 import { KUBEFED_CONFIG } from '../resources.js';
+import { clueFromCrd, clueFromDeployment, type VersionClue } from '../version-clues.js';
+import { DEFAULT_KUBEFED_VERSION } from '../versions.js';
 
 export interface DetectedVersion extends VersionClue {
   /** The object that showed the version. It is absent if the version is the default. */
@@ -18,32 +17,25 @@ interface VersionSearch {
   readonly signal: AbortSignal;
 }
 
-const CONFIG_CRD = {
-  source: 'the KubeFedConfig CRD',
-  type: CRD,
-  name: qualifiedName(KUBEFED_CONFIG),
-  namespace: undefined,
-  clueFrom: clueFromCrd,
-};
-
 /**
  * Reads KubeFed's Deployment in each namespace, and then the CRD, which tells less. It throws on any failure
  * but a 403, since a later source could give a wrong version.
  */
 export async function detectKubeFed(client: KubeClient, search: VersionSearch): Promise<DetectedVersion> {
   const { namespaces, previous, signal } = search;
+  const { name } = KUBEFED_WEBHOOK;
   const deployments = namespaces.map((namespace) => ({
-    source: `Deployment ${namespace}/${KUBEFED_WEBHOOK.name}`,
-    type: DEPLOYMENT,
-    name: KUBEFED_WEBHOOK.name,
-    namespace,
-    clueFrom: clueFromDeployment,
+    source: `Deployment ${namespace}/${name}`,
+    read: () => client.get(DEPLOYMENT, name, namespace, { signal }).then(clueFromDeployment),
   }));
+  const crd = {
+    source: 'the KubeFedConfig CRD',
+    read: () => client.get(CRD, qualifiedName(KUBEFED_CONFIG), undefined, { signal }).then(clueFromCrd),
+  };
   const forbidden: string[] = [];
-  for (const { source, type, name, namespace, clueFrom } of [...deployments, CONFIG_CRD]) {
+  for (const { source, read } of [...deployments, crd]) {
     try {
-      const object = await client.get(type, name, namespace, { signal });
-      const clue = object && clueFrom(object);
+      const clue = await read();
       if (clue) return { ...clue, source };
     } catch (error) {
       if (!hasStatus(error, 403)) throw error;

@@ -1,10 +1,15 @@
-import { NAMESPACE, NATIVE_QUOTA } from '../../../k8s/builtin-resources.js';
-import type { KubeObject } from '../../../k8s/resource.js';
+import { NAMESPACE, NATIVE_QUOTA, type KubeObject } from '../../../k8s/resource.js';
 import { Informer, type Store } from '../../../kube-client/informer.js';
 import { MapStore } from '../../../kube-client/map-store.js';
 import type { LiveContext } from '../../live/part.js';
-import { readNativeQuota, readWorkspaceQuota, selects } from '../quota.js';
-import type { NamespaceLabels, Quota, WorkspaceQuota } from '../quota.js';
+import {
+  readNativeQuota,
+  readWorkspaceQuota,
+  selects,
+  type NamespaceLabels,
+  type Quota,
+  type WorkspaceQuota,
+} from '../quota.js';
 import { WORKSPACE_QUOTA } from '../resources.js';
 
 /** The quotas that cover one namespace. */

@@ -1,14 +1,11 @@
 import { admitWithWarning, type Verdict } from '../../../admission/verdict.js';
-import { DEPLOYMENT } from '../../../k8s/builtin-resources.js';
-import type { KubeObject } from '../../../k8s/resource.js';
+import { DEPLOYMENT } from '../../../k8s/resource.js';
 import { hasStatus } from '../../../kube-client/api-error.js';
 import { messageOf } from '../../../output/errors.js';
 import { ThrottledLog } from '../../../output/throttled-log.js';
 import { SHARED_CALL, SharedReads, untilDoneOrAborted } from '../../live/concurrency.js';
 import type { LiveContext } from '../../live/part.js';
 import { KS_CONTROLLER_MANAGER } from '../../original-servers.js';
-
-type ControllerDeployment = KubeObject & { status?: { availableReplicas?: number } };
 
 const { name: NAME } = KS_CONTROLLER_MANAGER;
 
@@ -39,7 +36,7 @@ export class QuotaController {
   private async read(): Promise<void> {
     const { client } = this.context;
     try {
-      const found = await client.get<ControllerDeployment>(DEPLOYMENT, NAME, this.namespace, SHARED_CALL);
+      const found = await client.get(DEPLOYMENT, NAME, this.namespace, SHARED_CALL);
       this.isDown = found !== undefined && !found.status?.availableReplicas;
       if (!this.isDown) this.log.clear();
       else

@@ -1,5 +1,5 @@
 import { ADMIT, deny, type Verdict } from '../../../admission/verdict.js';
-import { NAMESPACE, NATIVE_QUOTA } from '../../../k8s/builtin-resources.js';
+import { NAMESPACE, NATIVE_QUOTA } from '../../../k8s/resource.js';
 import type { CacheStatus } from '../../../kube-client/informer.js';
 import { messageOf } from '../../../output/errors.js';
 import type { Abortable } from '../../cluster-view.js';

@@ -1,15 +1,8 @@
-import { LEASE } from '../../../k8s/builtin-resources.js';
+import { LEASE, type Lease } from '../../../k8s/resource.js';
 import { hasStatus } from '../../../kube-client/api-error.js';
 import type { CallOptions, KubeClient } from '../../../kube-client/client.js';
 import type { Store } from '../../../kube-client/informer.js';
-import {
-  holdsIn,
-  leaseObject,
-  lifetimeOf,
-  type EmailLease,
-  type EmailLeaseObject,
-  type Hold,
-} from './lease.js';
+import { holdsIn, leaseObject, lifetimeOf, type EmailLease, type Hold } from './lease.js';
 
 /** A monotonic clock. No wall clock is ever read, since those of replicas may be hours apart. */
 export interface ElapsedClock {
@@ -42,7 +35,7 @@ type KnownLease = SeenLease | SettledLease | undefined;
  * Reads and writes e-mail Leases, and caches what its own calls and the watch show. Every write is a
  * compare-and-swap, so the cache may be out of date.
  */
-export class LeaseStore implements Store<EmailLeaseObject> {
+export class LeaseStore implements Store<Lease> {
   /** Only pending Leases count towards the limit. A caller cannot make a settled one without storing a User. */
   readonly pending = new Map<string, SeenLease>();
   readonly settled = new Map<string, SettledLease>();
@@ -59,7 +52,7 @@ export class LeaseStore implements Store<EmailLeaseObject> {
   }
 
   /** Updates the cache in place, so that a list of many Leases needs no second copy of them. */
-  rebuild(): ReturnType<Store<EmailLeaseObject>['rebuild']> {
+  rebuild(): ReturnType<Store<Lease>['rebuild']> {
     const unlisted = new Set([...this.pending.keys(), ...this.settled.keys()]);
     return {
       add: (object) => {
@@ -70,11 +63,11 @@ export class LeaseStore implements Store<EmailLeaseObject> {
     };
   }
 
-  put(object: EmailLeaseObject): void {
+  put(object: Lease): void {
     this.remember(this.see(object));
   }
 
-  remove({ metadata: { name, uid } }: EmailLeaseObject): void {
+  remove({ metadata: { name, uid } }: Lease): void {
     // Our own call may already have shown a newer Lease of this name.
     if ((this.pending.get(name)?.uid ?? uid) === uid) this.forget(name);
   }
@@ -88,7 +81,7 @@ export class LeaseStore implements Store<EmailLeaseObject> {
   async read(name: string, call: CallOptions): Promise<SeenLease> {
     const { client, namespace } = this.options;
     const before = this.known(name);
-    return this.noteAnswer(name, await client.get<EmailLeaseObject>(LEASE, name, namespace, call), before);
+    return this.noteAnswer(name, await client.get(LEASE, name, namespace, call), before);
   }
 
   /** Stores a Lease, or deletes it if it has no holds. Returns false if it has changed since it was read. */
@@ -98,7 +91,7 @@ export class LeaseStore implements Store<EmailLeaseObject> {
     const before = this.known(lease.name);
     const isNew = lease.resourceVersion === undefined;
     try {
-      let answer: EmailLeaseObject | undefined;
+      let answer: Lease | undefined;
       if (isNew) {
         this.assertRoom();
         this.creating.add(lease);
@@ -128,7 +121,7 @@ export class LeaseStore implements Store<EmailLeaseObject> {
   }
 
   /** Caches a call's answer, unless the watch has changed the cache since the call began and may be newer. */
-  private noteAnswer(name: string, object: EmailLeaseObject | undefined, before: KnownLease): SeenLease {
+  private noteAnswer(name: string, object: Lease | undefined, before: KnownLease): SeenLease {
     const lease = object && this.see(object);
     if (this.known(name) === before) {
       if (lease) this.remember(lease);
@@ -137,7 +130,7 @@ export class LeaseStore implements Store<EmailLeaseObject> {
     return lease ?? { name, holds: [], expiries: [] };
   }
 
-  private see(object: EmailLeaseObject): SeenLease {
+  private see(object: Lease): SeenLease {
     const { name, uid, resourceVersion } = object.metadata;
     const [pending, settled] = [this.pending.get(name), this.settled.get(name)];
     const holds = holdsIn(object);

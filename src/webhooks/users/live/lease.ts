@@ -1,7 +1,7 @@
 // The e-mail Lease: its stored format, and the rules for its holds. See docs/design/email-leases.md.
 import { createHash, randomUUID } from 'node:crypto';
 import * as z from 'zod';
-import type { KubeObject } from '../../../k8s/resource.js';
+import type { Lease } from '../../../k8s/resource.js';
 import { SAMPLE_DOMAIN, SAMPLE_NAME } from '../../family.js';
 import { mailboxOf } from '../address.js';
 import type { AddressWrite, EmailMatch } from '../directory.js';
@@ -52,10 +52,6 @@ export interface EmailLease {
   readonly holds: readonly Hold[];
 }
 
-export interface EmailLeaseObject extends KubeObject {
-  spec?: { holderIdentity?: string; leaseDurationSeconds?: number };
-}
-
 /** A User as a live read has just shown it. */
 export interface StoredUser {
   readonly uid?: string;
@@ -83,7 +79,7 @@ export function holdFor({ user, address, uid = '', replaces }: AddressWrite): Ho
 }
 
 /** A damaged Lease, or a later release's, blocks every write until it has stayed unchanged for its lifetime. */
-export function holdsIn({ metadata }: EmailLeaseObject): Hold[] {
+export function holdsIn({ metadata }: Lease): Hold[] {
   try {
     const text = metadata.annotations?.[HOLDS_ANNOTATION] ?? '';
     if (metadata.labels?.[EMAIL_LEASE_LABEL] === FORMAT) return holdsSchema.parse(JSON.parse(text));
@@ -93,14 +89,11 @@ export function holdsIn({ metadata }: EmailLeaseObject): Hold[] {
   return [{ token: `${metadata.uid}/${metadata.resourceVersion}`, user: '', address: ANY_ADDRESS }];
 }
 
-export function lifetimeOf({ spec }: EmailLeaseObject): number {
+export function lifetimeOf({ spec }: Lease): number {
   return Math.max(HOLD_LIFETIME_MS, (spec?.leaseDurationSeconds ?? 0) * 1000);
 }
 
-export function leaseObject(
-  { name, uid, resourceVersion, holds }: EmailLease,
-  namespace: string,
-): EmailLeaseObject {
+export function leaseObject({ name, uid, resourceVersion, holds }: EmailLease, namespace: string): Lease {
   return {
     metadata: {
       name,
@@ -115,7 +108,7 @@ export function leaseObject(
 }
 
 /** The Lease that a User create would write. A dry run of creating it shows whether anything blocks ours. */
-export function sampleEmailLease(namespace: string): EmailLeaseObject {
+export function sampleEmailLease(namespace: string): Lease {
   const address = `${randomUUID()}@${SAMPLE_DOMAIN}`;
   const hold = holdFor({ user: SAMPLE_NAME, address, dryRun: true });
   return leaseObject({ name: leaseNameOf(address), holds: [hold] }, namespace);
