@@ -1,4 +1,4 @@
-import { isJsonObject } from '../k8s/json.js';
+import { fieldsAt } from '../k8s/json.js';
 import type { ResourceType } from '../k8s/resource.js';
 import type { AdmissionRequest } from './request.js';
 
@@ -15,8 +15,7 @@ export interface Write {
 
 /** Builds the request that the API server would send for this write. */
 export function requestFor({ group, version, kind, plural }: ResourceType, write: Write): AdmissionRequest {
-  const subject = write.object ?? write.oldObject;
-  const { name, namespace } = isJsonObject(subject) && isJsonObject(subject.metadata) ? subject.metadata : {};
+  const { name, namespace } = fieldsAt(write.object ?? write.oldObject, 'metadata');
   return {
     uid: write.uid ?? '',
     operation: write.operation,

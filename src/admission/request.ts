@@ -1,7 +1,7 @@
 import * as z from 'zod';
-import { describeType, isJsonObject } from '../k8s/json.js';
 import { decode, DecodeError } from '../k8s/decode.js';
 import { struct, text } from '../k8s/field-types.js';
+import { describeType, fieldsOf, isJsonObject } from '../k8s/json.js';
 
 const REVIEW_VERSIONS = ['admission.k8s.io/v1', 'admission.k8s.io/v1beta1'] as const;
 
@@ -53,7 +53,7 @@ const requestSchema = z.object({
 
 /** It never fails, so that even a malformed review gets a reply that the API server can match. */
 export function envelopeOf(review: unknown): Envelope {
-  const { apiVersion, request } = isJsonObject(review) ? review : {};
+  const { apiVersion, request } = fieldsOf(review);
   const uid = isJsonObject(request) ? request.uid : undefined;
   return {
     apiVersion: REVIEW_VERSIONS.find((known) => known === apiVersion) ?? REVIEW_VERSIONS[0],

@@ -9,15 +9,11 @@ import {
   type ResourceType,
   type Secret,
 } from '../k8s/resource.js';
-import {
-  CONFIGURATION_RESOURCE,
-  type WebhookConfiguration,
-  type WebhookType,
-} from '../k8s/webhook-configuration.js';
+import { CONFIGURATION_RESOURCE } from '../k8s/webhook-configuration.js';
 import { ApiError, hasStatus } from '../kube-client/api-error.js';
 import type { CallOptions, KubeClient } from '../kube-client/client.js';
 import { parseCaBundle } from '../pki/pem.js';
-import { ourWebhooks } from '../registration/configurations.js';
+import { listConfigurations, ourWebhooks } from '../registration/configurations.js';
 import { CONVERTED_CRD_NAMES } from '../registration/conversions.js';
 import { SECRET_NAME } from '../registration/names.js';
 import { concernsUs } from '../registration/originals.js';
@@ -57,8 +53,7 @@ export class KubeGateway implements Gateway {
   }
 
   async readConfigurations(): Promise<Pick<Snapshot, 'configurations' | 'published'>> {
-    const [validating, mutating] = await Promise.all([this.list('validating'), this.list('mutating')]);
-    const configurations = { validating, mutating };
+    const configurations = await listConfigurations(this.client, this.options, concernsUs);
     const bundles = new Set(ourWebhooks(configurations).map(({ clientConfig }) => clientConfig.caBundle));
     return { configurations, published: [...bundles].flatMap(parseCaBundle).map(describeCa) };
   }
@@ -116,24 +111,6 @@ export class KubeGateway implements Gateway {
 
   removeLease(lease: Lease): Promise<WriteOutcome> {
     return this.remove(LEASE, lease);
-  }
-
-  private async list(type: WebhookType): Promise<WebhookConfiguration[]> {
-    const resource = CONFIGURATION_RESOURCE[type];
-    const found: WebhookConfiguration[] = [];
-    try {
-      for await (const { items } of this.client.pages(resource, {}, this.options))
-        found.push(...items.filter(concernsUs));
-    } catch (error) {
-      // Every supported Kubernetes has this resource, so a 404 does not mean an empty list.
-      if (!hasStatus(error, 404)) throw error;
-      throw new Error(
-        `the server at ${this.client.address} has no ${resource.plural} (404: ${error.message}). ` +
-          "Check the kubeconfig's server address, and its path.",
-        { cause: error },
-      );
-    }
-    return found;
   }
 
   /** `followUp` may answer what the API server stored with a second write. */

@@ -2,7 +2,7 @@ import { createReadStream } from 'node:fs';
 import { readdir, stat } from 'node:fs/promises';
 import { extname, join } from 'node:path';
 import { CannotRunError, messageOf } from '../output/errors.js';
-import { decodeText } from './text-file.js';
+import { decodeText, readUpTo } from './text-file.js';
 
 const MIB = 1024 * 1024;
 export const MAX_FILE_BYTES = 32 * MIB;
@@ -35,19 +35,10 @@ function unreadable(name: string, error: unknown): never {
 /** Reads a file, or standard input for `-`. A pipe has no size, so the limit is checked while reading. */
 export async function readInputFile(path: string, maxBytes = MAX_FILE_BYTES): Promise<InputFile> {
   const name = path === '-' ? STDIN_NAME : path;
-  const chunks: Buffer[] = [];
-  let size = 0;
-  try {
-    const stream: AsyncIterable<Buffer> = path === '-' ? process.stdin : createReadStream(path);
-    for await (const chunk of stream) {
-      size += chunk.length;
-      if (size > maxBytes) throw new Error(`it is over ${maxBytes / MIB} MiB; split it up`);
-      chunks.push(chunk);
-    }
-  } catch (error) {
-    unreadable(name, error);
-  }
-  return { name, text: decodeText(Buffer.concat(chunks)) };
+  const stream = path === '-' ? process.stdin : createReadStream(path);
+  const bytes = await readUpTo(stream, maxBytes).catch((error) => unreadable(name, error));
+  if (!bytes) unreadable(name, `it is over ${maxBytes / MIB} MiB; split it up`);
+  return { name, text: decodeText(bytes) };
 }
 
 export async function isFolder(path: string): Promise<boolean> {

@@ -4,6 +4,23 @@ export function isJsonObject(value: unknown): value is JsonObject {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 
+/** The value if it is an object, or else an empty one. */
+export const fieldsOf = (value: unknown): JsonObject => (isJsonObject(value) ? value : {});
+
+/** Gives undefined for a text that is missing or is not JSON. The parser's message, which could quote a secret, is dropped. */
+export function tryParseJson(text = ''): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
+/** The object at a dotted path, or an empty one if there is none. */
+export function fieldsAt(root: unknown, path: string): JsonObject {
+  return fieldsOf(path.split('.').reduce((value, key) => fieldsOf(value)[key], root));
+}
+
 /** What a value is, for an error message: "a string", "an array", "null". */
 export function describeType(value: unknown): string {
   if (value === null) return 'null';

@@ -1,4 +1,4 @@
-import { isJsonObject } from '../k8s/json.js';
+import { fieldsOf, tryParseJson } from '../k8s/json.js';
 
 /** The API server answered, and refused. The message is its own. */
 export class ApiError extends Error {
@@ -22,17 +22,10 @@ export function ignoreNotFound(error: unknown): undefined {
   if (!hasStatus(error, 404)) throw error;
 }
 
-function statusMessage(body: string): string {
-  try {
-    const status: unknown = JSON.parse(body);
-    if (isJsonObject(status) && typeof status.message === 'string') return status.message;
-  } catch {
-    // The body is a proxy's page, or the plain-text 404 of an unknown API group.
-  }
-  return body.trim().slice(0, 200);
-}
-
 export function apiErrorOf(status: number, body: string, retryAfter?: string): ApiError {
+  // The body may be a proxy's page, or the plain-text 404 of an unknown API group.
+  const { message } = fieldsOf(tryParseJson(body));
+  const text = typeof message === 'string' ? message : body.trim().slice(0, 200);
   const waitMs = Number(retryAfter) * 1000;
-  return new ApiError(status, statusMessage(body) || `HTTP ${status}`, waitMs > 0 ? waitMs : undefined);
+  return new ApiError(status, text || `HTTP ${status}`, waitMs > 0 ? waitMs : undefined);
 }

@@ -1,4 +1,5 @@
 import type { IncomingMessage } from 'node:http';
+import { text as readText } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../output/errors.js';
 import { apiVersionOf, type KubeObject, type ResourceType } from '../k8s/resource.js';
@@ -37,10 +38,6 @@ export interface Selection {
 export interface Page<T> {
   readonly items: T[];
   readonly metadata: { readonly resourceVersion: string; readonly continue?: string };
-}
-
-async function readText(response: IncomingMessage): Promise<string> {
-  return Buffer.concat((await response.toArray()) as Buffer[]).toString();
 }
 
 /** API calls on plain JSON, so that a read-modify-write keeps the fields that we do not know. */
@@ -142,6 +139,12 @@ export class KubeClient {
     return this.request<T>('GET', resourcePath(type, { namespace, name }), options).catch(ignoreNotFound);
   }
 
+  /** The first few objects of all namespaces. Throws a 404 when the CRD does not exist. */
+  async first(type: ResourceType, limit: number, options?: CallOptions): Promise<KubeObject[]> {
+    const call = { ...options, query: { limit } };
+    return (await this.request<Page<KubeObject>>('GET', resourcePath(type), call)).items;
+  }
+
   /** Throws a 404 when the CRD does not exist. The timeout is for each page. */
   async *pages<T extends KubeObject>(
     type: ResourceType<T>,
@@ -196,6 +199,16 @@ export class KubeClient {
     const { name, namespace } = object.metadata;
     const path = resourcePath(type, { name, namespace, subresource: options?.subresource });
     return this.request('PUT', path, { ...options, body: typed(type, object) });
+  }
+
+  mergePatch(
+    type: ResourceType,
+    { metadata }: KubeObject,
+    body: object,
+    options?: CallOptions,
+  ): Promise<unknown> {
+    const contentType = 'application/merge-patch+json';
+    return this.request('PATCH', resourcePath(type, metadata), { ...options, body, contentType });
   }
 
   /** The object's uid and resourceVersion, if it has them, are preconditions. Returns false if it was gone. */

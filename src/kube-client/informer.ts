@@ -1,11 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
+import { qualifiedName, type KubeObject, type ResourceType } from '../k8s/resource.js';
 import { messageOf } from '../output/errors.js';
 import { ThrottledLog } from '../output/throttled-log.js';
-import { qualifiedName, type KubeObject, type ResourceType } from '../k8s/resource.js';
 import { ApiError, hasStatus } from './api-error.js';
 import type { KubeClient, Selection } from './client.js';
 import { resourcePath } from './paths.js';
+import type { Store } from './store.js';
 import { QUEUE_TIMEOUT_MS, watch } from './watch.js';
 
 // Short watches are the heartbeat. One that ends on time shows that the connection missed nothing.
@@ -16,14 +17,6 @@ const HEARTBEAT = 'ks-admission-heartbeat';
 const MAX_RETRY_AFTER_MS = 10_000;
 const MISSING_CRD_POLL_MS = 2000;
 const BACKOFF_MS = { first: 100, last: 2000 };
-
-/** Where an informer keeps what it needs of each object. */
-export interface Store<T> {
-  /** Starts a fresh copy, which is fed one object at a time and replaces the old copy on `commit`. */
-  rebuild(): { add(object: T): void; commit(): void };
-  put(object: T): void;
-  remove(object: T): void;
-}
 
 export interface InformerOptions<T extends KubeObject> extends Selection {
   readonly type: ResourceType<T>;

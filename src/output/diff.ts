@@ -1,4 +1,4 @@
-import { isJsonObject } from '../k8s/json.js';
+import { fieldsOf } from '../k8s/json.js';
 
 const MAX_VALUE_LENGTH = 1000;
 
@@ -13,7 +13,7 @@ type Pairing = 'by index' | 'by name';
 function itemsOf(list: unknown[], path: string, pairing: Pairing): [string, unknown][] {
   const seen = new Set<string>();
   return list.map((item, index) => {
-    const { name, ...rest } = pairing === 'by name' && isJsonObject(item) ? item : {};
+    const { name, ...rest } = pairing === 'by name' ? fieldsOf(item) : {};
     if (typeof name !== 'string' || seen.has(name)) return [`${path}[${index}]`, item];
     seen.add(name);
     return [`${path}[name=${JSON.stringify(name)}]`, rest];
@@ -28,7 +28,7 @@ function leavesOf(root: unknown, pairing: Pairing): Map<string, string> {
     const [path, value] = next;
     const children: [string, unknown][] = Array.isArray(value)
       ? itemsOf(value, path, pairing)
-      : Object.entries(isJsonObject(value) ? value : {}).map(([key, item]) => [childPath(path, key), item]);
+      : Object.entries(fieldsOf(value)).map(([key, item]) => [childPath(path, key), item]);
     for (const child of children.toReversed()) pending.push(child);
     if (!children.length && value !== undefined) leaves.set(path, JSON.stringify(value));
   }

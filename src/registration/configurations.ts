@@ -1,4 +1,4 @@
-import type { KubeObject } from '../k8s/resource.js';
+import type { KubeObject, ResourceType } from '../k8s/resource.js';
 import {
   CONFIGURATION_RESOURCE,
   WEBHOOK_TYPES,
@@ -6,6 +6,8 @@ import {
   type WebhookEntry,
   type WebhookType,
 } from '../k8s/webhook-configuration.js';
+import { hasStatus } from '../kube-client/api-error.js';
+import type { CallOptions, KubeClient } from '../kube-client/client.js';
 import { digest } from './digest.js';
 import { CONFIGURATION_NAME, GUARD_WEBHOOK, OWNER_ANNOTATION } from './names.js';
 import { addressOf, type WebhookAddress } from './webhook-address.js';
@@ -18,6 +20,31 @@ export const BUNDLE_ANNOTATION = 'ks-admission/bundle';
 
 /** The cluster's webhook configurations, by type. */
 export type Configurations = Readonly<Record<WebhookType, readonly WebhookConfiguration[]>>;
+
+/** Only those for which `keep` is true are held, since a cluster may have many large ones. */
+export async function listConfigurations(
+  client: KubeClient,
+  options?: CallOptions,
+  keep: (configuration: WebhookConfiguration) => boolean = () => true,
+): Promise<Configurations> {
+  async function list(type: ResourceType<WebhookConfiguration>): Promise<WebhookConfiguration[]> {
+    const found: WebhookConfiguration[] = [];
+    try {
+      for await (const { items } of client.pages(type, {}, options)) found.push(...items.filter(keep));
+    } catch (error) {
+      // Every supported Kubernetes has this resource. To read a 404 as an empty list would call a wrong server healthy.
+      if (!hasStatus(error, 404)) throw error;
+      const problem = `the server at ${client.address} has no ${type.plural} (404: ${error.message})`;
+      throw new Error(`${problem}. Check the kubeconfig's server address, and its path.`, { cause: error });
+    }
+    return found;
+  }
+  const [validating, mutating] = await Promise.all([
+    list(CONFIGURATION_RESOURCE.validating),
+    list(CONFIGURATION_RESOURCE.mutating),
+  ]);
+  return { validating, mutating };
+}
 
 export function ourConfiguration(all: Configurations, type: WebhookType): WebhookConfiguration | undefined {
   return all[type].find(({ metadata }) => metadata.name === CONFIGURATION_NAME);

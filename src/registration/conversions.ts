@@ -1,5 +1,6 @@
 // A CRD has one conversion webhook and no selector, so it cannot be muted. We point it at us instead.
 import * as z from 'zod';
+import { fieldsOf, tryParseJson } from '../k8s/json.js';
 import { qualifiedName, type Crd } from '../k8s/resource.js';
 import type { ClientConfig } from '../k8s/webhook-configuration.js';
 import type { Conversion } from '../webhooks/family.js';
@@ -42,14 +43,6 @@ export interface CrdConversion {
   readonly hasNewerFormat: boolean;
 }
 
-function annotationOf({ metadata }: Crd): { format?: unknown } | null {
-  try {
-    return JSON.parse(metadata.annotations?.[CONVERSION_ANNOTATION] ?? 'null') as { format?: unknown } | null;
-  } catch {
-    return null;
-  }
-}
-
 const withoutPort = (address: WebhookAddress | undefined): string | undefined =>
   address?.replace(/:\d+$/, '');
 
@@ -61,7 +54,7 @@ export function conversionsIn({ configurations, crds }: Registrations): CrdConve
     );
     if (!conversion) return [];
     const clientConfig = crd.spec?.conversion?.webhook?.clientConfig ?? {};
-    const annotation = annotationOf(crd);
+    const annotation = fieldsOf(tryParseJson(crd.metadata.annotations?.[CONVERSION_ANNOTATION]));
     const saved = savedSchema.safeParse(annotation).data;
     const address = addressOf(clientConfig);
 
@@ -72,7 +65,7 @@ export function conversionsIn({ configurations, crds }: Registrations): CrdConve
       address !== undefined &&
       (withoutPort(address) === withoutPort(saved?.address) || address === registeredAddress(configurations));
     const calls = callsOriginal ? 'original' : callsUs ? 'us' : 'other';
-    const hasNewerFormat = Number(annotation?.format) > FORMAT;
+    const hasNewerFormat = Number(annotation.format) > FORMAT;
     return [{ crd, name, conversion, clientConfig, calls, saved: saved?.clientConfig, hasNewerFormat }];
   });
 }

@@ -7,7 +7,7 @@ import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
 import t from 'tap';
 import type { KubeObject } from '../../src/k8s/resource.js';
 import { KubeClient } from '../../src/kube-client/client.js';
-import { MapStore } from '../../src/kube-client/map-store.js';
+import { MapStore } from '../../src/kube-client/store.js';
 import { Informer } from '../../src/kube-client/informer.js';
 import { Transport } from '../../src/kube-client/transport.js';
 import { USER } from '../../src/webhooks/users/resources.js';

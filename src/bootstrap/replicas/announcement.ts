@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { tryParseJson } from '../../k8s/json.js';
 import type { Lease } from '../../k8s/resource.js';
 import { ourConfiguration, type Configurations } from '../../registration/configurations.js';
 import { REPLICA_LABEL } from '../../registration/names.js';
@@ -45,25 +46,17 @@ export function announcementText(lease: Lease): string {
   return lease.metadata.annotations?.[ANNOTATION] ?? '';
 }
 
-function parsed<T>(schema: z.ZodType<T>, json: string): T | undefined {
-  try {
-    return schema.parse(JSON.parse(json));
-  } catch {
-    return undefined;
-  }
-}
-
 const fallbackSchema = z.array(z.looseObject({ metadata: z.looseObject({ name: z.string() }) }));
 
 export function fallbackLeasesIn(configurations: Configurations): Lease[] {
   const json = ourConfiguration(configurations, 'validating')?.metadata.annotations?.[FALLBACK_ANNOTATION];
-  return json ? (parsed(fallbackSchema, json) ?? []) : [];
+  return fallbackSchema.safeParse(tryParseJson(json)).data ?? [];
 }
 
 export function peersOf(leases: readonly Lease[], configurations?: Configurations): Peer[] {
   const peers = new Map<string, Peer>();
   const add = (lease: Lease, fallback?: Peer['fallback']): void => {
-    const announcement = parsed(announcementSchema, announcementText(lease));
+    const announcement = announcementSchema.safeParse(tryParseJson(announcementText(lease))).data;
     if (announcement)
       peers.set(lease.metadata.name, { ...announcement, lease, ...(fallback && { fallback }) });
   };

@@ -2,7 +2,8 @@ import type { Logger } from 'pino';
 import { CRD, LEASE, SECRET, type KubeObject } from '../../k8s/resource.js';
 import { CONFIGURATION_RESOURCE } from '../../k8s/webhook-configuration.js';
 import type { KubeClient } from '../../kube-client/client.js';
-import { Informer, type InformerOptions, type Store } from '../../kube-client/informer.js';
+import { Informer, type InformerOptions } from '../../kube-client/informer.js';
+import { MapStore } from '../../kube-client/store.js';
 import { CONVERTED_CRD_NAMES } from '../../registration/conversions.js';
 import { SECRET_NAME } from '../../registration/names.js';
 import { concernsUs } from '../../registration/originals.js';
@@ -14,28 +15,9 @@ const STALE_AFTER_MS = 30_000;
 /** The part of an object whose change is news. Undefined for an object that does not concern us. */
 type Fingerprint = (object: KubeObject) => string | undefined;
 
-const versionOf: Fingerprint = ({ metadata }) => metadata.resourceVersion;
+type Watched = Omit<InformerOptions<KubeObject>, 'store' | 'log'>;
 
-function fingerprintStore(fingerprint: Fingerprint, onNews: () => void): Store<KubeObject> {
-  const seen = new Map<string, string>();
-  const set = (name: string, value: string | undefined): void => {
-    if (seen.get(name) === value) return;
-    if (value === undefined) seen.delete(name);
-    else seen.set(name, value);
-    onNews();
-  };
-  return {
-    put: (object) => set(object.metadata.name, fingerprint(object)),
-    remove: (object) => set(object.metadata.name, undefined),
-    rebuild: () => {
-      const listed = new Map<string, string | undefined>();
-      return {
-        add: (object) => void listed.set(object.metadata.name, fingerprint(object)),
-        commit: () => [...seen.keys(), ...listed.keys()].forEach((name) => set(name, listed.get(name))),
-      };
-    },
-  };
-}
+const versionOf: Fingerprint = ({ metadata }) => metadata.resourceVersion;
 
 /** Watches that say when to read the cluster again. Nothing is decided from what they hold. */
 export class Watches {
@@ -73,9 +55,8 @@ export class Watches {
   /** Call it once this account may read the CRDs. RBAC grants them by name, so each has its own watch. */
   includeCrds(): void {
     if (this.stopped) return;
-    for (const name of CONVERTED_CRD_NAMES.filter(
-      (crd) => !this.informers.some((informer) => informer.name === crd),
-    ))
+    const watched = this.informers.map(({ name }) => name);
+    for (const name of CONVERTED_CRD_NAMES.filter((crd) => !watched.includes(crd)))
       this.watchRegistration({ type: CRD, fieldSelector: `metadata.name=${name}`, name }, versionOf);
   }
 
@@ -89,15 +70,21 @@ export class Watches {
   }
 
   private watch(what: Watched, fingerprint: Fingerprint, onNews?: () => void): Informer {
-    const store = fingerprintStore(fingerprint, () => {
+    const store = new MapStore((object) => {
+      const value = fingerprint(object);
+      return value === undefined ? [] : [`${object.metadata.name} ${value}`];
+    });
+    let seen = '';
+    const onChange = (): void => {
+      const before = seen;
+      seen = store.values().flat().sort().join();
+      if (seen === before) return;
       onNews?.();
       this.wake();
-    });
-    const informer = new Informer(this.client, { ...what, store, log: this.log });
+    };
+    const informer = new Informer(this.client, { ...what, store, onChange, log: this.log });
     this.informers.push(informer);
     informer.start();
     return informer;
   }
 }
-
-type Watched = Omit<InformerOptions<KubeObject>, 'store' | 'log'>;

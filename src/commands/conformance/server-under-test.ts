@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import http, { type ClientRequest, type IncomingMessage } from 'node:http';
 import https from 'node:https';
+import { readUpTo } from '../../input/text-file.js';
 import { messageOf } from '../../output/errors.js';
 
 const MAX_REPLY_BYTES = 32 * 1024 * 1024;
@@ -49,14 +50,9 @@ export function post(path: string, body: string | object): HttpCall {
 
 async function replyTo(request: ClientRequest): Promise<CallResult> {
   const [response] = (await once(request, 'response')) as [IncomingMessage];
-  const chunks: Buffer[] = [];
-  let size = 0;
-  for await (const chunk of response as AsyncIterable<Buffer>) {
-    size += chunk.length;
-    if (size > MAX_REPLY_BYTES) return { fault: 'oversized', cause: 'the reply is over 32 MiB' };
-    chunks.push(chunk);
-  }
-  return { status: response.statusCode ?? 0, text: Buffer.concat(chunks).toString() };
+  const body = await readUpTo(response, MAX_REPLY_BYTES);
+  if (!body) return { fault: 'oversized', cause: 'the reply is over 32 MiB' };
+  return { status: response.statusCode ?? 0, text: body.toString() };
 }
 
 /** Holds back most of the body for a moment: writing to a closed connection would lose an early answer. */

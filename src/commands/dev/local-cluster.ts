@@ -151,11 +151,7 @@ export class LocalCluster {
       : { strategy: 'None', webhook: null };
     for (const name of types.map(qualifiedName)) {
       const crd = await this.client.get(CRD, name);
-      if (!crd?.metadata.labels?.[DEV_LABEL]) continue;
-      await this.client.request('PATCH', resourcePath(CRD, { name }), {
-        contentType: 'application/merge-patch+json',
-        body: { spec: { conversion } },
-      });
+      if (crd?.metadata.labels?.[DEV_LABEL]) await this.client.mergePatch(CRD, crd, { spec: { conversion } });
     }
   }
 
@@ -166,8 +162,7 @@ export class LocalCluster {
     const missing = types.filter((_type, index) => !found[index]);
     await Promise.all(missing.map((type) => client.create(CRD, crdFor(type))));
     if (missing.length) this.say(`Installed ${missing.length} CRD${missing.length === 1 ? '' : 's'}`);
-    for (const type of types)
-      await this.retry(stop, () => client.request('GET', resourcePath(type), { query: { limit: 1 } }));
+    for (const type of types) await this.retry(stop, () => client.first(type, 1));
 
     for (const { path, resources } of conversionsOf(settings.webhooks)) {
       await this.setConversions(resources, clientConfigFor(address, path));

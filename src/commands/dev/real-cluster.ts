@@ -1,30 +1,20 @@
 import { LEASE } from '../../k8s/resource.js';
-import { CONFIGURATION_RESOURCE, WEBHOOK_TYPES } from '../../k8s/webhook-configuration.js';
+import { WEBHOOK_TYPES } from '../../k8s/webhook-configuration.js';
 import type { KubeClient } from '../../kube-client/client.js';
 import { CannotRunError } from '../../output/errors.js';
-import { CONFIGURATION_NAME, REPLICA_LABEL } from '../../registration/names.js';
-import { replacementFor } from '../../registration/originals.js';
-import { WEBHOOKS } from '../../webhooks/index.js';
+import { listConfigurations, ourConfiguration, titleOf } from '../../registration/configurations.js';
+import { REPLICA_LABEL } from '../../registration/names.js';
+import { callsOriginalServer, otherWebhooks, replacementFor } from '../../registration/originals.js';
 
 /** What shows that people depend on this cluster, if anything does. */
 async function signOfUse(client: KubeClient): Promise<string | undefined> {
-  const all = {
-    validating: await client.list(CONFIGURATION_RESOURCE.validating),
-    mutating: await client.list(CONFIGURATION_RESOURCE.mutating),
-  };
-  const servers = WEBHOOKS.map(({ shipped }) => shipped.server.name);
-  for (const type of WEBHOOK_TYPES) {
-    for (const { metadata, webhooks = [] } of all[type]) {
-      const { name } = metadata;
-      if (name === CONFIGURATION_NAME) return 'ks-admission is installed';
-      const isOriginal = webhooks.some(
-        (webhook) =>
-          replacementFor(type, name, webhook, all) ??
-          servers.includes(webhook.clientConfig.service?.name ?? ''),
-      );
-      if (isOriginal) return `it has the original webhooks, in ${CONFIGURATION_RESOURCE[type].kind} ${name}`;
-    }
-  }
+  const all = await listConfigurations(client);
+  if (WEBHOOK_TYPES.some((type) => ourConfiguration(all, type))) return 'ks-admission is installed';
+  const original = otherWebhooks(all).find(
+    ({ type, configuration, entry }) =>
+      replacementFor(type, configuration, entry, all) ?? callsOriginalServer(entry),
+  );
+  if (original) return `it has the original webhooks, in ${titleOf(original.type, original.configuration)}`;
   // An install that has handed back has no webhook configuration, but its replicas still have Leases.
   const [replica] = await client.list(LEASE, { labelSelector: REPLICA_LABEL });
   return replica && `ks-admission is installed in namespace ${replica.metadata.namespace}`;

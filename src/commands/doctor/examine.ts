@@ -1,6 +1,7 @@
+import { hasStatus } from '../../kube-client/api-error.js';
 import type { KubeClient } from '../../kube-client/client.js';
-import { messageOf } from '../../output/errors.js';
-import { ownerOf } from '../../registration/configurations.js';
+import { CannotRunError, messageOf } from '../../output/errors.js';
+import { listConfigurations, ownerOf } from '../../registration/configurations.js';
 import { isMuted } from '../../registration/mute.js';
 import { isKubeSphere4 } from '../../registration/originals.js';
 import type { KubeFedVersion } from '../../webhooks/kubefed/versions.js';
@@ -12,7 +13,7 @@ import type { DoctorReport, NotRun } from './findings.js';
 import { inspect } from './inspect.js';
 import type { Shell } from './shell.js';
 import { examineStored } from './stored/stored.js';
-import { admissionWebhooks, conversionWebhooks, isFamiliar, listConfigurations } from './webhooks.js';
+import { admissionWebhooks, conversionWebhooks, isFamiliar } from './webhooks.js';
 
 export interface ExamineOptions {
   /** ks-admission's, for when no configuration of its own says. */
@@ -27,10 +28,19 @@ export interface ExamineOptions {
   readonly track: <T>(stage: string, work: Promise<T>) => Promise<T>;
 }
 
+function cannotList(error: unknown): never {
+  const next = hasStatus(error, 403)
+    ? 'Use an account that may list them'
+    : 'Check --kubeconfig and --context';
+  throw new CannotRunError(
+    `cannot list the webhook configurations: ${messageOf(error)}\n${next}, or give the error text to doctor --explain.`,
+  );
+}
+
 /** Examines a live cluster through its API server, and changes nothing in it. */
 export async function examine(client: KubeClient, options: ExamineOptions): Promise<DoctorReport> {
   const { shell, kubefedVersion, track, realWrites = false } = options;
-  const configurations = await track('webhook configurations', listConfigurations(client));
+  const configurations = await track('webhook configurations', listConfigurations(client).catch(cannotList));
   const namespace = ownerOf(configurations) || options.namespace;
   const notRun: NotRun[] = [];
   const conversions = await track('CRDs', conversionWebhooks(client, configurations, namespace)).catch(

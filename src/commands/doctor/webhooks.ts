@@ -1,14 +1,6 @@
 import { CRD, type Crd } from '../../k8s/resource.js';
-import {
-  CONFIGURATION_RESOURCE,
-  pathOf,
-  type WebhookConfiguration,
-  type WebhookEntry,
-  type WebhookType,
-} from '../../k8s/webhook-configuration.js';
-import { hasStatus } from '../../kube-client/api-error.js';
+import { pathOf, type WebhookEntry, type WebhookType } from '../../k8s/webhook-configuration.js';
 import type { KubeClient } from '../../kube-client/client.js';
-import { CannotRunError, messageOf } from '../../output/errors.js';
 import type { Configurations } from '../../registration/configurations.js';
 import { conversionsIn } from '../../registration/conversions.js';
 import { isMuted } from '../../registration/mute.js';
@@ -73,26 +65,6 @@ export function hasReplacement(original: RegisteredWebhook, all: readonly Regist
     webhook !== undefined &&
     all.some(({ owner, entry }) => owner && !isMuted(entry) && webhookAt(pathOf(entry)) === webhook)
   );
-}
-
-export async function listConfigurations(client: KubeClient): Promise<Configurations> {
-  async function list(type: WebhookType): Promise<WebhookConfiguration[]> {
-    const all: WebhookConfiguration[] = [];
-    // `client.list` reads a 404 as an empty list, which would call a wrong server healthy.
-    for await (const { items } of client.pages(CONFIGURATION_RESOURCE[type])) all.push(...items);
-    return all;
-  }
-  try {
-    const [mutating, validating] = await Promise.all([list('mutating'), list('validating')]);
-    return { mutating, validating };
-  } catch (error) {
-    const next = hasStatus(error, 403)
-      ? 'Use an account that may list them'
-      : 'Check --kubeconfig and --context';
-    throw new CannotRunError(
-      `cannot list the webhook configurations: ${messageOf(error)}\n${next}, or give the error text to doctor --explain.`,
-    );
-  }
 }
 
 /** Every admission webhook, mutating ones first, as the API server calls them. */

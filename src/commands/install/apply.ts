@@ -1,18 +1,16 @@
 import {
   CONFIG_MAP,
+  LAST_APPLIED,
   SERVICE,
   type KubeObject,
   type ResourceType,
   type Workload,
 } from '../../k8s/resource.js';
-import { hasStatus } from '../../kube-client/api-error.js';
+import { hasStatus, ignoreNotFound } from '../../kube-client/api-error.js';
 import type { KubeClient } from '../../kube-client/client.js';
-import { resourcePath } from '../../kube-client/paths.js';
 import { GUARD_LABEL } from '../../registration/names.js';
 import { typeOf } from './resources.js';
 
-// `kubectl apply` removes only the fields that this annotation lists, so it must tell what we wrote.
-const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
 const RESTARTED_AT = 'kubectl.kubernetes.io/restartedAt';
 
 type Applied = KubeObject & { spec?: Partial<Workload['spec']> };
@@ -20,6 +18,7 @@ type Applied = KubeObject & { spec?: Partial<Workload['spec']> };
 /** Our fields replace the stored ones whole. What the API server or other tools have added stays. */
 function merged(stored: Applied | undefined, wanted: Applied): Applied {
   const { labels, annotations } = stored?.metadata ?? {};
+  // `kubectl apply` removes only the fields that its annotation lists, so that must tell what we wrote.
   const record: Record<string, string> =
     wanted.kind === CONFIG_MAP.kind ? {} : { [LAST_APPLIED]: JSON.stringify(wanted) };
   const object = structuredClone({
@@ -62,13 +61,10 @@ export async function apply(client: KubeClient, wanted: KubeObject): Promise<voi
 export async function setLabels(
   client: KubeClient,
   type: ResourceType,
-  { metadata }: KubeObject,
+  object: KubeObject,
   labels: Record<string, string | null>,
 ): Promise<void> {
-  await client.request('PATCH', resourcePath(type, metadata), {
-    contentType: 'application/merge-patch+json',
-    body: { metadata: { labels } },
-  });
+  await client.mergePatch(type, object, { metadata: { labels } });
 }
 
 /** Deletes an object of ours. The guard refuses that until its label is off. */
@@ -78,6 +74,6 @@ export async function remove(client: KubeClient, type: ResourceType, object: Kub
     if (labels?.[GUARD_LABEL]) await setLabels(client, type, object, { [GUARD_LABEL]: null });
     await client.delete(type, { metadata: { name, namespace, uid } });
   } catch (error) {
-    if (!hasStatus(error, 404)) throw error;
+    ignoreNotFound(error);
   }
 }

@@ -1,7 +1,7 @@
 // What `install` finds out about a cluster before it changes anything.
 import type { V1Node } from '@kubernetes/client-node';
 import { apiVersionOf, ENDPOINTS, type Kube } from '../../k8s/resource.js';
-import { hasStatus } from '../../kube-client/api-error.js';
+import { ignoreNotFound } from '../../kube-client/api-error.js';
 import type { KubeClient } from '../../kube-client/client.js';
 import { CannotRunError } from '../../output/errors.js';
 import { shellWord } from '../../output/terminal.js';
@@ -92,9 +92,7 @@ export async function requireMonitoringTypes(client: KubeClient): Promise<void> 
   for (const type of MONITORING_TYPES) {
     const served = await client
       .request<{ resources: { name: string }[] }>('GET', `/apis/${apiVersionOf(type)}`)
-      .catch((error: unknown) => {
-        if (!hasStatus(error, 404)) throw error;
-      });
+      .catch(ignoreNotFound);
     if (!served?.resources.some(({ name }) => name === type.plural)) {
       throw new CannotRunError(
         `this cluster has no ${type.kind} CRD. Install the Prometheus Operator, or run again with --no-monitoring.`,

@@ -9,6 +9,7 @@ import { FAMILIES } from '../../webhooks/index.js';
 import { openCluster } from '../open-cluster.js';
 import { changeIntent, type Operation } from '../operations/operation.js';
 import { operate } from '../operations/run.js';
+import { waitUntil } from '../wait-until.js';
 import { readClusterFacts, readVersion, requireMonitoringTypes, type ClusterFacts } from './cluster-facts.js';
 import { confirm } from './confirm.js';
 import {
@@ -22,7 +23,7 @@ import { objectsFor } from './objects.js';
 import type { InstallOptions } from './options.js';
 import { describePlan, optionsFrom, planAttempts, programFor, type Attempts } from './plan.js';
 import { needsSteps, Rollout } from './rollout.js';
-import { RolloutError, step, waitUntil } from './wait.js';
+import { RolloutError, step } from './wait.js';
 
 const WRITE_PATIENCE_MS = 15_000;
 

@@ -15,6 +15,7 @@ import {
 import { digest } from '../../registration/digest.js';
 import { GUARD_LABEL } from '../../registration/names.js';
 import type { Operation } from '../operations/operation.js';
+import { waitUntil } from '../wait-until.js';
 import { apply, remove, setLabels } from './apply.js';
 import {
   belongsTo,
@@ -30,7 +31,7 @@ import type { InstallOptions } from './options.js';
 import { PROGRAM_COMPONENT } from './packed-program.js';
 import { isBackingOff } from './pod-problems.js';
 import { CONTROLLER_REVISION, MONITORING_TYPES, REPLICA_SET, typeOf, WORKLOAD_TYPES } from './resources.js';
-import { isCurrent, step, TEMPLATE_ANNOTATION, waitUntil, waitUntilServing } from './wait.js';
+import { isCurrent, step, TEMPLATE_ANNOTATION, waitUntilServing } from './wait.js';
 import {
   daemonSetOf,
   deploymentOf,

@@ -23,12 +23,13 @@ import { handBackWarnings } from '../doctor/hand-back-warnings.js';
 import { handBack } from '../operations/hand-back.js';
 import type { Operation } from '../operations/operation.js';
 import { operate } from '../operations/run.js';
+import { waitUntil } from '../wait-until.js';
 import { remove, setLabels } from './apply.js';
 import { confirm } from './confirm.js';
 import { isOurNamespace, listOurs, listWorkloads, refuseHelmRelease } from './current-install.js';
 import { NAME } from './manifest.js';
 import { CLUSTER_ROLE_BINDING, SUPPORTING_TYPES, typeOf } from './resources.js';
-import { step, waitUntil } from './wait.js';
+import { step } from './wait.js';
 
 // A Lease lapses after 30 s, and a pod has 45 s to stop.
 const STOPPING_MS = 50_000;

@@ -23,7 +23,7 @@ import {
 import { isReady, typeOf } from './resources.js';
 import { podAddress } from './workloads.js';
 
-export const POLL_MS = 400;
+const POLL_MS = 400;
 // Every start has passing troubles, which are not worth a line.
 const MENTION_AFTER_MS = 4000;
 // A new pod takes a moment to reach the Service. A proxy's refusal does not pass.
@@ -241,14 +241,4 @@ export async function waitUntilServing(
       throw new RolloutError({ ...first, cause: `not done after ${timeoutMs / 1000} s: ${first.cause}` });
     await sleep(POLL_MS);
   }
-}
-
-/** False when the time ran out first. */
-export async function waitUntil(isDone: () => Promise<boolean>, timeoutMs: number): Promise<boolean> {
-  const deadline = performance.now() + timeoutMs;
-  while (!(await isDone())) {
-    if (performance.now() > deadline) return false;
-    await sleep(POLL_MS);
-  }
-  return true;
 }

@@ -41,12 +41,6 @@ const TYPES = [
 export const isSameType = (a: ResourceType, b: ResourceType): boolean =>
   a.kind === b.kind && a.group === b.group && a.version === b.version;
 
-/** The object at a dotted path, or an empty one if there is none. */
-export function fieldsAt(root: unknown, path: string): JsonObject {
-  const found = path.split('.').reduce((value, key) => (isJsonObject(value) ? value[key] : undefined), root);
-  return isJsonObject(found) ? found : {};
-}
-
 /** Undefined for a kind that no webhook judges or reads. */
 export function typeOf(
   { apiVersion, kind }: KubeObject,

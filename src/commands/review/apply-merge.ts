@@ -1,11 +1,9 @@
-import { isJsonObject, type JsonObject } from '../../k8s/json.js';
-import type { KubeObject } from '../../k8s/resource.js';
-
-const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
+import { fieldsOf, isJsonObject, tryParseJson, type JsonObject } from '../../k8s/json.js';
+import { LAST_APPLIED, type KubeObject } from '../../k8s/resource.js';
 
 function merge(stored: unknown, applied: JsonObject, lastApplied: unknown): JsonObject {
-  const result = new Map(Object.entries(isJsonObject(stored) ? stored : {}));
-  const earlier = new Map(Object.entries(isJsonObject(lastApplied) ? lastApplied : {}));
+  const result = new Map(Object.entries(fieldsOf(stored)));
+  const earlier = new Map(Object.entries(fieldsOf(lastApplied)));
   for (const key of earlier.keys()) if (!Object.hasOwn(applied, key)) result.delete(key);
   for (const [key, value] of Object.entries(applied)) {
     if (value === null) result.delete(key);
@@ -16,11 +14,7 @@ function merge(stored: unknown, applied: JsonObject, lastApplied: unknown): Json
 
 /** The manifest that kubectl saved in an annotation when it last applied the object. */
 export function lastAppliedOf(stored: KubeObject): unknown {
-  try {
-    return JSON.parse(stored.metadata.annotations?.[LAST_APPLIED] ?? 'null');
-  } catch {
-    return null;
-  }
+  return tryParseJson(stored.metadata.annotations?.[LAST_APPLIED]);
 }
 
 /**

@@ -1,20 +1,13 @@
 // What would be denied later, once every manifest is applied and the controllers have done their work.
 import { requestFor } from '../../admission/request-for.js';
-import { isJsonObject, type JsonObject } from '../../k8s/json.js';
+import { fieldsAt, fieldsOf, isJsonObject, type JsonObject } from '../../k8s/json.js';
 import { apiVersionOf, NATIVE_QUOTA, POD, VOLUME_CLAIM, type ResourceType } from '../../k8s/resource.js';
 import type { RuleSettings } from '../../webhooks/cluster-view.js';
 import type { Webhook } from '../../webhooks/family.js';
 import { OfflineCluster } from '../../webhooks/offline/cluster.js';
 import { WORKSPACE_QUOTA } from '../../webhooks/quota/resources.js';
 import { admit, type Denial } from './admit.js';
-import {
-  fieldsAt,
-  LIMIT_RANGE,
-  typeOf,
-  withCreateDefaults,
-  withRequests,
-  type SpecObject,
-} from './api-server.js';
+import { LIMIT_RANGE, typeOf, withCreateDefaults, withRequests, type SpecObject } from './api-server.js';
 import { addedReplicas, claimTemplatesOf, podTemplateOf, replicasOf } from './workloads.js';
 
 /** The most Pods that are judged for one workload, so that a typo in `replicas` cannot cost hours. */
@@ -41,7 +34,7 @@ function settledQuota(quota: SpecObject): SpecObject {
   const spec = isNative ? { selector, quota: quota.spec } : quota.spec;
   const status = statusOfQuota(quota);
   const hard = fieldsAt(spec, 'quota').hard ?? status.hard;
-  const zeros = Object.fromEntries(Object.keys(isJsonObject(hard) ? hard : {}).map((name) => [name, '0']));
+  const zeros = Object.fromEntries(Object.keys(fieldsOf(hard)).map((name) => [name, '0']));
   const total = { hard, used: { ...zeros, ...fieldsAt(status, 'used') } };
   return { ...quota, apiVersion: apiVersionOf(WORKSPACE_QUOTA), spec, status: { total } };
 }

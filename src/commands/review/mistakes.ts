@@ -1,6 +1,6 @@
 // Finds what the API server would refuse or drop before, or regardless of, any webhook.
 import { isLabelValue, subdomainFault } from '../../k8s/dns-name.js';
-import { describeType, isJsonObject } from '../../k8s/json.js';
+import { describeType, fieldsOf, isJsonObject } from '../../k8s/json.js';
 import { readQuantity } from '../../k8s/quantity.js';
 import { apiVersionOf, parseApiVersion, type KubeObject, type ResourceType } from '../../k8s/resource.js';
 import { childPath } from '../../output/diff.js';
@@ -99,7 +99,7 @@ const quoted = (text: string): string => JSON.stringify(truncate(text, 100));
 export function* labelMistakes(metadata: unknown, path = 'metadata'): Generator<string> {
   for (const field of ['labels', 'annotations']) {
     const map = isJsonObject(metadata) ? metadata[field] : undefined;
-    for (const [key, value] of Object.entries(isJsonObject(map) ? map : {})) {
+    for (const [key, value] of Object.entries(fieldsOf(map))) {
       const start = `${path}.${field}: the cluster refuses the`;
       if (!isQualifiedName(field === 'labels' ? key : key.toLowerCase())) {
         yield `${start} key ${quoted(key)}. After an optional DNS prefix and '/', a key has ${NAME_RULE}`;

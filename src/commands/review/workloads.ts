@@ -1,8 +1,8 @@
 // The Pods and PVCs that a workload's controller would create.
 import { isDeepStrictEqual } from 'node:util';
-import { isJsonObject, type JsonObject } from '../../k8s/json.js';
+import { fieldsAt, isJsonObject, type JsonObject } from '../../k8s/json.js';
 import { DAEMON_SET, DEPLOYMENT, namespaced, type ResourceType } from '../../k8s/resource.js';
-import { fieldsAt, withRequests, type SpecObject } from './api-server.js';
+import { withRequests, type SpecObject } from './api-server.js';
 import { fieldMistakes, labelMistakes } from './mistakes.js';
 import { METADATA, POD_SPEC, PVC_SPEC } from './shapes.js';
 

@@ -2,7 +2,7 @@
 import { existsSync } from 'node:fs';
 import { basename, dirname, extname, join, relative, resolve } from 'node:path';
 import { minimatch } from 'minimatch';
-import { isJsonObject } from '../../k8s/json.js';
+import { fieldsOf, isJsonObject } from '../../k8s/json.js';
 import { readInputFile } from '../input-files.js';
 import { unpackLists } from './kube-object.js';
 import { isAdmissionReview } from './parse-manifests.js';
@@ -52,7 +52,7 @@ async function patchesIn(folder: string): Promise<string[]> {
     readInputFile(file)
       .then(({ text }) => parseYaml(text).documents[0]?.value)
       .catch(() => undefined));
-  const { patches, patchesStrategicMerge, patchesJson6902 } = isJsonObject(value) ? value : {};
+  const { patches, patchesStrategicMerge, patchesJson6902 } = fieldsOf(value);
   return [patches, patchesStrategicMerge, patchesJson6902]
     .flat()
     .map((patch) => (isJsonObject(patch) ? patch.path : patch))

@@ -8,6 +8,7 @@ import { isatty } from 'node:tty';
 import * as z from 'zod';
 import { decode } from '../../k8s/decode.js';
 import { listOf, text } from '../../k8s/field-types.js';
+import { tryParseJson } from '../../k8s/json.js';
 import { messageOf } from '../../output/errors.js';
 import type { Credential } from './login.js';
 
@@ -31,17 +32,11 @@ const outputSchema = z.object({
 });
 
 function credentialIn(output: string): Credential | undefined {
-  try {
-    const { status } = outputSchema.parse(JSON.parse(output));
-    const { token, clientCertificateData: cert, clientKeyData: key, expirationTimestamp: expiry } = status;
-    const clientCertificate = cert && key ? { cert, key } : undefined;
-    if (!token && !clientCertificate) return undefined;
-    const expiresAt = expiry ? Date.parse(expiry) : undefined;
-    return { token: token ?? undefined, clientCertificate, expiresAt };
-  } catch {
-    // The parser's message could quote a token.
-    return undefined;
-  }
+  const status = outputSchema.safeParse(tryParseJson(output)).data?.status ?? {};
+  const { token, clientCertificateData: cert, clientKeyData: key, expirationTimestamp: expiry } = status;
+  const clientCertificate = cert && key ? { cert, key } : undefined;
+  if (!token && !clientCertificate) return undefined;
+  return { token: token ?? undefined, clientCertificate, expiresAt: expiry ? Date.parse(expiry) : undefined };
 }
 
 /**

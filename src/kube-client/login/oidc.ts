@@ -4,7 +4,7 @@ import { readFileSync } from 'node:fs';
 import { json } from 'node:stream/consumers';
 import * as z from 'zod';
 import { decode } from '../../k8s/decode.js';
-import { isJsonObject, type JsonObject } from '../../k8s/json.js';
+import { fieldsOf, isJsonObject, tryParseJson, type JsonObject } from '../../k8s/json.js';
 import { agentFor, proxyFromEnvironment, send, systemAuthorities } from '../http.js';
 import type { Credential } from './login.js';
 
@@ -17,13 +17,8 @@ type OidcSettings = z.output<typeof settingsSchema>;
 
 /** Returns 0 for a token that cannot be read. Checking its signature is the API server's job. */
 function expiryOf(token: string): number {
-  try {
-    const claims = Buffer.from(token.split('.')[1] ?? '', 'base64url').toString();
-    const { exp } = JSON.parse(claims) as { exp: number };
-    return exp * 1000 - EXPIRY_MARGIN_MS || 0;
-  } catch {
-    return 0;
-  }
+  const claims = tryParseJson(Buffer.from(token.split('.')[1] ?? '', 'base64url').toString());
+  return Number(fieldsOf(claims).exp) * 1000 - EXPIRY_MARGIN_MS || 0;
 }
 
 async function callIssuer(

@@ -4,7 +4,8 @@ import { once } from 'node:events';
 import http from 'node:http';
 import { posix } from 'node:path';
 import { deny, type Denied } from '../../admission/verdict.js';
-import { isJsonObject, type JsonObject } from '../../k8s/json.js';
+import { readUpTo } from '../../input/text-file.js';
+import { isJsonObject, tryParseJson, type JsonObject } from '../../k8s/json.js';
 import { messageOf } from '../../output/errors.js';
 import { truncate } from '../../output/truncate.js';
 import { connectToMember, pendingLookups } from './connect.js';
@@ -50,19 +51,10 @@ let callsInFlight = 0;
 async function jsonOf(response: http.IncomingMessage): Promise<JsonObject | undefined> {
   if (!/^application\/json\s*(;|$)/i.test(response.headers['content-type'] ?? 'application/json'))
     return undefined;
-  const chunks: Buffer[] = [];
-  let size = 0;
-  for await (const chunk of response as AsyncIterable<Buffer>) {
-    size += chunk.length;
-    if (size > MAX_REPLY_KIB * 1024) throw new Error(`the reply is over the limit of ${MAX_REPLY_KIB} KiB`);
-    chunks.push(chunk);
-  }
-  try {
-    const value: unknown = JSON.parse(Buffer.concat(chunks).toString());
-    return isJsonObject(value) ? value : undefined;
-  } catch {
-    return undefined;
-  }
+  const body = await readUpTo(response, MAX_REPLY_KIB * 1024);
+  if (!body) throw new Error(`the reply is over the limit of ${MAX_REPLY_KIB} KiB`);
+  const value = tryParseJson(body.toString());
+  return isJsonObject(value) ? value : undefined;
 }
 
 async function get(

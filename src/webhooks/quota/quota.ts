@@ -1,10 +1,10 @@
 import * as z from 'zod';
 import { decode } from '../../k8s/decode.js';
 import { struct } from '../../k8s/field-types.js';
-import { messageOf } from '../../output/errors.js';
-import { isJsonObject, type JsonObject } from '../../k8s/json.js';
+import { fieldsOf, type JsonObject } from '../../k8s/json.js';
 import { addQuantities, formatQuantity, ZERO } from '../../k8s/quantity.js';
 import type { KubeObject } from '../../k8s/resource.js';
+import { messageOf } from '../../output/errors.js';
 import { amountsSchema, type Amounts } from './amounts.js';
 import { isTracked } from './pod.js';
 import { scopeProblem, scopesSchema, type QuotaScope } from './scopes.js';
@@ -64,7 +64,7 @@ export function readNativeQuota(object: KubeObject): Quota {
 }
 
 export function readWorkspaceQuota(object: KubeObject & { spec?: { selector?: unknown } }): WorkspaceQuota {
-  const selector = isJsonObject(object.spec?.selector) ? Object.entries(object.spec.selector) : [];
+  const selector = Object.entries(fieldsOf(object.spec?.selector));
   return { name: object.metadata.name, selector, ...limitsOf(workspaceSchema, object) };
 }
 
@@ -72,8 +72,6 @@ export function readWorkspaceQuota(object: KubeObject & { spec?: { selector?: un
 export function selects({ selector }: WorkspaceQuota, labels: NamespaceLabels): boolean {
   return selector.length > 0 && selector.every(([key, value]) => labels[key] === value);
 }
-
-const fieldsOf = (value: unknown): JsonObject => (isJsonObject(value) ? value : {});
 
 /** Adds usage to a `{ hard, used }` pair. Quantities that do not change keep their text. */
 function withUsage(share: JsonObject, usage: Amounts): JsonObject & { used: JsonObject } {

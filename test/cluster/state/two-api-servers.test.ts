@@ -1,7 +1,7 @@
 // Two API servers on one etcd, as in a highly available control plane. Each has a replica of its own.
 import t from 'tap';
 import { Informer } from '../../../src/kube-client/informer.js';
-import { MapStore } from '../../../src/kube-client/map-store.js';
+import { MapStore } from '../../../src/kube-client/store.js';
 import { LiveQuotas } from '../../../src/webhooks/quota/live/ledger.js';
 import { WORKSPACE_QUOTA } from '../../../src/webhooks/quota/resources.js';
 import { USER } from '../../../src/webhooks/users/resources.js';

@@ -1,10 +1,11 @@
 import { randomBytes } from 'node:crypto';
-import { messageOf } from '../../../output/errors.js';
+import type { V1APIResourceList } from '@kubernetes/client-node';
 import { parseApiVersion, type KubeObject, type ResourceType } from '../../../k8s/resource.js';
-import { ApiError, hasStatus } from '../../../kube-client/api-error.js';
+import { ApiError, hasStatus, ignoreNotFound } from '../../../kube-client/api-error.js';
 import type { KubeClient } from '../../../kube-client/client.js';
+import { messageOf } from '../../../output/errors.js';
+import { waitUntil } from '../../wait-until.js';
 import type { StateObject } from '../cases.js';
-import { poll } from './poll.js';
 import { stepToRemove } from './removal.js';
 
 /** Its value is new for each object, and is the proof that the object is ours. */
@@ -49,23 +50,15 @@ function refusalOf(source: StateObject, error: ApiError): Unavailable {
 async function discover(client: KubeClient, apiVersion: string): Promise<ResourceType[]> {
   if (!/^([a-z\d][a-z\d.-]*\/)?[a-z\d]+$/.test(apiVersion)) return [];
   const path = `/${apiVersion.includes('/') ? 'apis' : 'api'}/${apiVersion}`;
-  try {
-    const { resources } = await client.request<{ resources?: (ResourceType & { name: string })[] }>(
-      'GET',
-      path,
-    );
-    return (resources ?? [])
-      .filter(({ name }) => !name.includes('/'))
-      .map(({ name, kind, namespaced }) => ({
-        ...parseApiVersion(apiVersion),
-        kind,
-        plural: name,
-        namespaced,
-      }));
-  } catch (error) {
-    if (hasStatus(error, 404)) return [];
-    throw error;
-  }
+  const list = await client.request<Partial<V1APIResourceList>>('GET', path).catch(ignoreNotFound);
+  return (list?.resources ?? [])
+    .filter(({ name }) => !name.includes('/'))
+    .map(({ name, kind, namespaced }) => ({
+      ...parseApiVersion(apiVersion),
+      kind,
+      plural: name,
+      namespaced,
+    }));
 }
 
 /** The objects that this run created, oldest first. It changes and deletes no others. */
@@ -153,7 +146,7 @@ export class OwnedObjects {
         throw new Error(`cannot remove ${describe(entry.source)}: ${messageOf(error)}`, { cause: error });
       }
     };
-    if (!(await poll(REMOVAL_TIMEOUT_MS, isGone))) {
+    if (!(await waitUntil(isGone, REMOVAL_TIMEOUT_MS))) {
       throw new Error(`cannot remove ${describe(entry.source)}: it is still there after its deletion`);
     }
   }

@@ -2,14 +2,14 @@ import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import { isJsonObject } from '../../../k8s/json.js';
+import { waitUntil } from '../../wait-until.js';
+import { reviewFor } from '../admission-review.js';
 import type { AdmissionCase, StateObject } from '../cases.js';
 import { familyOf } from '../check.js';
-import { reviewFor } from '../admission-review.js';
 import { Mismatch } from '../compare.js';
 import { post, type ServerUnderTest } from '../server-under-test.js';
 import { markerFor, type Marker } from './markers.js';
 import { describe, Unavailable, type OwnedObjects } from './owned-objects.js';
-import { poll } from './poll.js';
 
 /** How long to wait for the server's cache when no marker can show that it is current. */
 const UNMARKED_WAIT_MS = 1000;
@@ -93,7 +93,7 @@ export class CaseStage {
         return false;
       }
     };
-    if (await poll(retryMs, isCreated, this.signal)) return undefined;
+    if (await waitUntil(isCreated, retryMs, this.signal)) return undefined;
     // One denial has outlasted the whole timeout, so later ones get only a short wait.
     if (retryMs === this.timeoutMs) this.retryMs = SHORT_RETRY_MS;
     return denial;
@@ -139,7 +139,7 @@ export class CaseStage {
       );
       return 'text' in reply && reply.text.includes(id) === (change === 'new');
     };
-    if (await poll(this.timeoutMs, ask, this.signal)) return;
+    if (await waitUntil(ask, this.timeoutMs, this.signal)) return;
     const failure = new Mismatch(
       `the server's answers did not reflect a ${change} ${marker.object.kind} within ${this.timeoutMs / 1000} s; does it read the cluster of --kubeconfig?`,
     );

@@ -1,5 +1,5 @@
-import type { Crd, KubeObject, ResourceType } from '../../../k8s/resource.js';
-import type { KubeClient, Page } from '../../../kube-client/client.js';
+import type { Crd, ResourceType } from '../../../k8s/resource.js';
+import type { KubeClient } from '../../../kube-client/client.js';
 import { resourcePath } from '../../../kube-client/paths.js';
 import { messageOf } from '../../../output/errors.js';
 import { readMessage } from '../../../registration/call-errors/classify.js';
@@ -20,11 +20,7 @@ async function convert(client: KubeClient, { spec }: Crd, mayWrite: boolean): Pr
   if (!other) throw new NeverCalled('the CRD serves only the version that it stores');
   const listed = served.find(({ storage }) => storage) ?? other;
   const options = { timeoutMs: WRITE_TIMEOUT_MS };
-  const { items } = await client.request<Page<KubeObject>>('GET', resourcePath(typeIn(listed.name)), {
-    ...options,
-    query: { limit: 1 },
-  });
-  const [stored] = items;
+  const [stored] = await client.first(typeIn(listed.name), 1, options);
   if (stored) {
     // A list may come from the API server's cache, but a get is read from etcd and converted anew.
     const paths = served.map(({ name }) => resourcePath(typeIn(name), stored.metadata));

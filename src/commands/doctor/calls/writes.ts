@@ -1,8 +1,7 @@
 import { NAMESPACE, qualifiedName, type KubeObject, type ResourceType } from '../../../k8s/resource.js';
 import type { WebhookEntry } from '../../../k8s/webhook-configuration.js';
 import { hasStatus } from '../../../kube-client/api-error.js';
-import type { KubeClient, Page } from '../../../kube-client/client.js';
-import { resourcePath } from '../../../kube-client/paths.js';
+import type { KubeClient } from '../../../kube-client/client.js';
 import { messageOf } from '../../../output/errors.js';
 import type { Sample } from '../../../webhooks/family.js';
 import { FAMILIES } from '../../../webhooks/index.js';
@@ -36,14 +35,9 @@ export async function send(client: KubeClient, write: TrialWrite, dryRun = true)
   const { type, name, namespace, labels, spec } = write;
   const options = { query: { dryRun: 'All' }, timeoutMs: WRITE_TIMEOUT_MS };
   try {
-    if (write.operation === 'CREATE') {
-      const object = { metadata: { name, namespace, labels }, spec };
-      await client.create(type, object, options);
-    } else {
-      const query = dryRun ? options.query : {};
-      const patch = { ...options, query, body: {}, contentType: 'application/merge-patch+json' };
-      await client.request('PATCH', resourcePath(type, { name, namespace }), patch);
-    }
+    const object = { metadata: { name, namespace, labels }, spec };
+    if (write.operation === 'CREATE') await client.create(type, object, options);
+    else await client.mergePatch(type, object, {}, dryRun ? options : { ...options, query: {} });
   } catch (error) {
     // Storage reports a taken name only after the webhooks have admitted the object.
     const isTaken = messageOf(error).startsWith(`${qualifiedName(type)} "${name}" already exists`);
@@ -79,8 +73,8 @@ export class WritePlanner {
   async updatesFor(entry: WebhookEntry): Promise<[TrialWrite, ...TrialWrite[]]> {
     const type = updatedType(entry);
     if (!type) throw new Error('doctor knows no write that its rules match');
-    const { items } = await this.client
-      .request<Page<KubeObject>>('GET', resourcePath(type), { query: { limit: STORED_CANDIDATES } })
+    const items = await this.client
+      .first(type, STORED_CANDIDATES)
       .catch((error) => explainMissingCrd(error, type));
     const namespaces = items.some(({ metadata }) => metadata.namespace) ? await this.namespaces(entry) : [];
     const labelsOf = (namespace: string): Record<string, string> =>

@@ -1,14 +1,14 @@
 import jsonPatch, { type Operation } from 'fast-json-patch';
-import { isJsonObject, type JsonObject } from '../../../k8s/json.js';
+import { fieldsAt, type JsonObject } from '../../../k8s/json.js';
 import { qualifiedName, type KubeObject, type ResourceType } from '../../../k8s/resource.js';
 import { shellWord } from '../../../output/terminal.js';
-import { OfflineCluster } from '../../../webhooks/offline/cluster.js';
 import type { ClusterView } from '../../../webhooks/cluster-view.js';
-import type { KubeFedVersion } from '../../../webhooks/kubefed/versions.js';
 import { KUBEFED_CONFIG } from '../../../webhooks/kubefed/resources.js';
+import type { KubeFedVersion } from '../../../webhooks/kubefed/versions.js';
+import { OfflineCluster } from '../../../webhooks/offline/cluster.js';
+import { joined, type Finding, type FixStep } from '../findings.js';
 import type { ObjectName, Shell } from '../shell.js';
 import type { RegisteredWebhook } from '../webhooks.js';
-import { joined, type Finding, type FixStep } from '../findings.js';
 import { judgeCreation, objectionTo, webhookFor } from './judge.js';
 
 export interface KubeFedContext {
@@ -30,13 +30,9 @@ const nameOf = (type: ResourceType, { metadata: { name, namespace } }: KubeObjec
   namespace,
 });
 
-function specOf(object: KubeObject): JsonObject {
-  return 'spec' in object && isJsonObject(object.spec) ? object.spec : {};
-}
-
 /** A namespace-scoped install shows in the names of its webhook configurations. */
 function scopeFor(config: KubeObject, webhooks: readonly RegisteredWebhook[]): unknown {
-  const { scope } = specOf(config);
+  const { scope } = fieldsAt(config, 'spec');
   if (scope === 'Cluster' || scope === 'Namespaced') return scope;
   const scoped = `${webhookFor(KUBEFED_CONFIG, 'validating').shipped.configuration}-${config.metadata.namespace}`;
   return webhooks.some(({ configuration }) => configuration === scoped) ? 'Namespaced' : 'Cluster';
@@ -53,7 +49,7 @@ async function corrected(
     apiVersion: stored.apiVersion,
     kind: stored.kind,
     metadata: { name, namespace, labels, annotations },
-    spec: { ...specOf(stored), scope },
+    spec: { ...fieldsAt(stored, 'spec'), scope },
   };
   const defaults = await judgeCreation(webhookFor(KUBEFED_CONFIG, 'mutating'), draft, cluster);
   if (!defaults.allowed) return undefined;
@@ -63,7 +59,7 @@ async function corrected(
 
 function storeCorrected(stored: KubeObject, config: CorrectedConfig, shell: Shell): FixStep {
   const object = nameOf(KUBEFED_CONFIG, stored);
-  if (config.spec.scope === specOf(stored).scope) {
+  if (config.spec.scope === fieldsAt(stored, 'spec').scope) {
     const patch = shell.on(object, 'patch', '--type=merge', '-p', JSON.stringify({ spec: config.spec }));
     return {
       advice: { en: 'Fill in the defaults.', zh: '补上默认值。' },

@@ -1,6 +1,6 @@
-import { NAMESPACE, NATIVE_QUOTA, type KubeObject } from '../../../k8s/resource.js';
-import { Informer, type Store } from '../../../kube-client/informer.js';
-import { MapStore } from '../../../kube-client/map-store.js';
+import { NAMESPACE, NATIVE_QUOTA } from '../../../k8s/resource.js';
+import { Informer } from '../../../kube-client/informer.js';
+import { MapStore } from '../../../kube-client/store.js';
 import type { LiveContext } from '../../live/part.js';
 import {
   readNativeQuota,
@@ -22,38 +22,12 @@ export interface CoveringQuotas {
 // A healthy informer is about 10 s old at most.
 const CURRENT_FOR_MS = 15_000;
 
-/** Native quotas by namespace, so that a Pod does not pay for those of other namespaces. */
-class NativeQuotaStore implements Store<KubeObject> {
-  private byNamespace = new Map<string | undefined, Map<string, Quota>>();
-
-  in(namespace: string): Quota[] {
-    return [...(this.byNamespace.get(namespace)?.values() ?? [])];
-  }
-
-  rebuild(): ReturnType<Store<KubeObject>['rebuild']> {
-    const next = new NativeQuotaStore();
-    return { add: (object) => next.put(object), commit: () => (this.byNamespace = next.byNamespace) };
-  }
-
-  put(object: KubeObject): void {
-    const { name, namespace } = object.metadata;
-    const quotas = this.byNamespace.get(namespace) ?? new Map<string, Quota>();
-    this.byNamespace.set(namespace, quotas.set(name, readNativeQuota(object)));
-  }
-
-  remove({ metadata: { name, namespace } }: KubeObject): void {
-    const quotas = this.byNamespace.get(namespace);
-    quotas?.delete(name);
-    if (!quotas?.size) this.byNamespace.delete(namespace);
-  }
-}
-
 /** Namespaces and both kinds of quota, watched from construction until `stop`. */
 export class QuotaCaches {
   readonly informers: readonly Informer[];
   private readonly labels = new MapStore(({ metadata }) => metadata.labels ?? {});
   private readonly workspace = new MapStore(readWorkspaceQuota);
-  private readonly native = new NativeQuotaStore();
+  private readonly native = new MapStore(readNativeQuota);
 
   constructor({ client, log }: LiveContext) {
     this.informers = [
@@ -81,7 +55,7 @@ export class QuotaCaches {
     if (!this.informers.every((informer) => informer.synced)) return undefined;
     // With no workspace quota, the labels of a namespace that is too new for the cache decide nothing.
     const labels = this.labels.get(namespace) ?? (this.hasWorkspaceQuotas ? undefined : {});
-    return labels && { labels, workspace: this.selecting(labels), native: this.native.in(namespace) };
+    return labels && { labels, workspace: this.selecting(labels), native: this.native.values(namespace) };
   }
 
   stop(): void {

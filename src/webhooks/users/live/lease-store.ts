@@ -1,7 +1,7 @@
 import { LEASE, type Lease } from '../../../k8s/resource.js';
 import { hasStatus } from '../../../kube-client/api-error.js';
 import type { CallOptions, KubeClient } from '../../../kube-client/client.js';
-import type { Store } from '../../../kube-client/informer.js';
+import type { Store } from '../../../kube-client/store.js';
 import { holdsIn, leaseObject, lifetimeOf, type EmailLease, type Hold } from './lease.js';
 
 /** A monotonic clock. No wall clock is ever read, since those of replicas may be hours apart. */

@@ -1,6 +1,7 @@
 // The e-mail Lease: its stored format, and the rules for its holds. See docs/design/email-leases.md.
 import { createHash, randomUUID } from 'node:crypto';
 import * as z from 'zod';
+import { tryParseJson } from '../../../k8s/json.js';
 import type { Lease } from '../../../k8s/resource.js';
 import { SAMPLE_DOMAIN, SAMPLE_NAME } from '../../family.js';
 import { mailboxOf } from '../address.js';
@@ -80,12 +81,8 @@ export function holdFor({ user, address, uid = '', replaces }: AddressWrite): Ho
 
 /** A damaged Lease, or a later release's, blocks every write until it has stayed unchanged for its lifetime. */
 export function holdsIn({ metadata }: Lease): Hold[] {
-  try {
-    const text = metadata.annotations?.[HOLDS_ANNOTATION] ?? '';
-    if (metadata.labels?.[EMAIL_LEASE_LABEL] === FORMAT) return holdsSchema.parse(JSON.parse(text));
-  } catch {
-    // It is treated like a Lease of another format.
-  }
+  const { data: holds } = holdsSchema.safeParse(tryParseJson(metadata.annotations?.[HOLDS_ANNOTATION]));
+  if (holds && metadata.labels?.[EMAIL_LEASE_LABEL] === FORMAT) return holds;
   return [{ token: `${metadata.uid}/${metadata.resourceVersion}`, user: '', address: ANY_ADDRESS }];
 }
 

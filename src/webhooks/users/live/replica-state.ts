@@ -1,5 +1,5 @@
 import type { KubeObject } from '../../../k8s/resource.js';
-import type { Store } from '../../../kube-client/informer.js';
+import type { Store } from '../../../kube-client/store.js';
 import { AddressIndex, addressOf } from '../address.js';
 import { LeaseStore, type LeaseStoreOptions, type SeenLease, type SettledLease } from './lease-store.js';
 import { digestOf, leaseNameOf, type EmailLease, type Hold } from './lease.js';

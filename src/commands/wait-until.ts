@@ -4,9 +4,9 @@ const FIRST_PAUSE_MS = 10;
 const LONGEST_PAUSE_MS = 250;
 
 /** Calls `isDone` until it is true, and at least once. Returns false if the time runs out first. */
-export async function poll(
-  timeoutMs: number,
+export async function waitUntil(
   isDone: () => Promise<boolean>,
+  timeoutMs: number,
   signal?: AbortSignal,
 ): Promise<boolean> {
   const deadline = performance.now() + timeoutMs;
