@@ -1,7 +1,8 @@
 import type { Crd } from '../k8s/resource.js';
 import type { WebhookConfiguration, WebhookType } from '../k8s/webhook-configuration.js';
-import type { Intent } from './trust/intent.js';
+import type { PlanInput } from './observation.js';
 import type { Authority, CaCertificate, Keyring, Validity } from './trust/keyring.js';
+import type { Intent } from './trust/secret.js';
 
 export const REPAIR_KINDS = ['ca-bundle', 'entry', 'configuration', 'mute', 'secret', 'conversion'] as const;
 export type RepairKind = (typeof REPAIR_KINDS)[number];
@@ -23,6 +24,11 @@ export interface StoreSecret {
   /** Make a new CA, and store it as `next`. */
   readonly mint?: boolean;
   readonly report?: WriteReport;
+}
+
+/** Stores the Secret as it is, apart from these changes. */
+export function store({ keyring, intent }: PlanInput, changes: Partial<StoreSecret>): StoreSecret {
+  return { kind: 'store', keyring, intent, ...changes };
 }
 
 export interface ConfigurationChange {

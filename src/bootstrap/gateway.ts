@@ -1,10 +1,9 @@
 import type { Lease } from '../k8s/resource.js';
 import type { RegistrationChange } from './actions.js';
 import type { Snapshot } from './observation.js';
-import { peersOf } from './replicas/announcement.js';
-import type { Intent } from './trust/intent.js';
+import { peersOf } from './replicas/peers.js';
 import type { Keyring } from './trust/keyring.js';
-import type { StoredSecret } from './trust/secret.js';
+import type { Intent, StoredSecret } from './trust/secret.js';
 
 /** A write is a compare-and-swap on what was read: `lost` means that someone else wrote first. */
 export type WriteOutcome = 'written' | 'lost' | 'unchanged';

@@ -20,12 +20,17 @@ import { concernsUs } from '../registration/originals.js';
 import type { RegistrationChange } from './actions.js';
 import type { Gateway, WriteOutcome } from './gateway.js';
 import type { Snapshot } from './observation.js';
-import { REPLICA_SELECTOR } from './replicas/announcement.js';
+import { REPLICA_SELECTOR } from './replicas/peers.js';
 import { acceptingAdmissionEdits } from './takeover/edits.js';
-import { describeCa } from './trust/authority.js';
-import { withIntent, type Intent } from './trust/intent.js';
-import type { Keyring } from './trust/keyring.js';
-import { blankSecret, readSecret, withKeyring, type StoredSecret } from './trust/secret.js';
+import { describeCa, type Keyring } from './trust/keyring.js';
+import {
+  blankSecret,
+  readSecret,
+  withIntent,
+  withKeyring,
+  type Intent,
+  type StoredSecret,
+} from './trust/secret.js';
 
 // A recent API server caches webhook configurations by name. If one changes while a request is rebuilding that
 // cache, the old version can stay in use. So we pause before and after each such write, to keep our own next

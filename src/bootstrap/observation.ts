@@ -1,11 +1,9 @@
 import type { Registrations } from '../registration/conversions.js';
 import type { WebhookAddress } from '../registration/webhook-address.js';
 import type { ServingCertificate } from './actions.js';
-import type { Peer } from './replicas/announcement.js';
-import type { Lifetimes } from './trust/authority.js';
-import type { Intent } from './trust/intent.js';
-import type { CaCertificate } from './trust/keyring.js';
-import type { StoredSecret } from './trust/secret.js';
+import type { Peer } from './replicas/peers.js';
+import type { CaCertificate, Keyring, Lifetimes } from './trust/keyring.js';
+import type { Intent, StoredSecret } from './trust/secret.js';
 
 /** What `takeSnapshot` read from the cluster. Other software's webhook configurations are left out. */
 export interface Snapshot extends Registrations {
@@ -58,6 +56,13 @@ export interface Observation extends Snapshot {
   readonly targetState: TargetState;
   /** An earlier plan found the takeover complete, so an unmuted original is someone else's change. */
   readonly tookOver: boolean;
+}
+
+/** What the steps of a plan work from, once the Secret is known to be intact. */
+export interface PlanInput extends Observation {
+  readonly keyring: Keyring;
+  readonly intent: Intent;
+  readonly now: number;
 }
 
 export function hasHeld(streak: Streak | undefined, subject: string | undefined, ms: number): boolean {

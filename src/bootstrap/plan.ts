@@ -1,10 +1,10 @@
 import { shellWord } from '../output/terminal.js';
-import type { Action, StoreSecret } from './actions.js';
 import { ownerOf } from '../registration/configurations.js';
 import { SECRET_NAME } from '../registration/names.js';
+import { store, type Action } from './actions.js';
 import type { Observation, Snapshot } from './observation.js';
-import { planTakeover } from './takeover/plan.js';
 import { planAddress } from './takeover/address.js';
+import { planTakeover } from './takeover/plan.js';
 import { certificatesOf, EMPTY_KEYRING } from './trust/keyring.js';
 import { awaitsSurvivor, planRecovery } from './trust/recovery.js';
 import { planRotation } from './trust/rotation.js';
@@ -38,18 +38,13 @@ export function plan(observed: Observation, now: number): Action[] {
   if (observed.secret?.content.state !== 'intact') return [];
 
   const { intent, content } = observed.secret;
-  const { keyring } = content;
-  if (awaitsSurvivor(observed, keyring)) return [];
-  const report = {
-    reason: 'Repaired',
-    message: `undid an edit of Secret ${SECRET_NAME}`,
-    repair: 'secret',
-  } as const;
-  const tidying: StoreSecret | undefined = content.tidy
+  const input = { ...observed, keyring: content.keyring, intent, now };
+  if (awaitsSurvivor(input)) return [];
+  const message = `undid an edit of Secret ${SECRET_NAME}`;
+  const tidying = content.tidy
     ? undefined
-    : { kind: 'store', keyring, intent, report };
-  const store =
-    planRotation(observed, keyring, intent, now) ?? planAddress(observed, keyring, intent) ?? tidying;
-  const changes = certificatesOf(keyring).length ? planTakeover(observed, intent, keyring) : [];
-  return [planServing(observed, keyring, now), ...changes, store].filter((action) => action !== undefined);
+    : store(input, { report: { reason: 'Repaired', message, repair: 'secret' } });
+  const secretWrite = planRotation(input) ?? planAddress(input) ?? tidying;
+  const changes = certificatesOf(input.keyring).length ? planTakeover(input) : [];
+  return [planServing(input), ...changes, secretWrite].filter((action) => action !== undefined);
 }

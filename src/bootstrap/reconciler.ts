@@ -6,13 +6,13 @@ import { refreshSnapshot, takeSnapshot, type Gateway, type WriteOutcome } from '
 import type { Observation, Settings, Snapshot, Streak, TargetState } from './observation.js';
 import { obstacleIn } from './plan.js';
 import { PROBE_PATH_PREFIX } from './probe.js';
-import type { Announcement } from './replicas/announcement.js';
 import { Membership, type ReplicaClock } from './replicas/membership.js';
+import type { Announcement } from './replicas/peers.js';
 import { ConflictTracker } from './takeover/conflicts.js';
 import { GUARD_PATH } from './takeover/guard.js';
-import type { Intent } from './trust/intent.js';
 import { isValid, type Authority } from './trust/keyring.js';
 import { bundleInCrds, isTrusted, publishedBundle } from './trust/publication.js';
+import type { Intent } from './trust/secret.js';
 
 const LONGEST_READ_MS = 30_000;
 const RETRY_EDITS_MS = 30_000;

@@ -15,8 +15,7 @@ import { addressOf, type WebhookAddress } from '../registration/webhook-address.
 import type { FamilyName } from '../webhooks/family.js';
 import { FAMILY_NAMES } from '../webhooks/index.js';
 import type { Snapshot } from './observation.js';
-import { agreedPaths, newestOf } from './replicas/agreement.js';
-import { isRunning } from './replicas/announcement.js';
+import { agreedPaths, isRunning, newestOf } from './replicas/peers.js';
 import { fixFor, type Conflict } from './takeover/conflicts.js';
 import { repointedMessage, shouldCallUs } from './takeover/crds.js';
 import { disablingEdit } from './takeover/edits.js';

@@ -30,6 +30,16 @@ export interface WebhookConfiguration extends KubeObject {
   webhooks?: WebhookEntry[];
 }
 
+/** The rule that matches these operations on one resource, and on these of its subresources. */
+export function ruleFor(
+  { group, version, plural }: ResourceType,
+  operations: readonly string[],
+  subresources: readonly string[] = [],
+): Rule {
+  const resources = [plural, ...subresources.map((name) => `${plural}/${name}`)];
+  return { operations: [...operations], apiGroups: [group], apiVersions: [version], resources, scope: '*' };
+}
+
 export function pathOf({ clientConfig: { service, url } }: Pick<WebhookEntry, 'clientConfig'>): string {
   if (service) return service.path ?? '/';
   return url !== undefined && URL.canParse(url) ? new URL(url).pathname : '/';

@@ -2,7 +2,7 @@ import t from 'tap';
 import { ourConfiguration, ourWebhooks, registeredAddress } from '../../src/registration/configurations.js';
 import { takeSnapshot } from '../../src/bootstrap/gateway.js';
 import { plan } from '../../src/bootstrap/plan.js';
-import { peersOf, renewed } from '../../src/bootstrap/replicas/announcement.js';
+import { peersOf, renewed } from '../../src/bootstrap/replicas/peers.js';
 import { LapseTracker } from '../../src/bootstrap/replicas/membership.js';
 import { originalsIn } from '../../src/registration/originals.js';
 import { replacementsFor } from '../../src/bootstrap/takeover/replacements.js';

@@ -2,9 +2,14 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import t from 'tap';
-import { peersOf } from '../../src/bootstrap/replicas/announcement.js';
-import { withIntent } from '../../src/bootstrap/trust/intent.js';
-import { blankSecret, keyringIn, readSecret, withKeyring } from '../../src/bootstrap/trust/secret.js';
+import { peersOf } from '../../src/bootstrap/replicas/peers.js';
+import {
+  blankSecret,
+  keyringIn,
+  readSecret,
+  withIntent,
+  withKeyring,
+} from '../../src/bootstrap/trust/secret.js';
 import { ROOT } from '../support/cleanup.js';
 import { check } from '../support/property.js';
 

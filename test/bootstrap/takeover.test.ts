@@ -1,7 +1,7 @@
 // What a takeover leaves alone, and what it does when the cluster works against it.
 import t from 'tap';
 import { takeSnapshot } from '../../src/bootstrap/gateway.js';
-import { fallbackLeasesIn } from '../../src/bootstrap/replicas/announcement.js';
+import { fallbackLeasesIn } from '../../src/bootstrap/replicas/peers.js';
 import { summarize } from '../../src/bootstrap/summary.js';
 import {
   acceptingAdmissionEdits,

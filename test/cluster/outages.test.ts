@@ -1,6 +1,6 @@
 // The full `serve`, under the manifests' own account, when the API server stops serving it.
 import t from 'tap';
-import { REPLICA_SELECTOR } from '../../src/bootstrap/replicas/announcement.js';
+import { REPLICA_SELECTOR } from '../../src/bootstrap/replicas/peers.js';
 import { LEASE } from '../../src/k8s/resource.js';
 import { isMuted } from '../../src/registration/mute.js';
 import { startCluster } from '../support/cluster.js';

@@ -1,5 +1,5 @@
 import t from 'tap';
-import { REPLICA_SELECTOR } from '../../src/bootstrap/replicas/announcement.js';
+import { REPLICA_SELECTOR } from '../../src/bootstrap/replicas/peers.js';
 import { certificatesOf } from '../../src/bootstrap/trust/keyring.js';
 import { EVENT, LEASE, SECRET } from '../../src/k8s/resource.js';
 import { parseCaBundle } from '../../src/pki/pem.js';

@@ -13,7 +13,7 @@ import {
   renewed,
   type Announcement,
   type Peer,
-} from './announcement.js';
+} from './peers.js';
 
 // After a longer gap in our own reads, the others may have been as cut off as we were.
 const LONGEST_GAP_MS = LAPSE_MS / 2;
@@ -140,12 +140,10 @@ export class Membership {
     const others = fallbackLeasesIn(configurations).filter(({ metadata }) => metadata.name !== name);
     const leases = lease ? [...others, lease] : others;
     const annotations = { [OWNER_ANNOTATION]: this.settings.namespace };
-    const configuration = annotated(
-      current ?? { metadata: { name: CONFIGURATION_NAME, annotations }, webhooks: [] },
-      {
-        [FALLBACK_ANNOTATION]: leases.length ? JSON.stringify(leases) : undefined,
-      },
-    );
+    const base = current ?? { metadata: { name: CONFIGURATION_NAME, annotations }, webhooks: [] };
+    const configuration = annotated(base, {
+      [FALLBACK_ANNOTATION]: leases.length ? JSON.stringify(leases) : undefined,
+    });
     return this.gateway.change({ kind: 'write', type: 'validating', configuration });
   }
 }

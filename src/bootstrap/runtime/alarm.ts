@@ -1,24 +1,13 @@
+import { setTimeout } from 'node:timers/promises';
+
 /** A sleep that can be cut short. A ring while nobody sleeps cuts the next sleep short. */
 export class Alarm {
-  private rung = false;
-  private wake: (() => void) | undefined;
+  private rung = new AbortController();
 
-  readonly ring = (): void => {
-    this.rung = true;
-    this.wake?.();
-  };
+  readonly ring = (): void => this.rung.abort();
 
   async sleep(ms: number): Promise<void> {
-    if (!this.rung) {
-      await new Promise<void>((resolve) => {
-        const timer = setTimeout(resolve, ms);
-        this.wake = () => {
-          clearTimeout(timer);
-          resolve();
-        };
-      });
-    }
-    this.rung = false;
-    this.wake = undefined;
+    await setTimeout(ms, undefined, { signal: this.rung.signal }).catch(() => undefined);
+    this.rung = new AbortController();
   }
 }

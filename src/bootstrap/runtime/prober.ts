@@ -1,22 +1,14 @@
-import type { Logger } from 'pino';
 import { ThrottledLog } from '../../output/throttled-log.js';
 import { classifyCallError } from '../../registration/call-errors/classify.js';
 import type { Streak } from '../observation.js';
-import type { ProbeResult } from '../probe.js';
+import { sendProbe, type ProbeResult } from '../probe.js';
 import { Alarm } from './alarm.js';
+import type { ReplicaOptions } from './replica.js';
 
 const AT_REST_MS = 30_000;
 const RETRY_MS = { first: 50, last: 2000 };
 // A fresh registration takes a moment to reach the API server, and a fresh pod to reach the Service.
 const WARN_AFTER_MS = 1000;
-
-export interface ProberOptions {
-  readonly send: () => Promise<ProbeResult>;
-  readonly settleMs: number;
-  readonly log: Logger;
-  /** Called at the first answer, and when the answers have lasted for the settle time. */
-  readonly onProgress: () => void;
-}
 
 /** Probes beside the main loop, since a probe that times out must not hold up a repair. */
 export class Prober {
@@ -30,7 +22,11 @@ export class Prober {
   private failingSince: number | undefined;
   private readonly failures: ThrottledLog;
 
-  constructor(private readonly options: ProberOptions) {
+  /** @param onProgress Called at the first answer, and when the answers have lasted for the settle time. */
+  constructor(
+    private readonly options: ReplicaOptions,
+    private readonly onProgress: () => void,
+  ) {
     this.failures = new ThrottledLog(options.log);
   }
 
@@ -43,11 +39,12 @@ export class Prober {
   }
 
   async run(stop: AbortSignal): Promise<void> {
+    const { client, settings } = this.options;
     stop.addEventListener('abort', this.alarm.ring);
     while (!stop.aborted) {
       const { token } = this;
       const sentAt = performance.now();
-      const result = token === undefined ? undefined : await this.options.send();
+      const result = token === undefined ? undefined : await sendProbe(client, settings.namespace, stop);
       if (!result || token !== this.token || stop.aborted) await this.alarm.sleep(AT_REST_MS);
       else if (result.outcome === 'answered' && result.token === token)
         await this.alarm.sleep(this.answered(token, sentAt));
@@ -57,15 +54,15 @@ export class Prober {
 
   /** Gives the time until the next probe, as `failed` does. */
   private answered(token: string, sentAt: number): number {
-    const { settleMs, onProgress, log } = this.options;
+    const { settleMs } = this.options.settings;
     const before = this.streak?.ms;
     if (before === undefined) this.answeredSince = performance.now();
-    if (this.failures.clear()) log.info('the probe is answered');
+    if (this.failures.clear()) this.options.log.info('the probe is answered');
     const ms = Math.max(0, sentAt - this.answeredSince);
     this.streak = { subject: token, ms };
     this.succeeded = true;
     this.failingSince = undefined;
-    if (before === undefined || (before < settleMs && ms >= settleMs)) onProgress();
+    if (before === undefined || (before < settleMs && ms >= settleMs)) this.onProgress();
     return ms >= settleMs ? AT_REST_MS : Math.min(settleMs / 5, settleMs - ms + 1, 1000);
   }
 

@@ -7,17 +7,16 @@ import type { Informer } from '../../kube-client/informer.js';
 import { CannotRunError, messageOf } from '../../output/errors.js';
 import { ThrottledLog } from '../../output/throttled-log.js';
 import { issueCertificate } from '../../pki/issue.js';
-import type { KeyPair } from '../../pki/key-pair.js';
+import type { CertificateSource, KeyPair } from '../../pki/key-pair.js';
 import { originalsIn, type Original } from '../../registration/originals.js';
 import { hostsOf } from '../../registration/webhook-address.js';
 import type { RepairKind, Serve } from '../actions.js';
 import { KubeGateway } from '../kube-gateway.js';
 import type { Settings, Snapshot, TargetState } from '../observation.js';
 import { plan } from '../plan.js';
-import { sendProbe } from '../probe.js';
 import { Reconciler, type PassResult } from '../reconciler.js';
 import { summarize, type Summary } from '../summary.js';
-import { mintAuthority } from '../trust/authority.js';
+import { mintAuthority } from '../trust/keyring.js';
 import { expectedToken } from '../trust/publication.js';
 import { keyringIn } from '../trust/secret.js';
 import { Alarm } from './alarm.js';
@@ -42,9 +41,6 @@ export interface ReplicaOptions {
   readonly daemonSet?: string;
   /** Why we could not yet answer reviews, if so. */
   readonly unsyncedReason: () => string | undefined;
-  readonly onKeyPair: (keyPair: KeyPair) => Promise<void>;
-  /** Called while there is no certificate, and none is expected soon. */
-  readonly onStalled: () => Promise<void>;
   readonly onOriginals: (originals: readonly Original[]) => void;
   readonly onRepair: (kind: RepairKind) => void;
 }
@@ -63,8 +59,8 @@ async function daemonSetShortfall(
     : `${ready} of ${scheduled} pods of DaemonSet ${name} are ready`;
 }
 
-/** The loop around the reconciler, in a real cluster. */
-export class Replica {
+/** The loop around the reconciler, in a real cluster. It supplies the server's certificates. */
+export class Replica implements CertificateSource {
   readonly prober: Prober;
 
   private readonly reconciler: Reconciler;
@@ -73,7 +69,7 @@ export class Replica {
   private readonly errorLog: ThrottledLog;
   private readonly noticeLog: ThrottledLog;
   private readonly alarm = new Alarm();
-  private readonly stopping = new AbortController();
+  private use: ((keyPair: KeyPair) => Promise<void>) | undefined;
   private errors: string[] = [];
   private snapshot: Snapshot | undefined;
   private shortfall: string | undefined;
@@ -87,12 +83,7 @@ export class Replica {
     this.noticeLog = new ThrottledLog(log, Infinity);
     this.watches = new Watches(client, log, this.alarm.ring);
     this.rights = new Rights(client, settings.paths, CALL_OPTIONS);
-    this.prober = new Prober({
-      send: () => sendProbe(client, namespace, this.stopping.signal),
-      settleMs: settings.settleMs,
-      log,
-      onProgress: this.alarm.ring,
-    });
+    this.prober = new Prober(options, this.alarm.ring);
     this.reconciler = new Reconciler(settings, {
       gateway: new KubeGateway(client, namespace, CALL_OPTIONS),
       clock: { now: () => client.now(), uptime: () => performance.now() },
@@ -126,17 +117,19 @@ export class Replica {
     return this.snapshot && summarize(this.snapshot, this.options.client.now());
   }
 
-  get caExpiry(): Date | undefined {
-    return this.summary?.caExpiry;
-  }
-
-  /** Runs until `stop`. Throws CannotRunError when this replica could never start. */
-  async run(): Promise<void> {
-    const { signal } = this.stopping;
-    this.watches.start(this.options.settings.namespace);
+  /**
+   * Throws CannotRunError when this replica could never start. Once the signal aborts it makes no more changes,
+   * but its Lease stays until `leave`, since the certificate is still being served.
+   */
+  async run(use: (keyPair: KeyPair) => Promise<void>, signal: AbortSignal): Promise<void> {
+    const { namespace, lifetimes } = this.options.settings;
+    this.use = use;
+    this.watches.start(namespace, signal);
+    signal.addEventListener('abort', this.alarm.ring);
     void this.prober.run(signal);
     const startedAt = performance.now();
     let [inARow, failedInARow] = [0, 0];
+    let placeholder: KeyPair | undefined;
     while (!signal.aborted) {
       const { again, failures } = await this.pass();
       inARow = again ? inARow + 1 : 0;
@@ -144,18 +137,13 @@ export class Replica {
       if (inARow > PASSES_BEFORE_SLOWING) await sleep(SLOWED_MS);
       if (again) continue;
       const stalled = this.errors.length > 0 || performance.now() - startedAt > STALLED_AFTER_MS;
-      if (!this.reconciler.serving && stalled) await this.options.onStalled();
+      // A throwaway certificate lets /healthz answer and /readyz say what we are waiting for.
+      if (!this.reconciler.serving && stalled && !placeholder)
+        await use((placeholder = await mintAuthority(lifetimes, Date.now())));
       await this.alarm.sleep(Math.min(this.restMs(), failedInARow ? WAITING_MS * failedInARow : IDLE_MS));
     }
     // If this fails, the webhooks move once the Lease is gone.
     await this.reconciler.announceLeaving().catch(() => undefined);
-  }
-
-  /** Makes no more changes. The Lease stays until `leave`, since the certificate is still being served. */
-  stop(): void {
-    this.stopping.abort();
-    this.watches.stop();
-    this.alarm.ring();
   }
 
   async leave(): Promise<void> {
@@ -245,12 +233,12 @@ export class Replica {
   }
 
   private async serve({ ca, notBefore, notAfter }: Serve): Promise<void> {
-    const { settings, onKeyPair, log } = this.options;
+    const { settings, log } = this.options;
     // After a change of --service the old Service may still select this pod, so its name is included.
     const addresses = [settings.target, this.snapshot?.secret?.intent.target ?? settings.target];
     const hosts = [...new Set(addresses.flatMap((address) => hostsOf(address, settings.namespace)))];
     const validity = { notBefore: new Date(notBefore), notAfter: new Date(notAfter) };
-    await onKeyPair(await issueCertificate(ca, { commonName: 'ks-admission', ...validity, hosts }));
+    await this.use?.(await issueCertificate(ca, { commonName: 'ks-admission', ...validity, hosts }));
     log.info({ ca: ca.id, expires: validity.notAfter }, 'serving a new certificate');
   }
 }

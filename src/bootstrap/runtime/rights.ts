@@ -4,7 +4,7 @@ import { CONFIGURATION_RESOURCE } from '../../k8s/webhook-configuration.js';
 import type { CallOptions, KubeClient } from '../../kube-client/client.js';
 import type { Access, Family } from '../../webhooks/family.js';
 import { FAMILIES, FIRST_RELEASE_FAMILIES } from '../../webhooks/index.js';
-import type { Announcement } from '../replicas/announcement.js';
+import type { Announcement } from '../replicas/peers.js';
 
 const REVIEW_PATH = '/apis/authorization.k8s.io/v1/selfsubjectaccessreviews';
 const RECHECK_MS = 15_000;

@@ -7,7 +7,7 @@ import { MapStore } from '../../kube-client/store.js';
 import { CONVERTED_CRD_NAMES } from '../../registration/conversions.js';
 import { SECRET_NAME } from '../../registration/names.js';
 import { concernsUs } from '../../registration/originals.js';
-import { announcementText, REPLICA_SELECTOR } from '../replicas/announcement.js';
+import { announcementText, REPLICA_SELECTOR } from '../replicas/peers.js';
 
 // A healthy informer proves every 10 s that it has missed nothing.
 const STALE_AFTER_MS = 30_000;
@@ -38,7 +38,8 @@ export class Watches {
     return isHealthy ? this.changes : undefined;
   }
 
-  start(namespace: string): void {
+  start(namespace: string, stop: AbortSignal): void {
+    stop.addEventListener('abort', () => this.stop());
     for (const type of Object.values(CONFIGURATION_RESOURCE))
       this.watchRegistration({ type }, (object) => (concernsUs(object) ? versionOf(object) : undefined));
     this.watch(
@@ -60,7 +61,7 @@ export class Watches {
       this.watchRegistration({ type: CRD, fieldSelector: `metadata.name=${name}`, name }, versionOf);
   }
 
-  stop(): void {
+  private stop(): void {
     this.stopped = true;
     for (const informer of this.informers) informer.stop();
   }

@@ -1,17 +1,12 @@
-import type { StoreSecret } from '../actions.js';
 import { registeredAddress } from '../../registration/configurations.js';
-import { hasHeld, type Observation } from '../observation.js';
-import { isDeserted, newestOf } from '../replicas/agreement.js';
 import type { WebhookAddress } from '../../registration/webhook-address.js';
-import type { Intent } from '../trust/intent.js';
-import type { Keyring } from '../trust/keyring.js';
+import { store, type StoreSecret } from '../actions.js';
+import { hasHeld, type Observation, type PlanInput } from '../observation.js';
+import { isDeserted, newestOf } from '../replicas/peers.js';
 import { expectedToken } from '../trust/publication.js';
 
 /** The address that our webhooks should call. A Secret that was lost, or restored from a backup, does not move them. */
-export function addressInForce(
-  { configurations, peers }: Observation,
-  intent: Intent,
-): WebhookAddress | undefined {
+export function addressInForce({ configurations, peers, intent }: PlanInput): WebhookAddress | undefined {
   if (intent.standDown) return undefined;
   const registered = registeredAddress(configurations);
   const secretIsStale = isDeserted(peers, intent.target) && !isDeserted(peers, registered);
@@ -19,10 +14,7 @@ export function addressInForce(
 }
 
 /** This replica's address, if it is the newest replica's and the probe has proved it. */
-function provenAddress(
-  observed: Observation,
-  inForce: WebhookAddress | undefined,
-): WebhookAddress | undefined {
+function provenAddress(observed: Observation, inForce?: WebhookAddress): WebhookAddress | undefined {
   const { peers, settings, probeStreak, targetState } = observed;
   if (newestOf(peers)?.target !== settings.target) return undefined;
   // With every call failing, there is nothing to gain by waiting for the settle time or for more pods.
@@ -34,22 +26,11 @@ function provenAddress(
 }
 
 /** Records in the Secret the address that the webhooks should call. */
-export function planAddress(
-  observed: Observation,
-  keyring: Keyring,
-  intent: Intent,
-): StoreSecret | undefined {
-  const inForce = addressInForce(observed, intent);
-  const target = provenAddress(observed, inForce) ?? inForce;
-  if (target === intent.target) return undefined;
-  const report = {
-    reason: 'TargetProved',
-    message: `the API server reaches us at ${target}; our webhooks go there`,
-  };
-  return {
-    kind: 'store',
-    keyring,
-    intent: { ...intent, target },
-    report: target === inForce ? undefined : report,
-  };
+export function planAddress(input: PlanInput): StoreSecret | undefined {
+  const inForce = addressInForce(input);
+  const target = provenAddress(input, inForce) ?? inForce;
+  if (target === input.intent.target) return undefined;
+  const message = `the API server reaches us at ${target}; our webhooks go there`;
+  const report = target === inForce ? undefined : { reason: 'TargetProved', message };
+  return store(input, { intent: { ...input.intent, target }, report });
 }

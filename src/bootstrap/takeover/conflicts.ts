@@ -2,7 +2,7 @@
 import type { WebhookConfiguration } from '../../k8s/webhook-configuration.js';
 import type { Action, RegistrationChange, StoreSecret, WriteReport } from '../actions.js';
 import type { Snapshot } from '../observation.js';
-import type { Announcement, Peer } from '../replicas/announcement.js';
+import type { Announcement, Peer } from '../replicas/peers.js';
 
 const MUTES_BEFORE_CONFLICT = 3;
 // Longer than the usual sync intervals of Argo CD and Flux.

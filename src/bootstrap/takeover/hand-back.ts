@@ -23,18 +23,14 @@ export const removedMessage = (type: WebhookType): string => `removed ${titleOf(
 
 function planType(all: Registrations, type: WebhookType): ConfigurationChange[] {
   const configuration = ourConfiguration(all.configurations, type);
-  const unmutes = planUnmutes(all.configurations, type, []);
+  const unmutes = planUnmutes(all.configurations, type);
   if (!configuration) return unmutes;
-  if (!isMarkedForRemoval(configuration))
-    return [
-      ...unmutes,
-      { kind: 'write', type, configuration: annotated(configuration, { [REMOVAL_ANNOTATION]: 'true' }) },
-    ];
+  const marked = annotated(configuration, { [REMOVAL_ANNOTATION]: 'true' });
+  if (!isMarkedForRemoval(configuration)) return [...unmutes, { kind: 'write', type, configuration: marked }];
   // While our webhooks are registered, a replica of a release that lacks /convert does not become ready.
   if (unmutes.length || repointedIn(all).length) return unmutes;
-  return [
-    { kind: 'remove', type, configuration, report: { reason: 'HandedBack', message: removedMessage(type) } },
-  ];
+  const report = { reason: 'HandedBack', message: removedMessage(type) };
+  return [{ kind: 'remove', type, configuration, report }];
 }
 
 /**

@@ -1,42 +1,47 @@
 import type { WebhookEntry, WebhookType } from '../../k8s/webhook-configuration.js';
 import { otherConfigurations, titleOf, type Configurations } from '../../registration/configurations.js';
-import { carriesMute, isMuted, muted, unmuted } from '../../registration/mute.js';
-import type { ConfigurationChange } from '../actions.js';
+import { muted, unmuted } from '../../registration/mute.js';
+import type { ConfigurationChange, WriteReport } from '../actions.js';
 import type { Replacement } from './replacements.js';
-
-function planEdits(
-  all: Configurations,
-  type: WebhookType,
-  verb: 'muted' | 'unmuted',
-  chosen: (entry: WebhookEntry) => boolean,
-): ConfigurationChange[] {
-  const [edit, reason] = verb === 'muted' ? [muted, 'Muted'] : [unmuted, 'Unmuted'];
-  return otherConfigurations(all, type).flatMap((current) => {
-    const names = (current.webhooks ?? []).filter(chosen).map(({ name }) => name);
-    if (!names.length) return [];
-    const webhooks = current.webhooks?.map((entry) => (chosen(entry) ? edit(entry) : entry));
-    const message = `${verb} ${names.join(', ')} in ${titleOf(type, current.metadata.name)}`;
-    return [{ kind: 'write', type, configuration: { ...current, webhooks }, report: { reason, message } }];
-  });
-}
 
 const isReplaced = (entry: WebhookEntry, replacements: readonly Replacement[]): boolean =>
   replacements.some(({ original }) => original?.entry === entry);
 
-/** Mutes the originals of these replacements. */
+/** `edit` gives a webhook back as it is, unless it must change. */
+function planEdits(
+  all: Configurations,
+  type: WebhookType,
+  edit: (entry: WebhookEntry) => WebhookEntry,
+  { reason, repair }: Omit<WriteReport, 'message'>,
+): ConfigurationChange[] {
+  return otherConfigurations(all, type).flatMap((current) => {
+    const webhooks = (current.webhooks ?? []).map(edit);
+    const names = webhooks.filter((entry) => !current.webhooks?.includes(entry)).map(({ name }) => name);
+    if (!names.length) return [];
+    const message = `${reason.toLowerCase()} ${names.join(', ')} in ${titleOf(type, current.metadata.name)}`;
+    return [
+      { kind: 'write', type, configuration: { ...current, webhooks }, report: { reason, message, repair } },
+    ];
+  });
+}
+
+/** Mutes the originals of these replacements. It is a repair if they had been muted before. */
 export function planMutes(
   all: Configurations,
   type: WebhookType,
   replacements: readonly Replacement[],
+  isRepair = false,
 ): ConfigurationChange[] {
-  return planEdits(all, type, 'muted', (entry) => isReplaced(entry, replacements) && !isMuted(entry));
+  const report = { reason: 'Muted', repair: isRepair ? 'mute' : undefined } as const;
+  return planEdits(all, type, (entry) => (isReplaced(entry, replacements) ? muted(entry) : entry), report);
 }
 
 /** Unmutes every webhook but the originals of these replacements. */
 export function planUnmutes(
   all: Configurations,
   type: WebhookType,
-  replacements: readonly Replacement[],
+  replacements: readonly Replacement[] = [],
 ): ConfigurationChange[] {
-  return planEdits(all, type, 'unmuted', (entry) => !isReplaced(entry, replacements) && carriesMute(entry));
+  const report = { reason: 'Unmuted' };
+  return planEdits(all, type, (entry) => (isReplaced(entry, replacements) ? entry : unmuted(entry)), report);
 }

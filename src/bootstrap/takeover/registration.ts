@@ -1,6 +1,12 @@
 // Our two webhook configurations: what they should hold, and the writes that bring them there.
 import { isDeepStrictEqual } from 'node:util';
-import type { WebhookConfiguration, WebhookEntry, WebhookType } from '../../k8s/webhook-configuration.js';
+import { CONFIG_MAP } from '../../k8s/resource.js';
+import {
+  ruleFor,
+  type WebhookConfiguration,
+  type WebhookEntry,
+  type WebhookType,
+} from '../../k8s/webhook-configuration.js';
 import { annotated, BUNDLE_ANNOTATION, carriesBundle, titleOf } from '../../registration/configurations.js';
 import { digest } from '../../registration/digest.js';
 import {
@@ -44,15 +50,7 @@ function probeSpec(namespace: string): WebhookSpec {
   return {
     ...WEBHOOK_DEFAULTS,
     name: PROBE_WEBHOOK,
-    rules: [
-      {
-        operations: ['CREATE'],
-        apiGroups: [''],
-        apiVersions: ['v1'],
-        resources: ['configmaps'],
-        scope: 'Namespaced',
-      },
-    ],
+    rules: [{ ...ruleFor(CONFIG_MAP, ['CREATE']), scope: 'Namespaced' }],
     // A namespaceSelector would not do: before Kubernetes 1.21 a namespace has no label with its name.
     objectSelector: { matchLabels: { [PROBE_LABEL]: namespace } },
     // With Fail, the API server tells us why it could not call.
@@ -79,11 +77,8 @@ function webhooksFor(wanted: WantedRegistration, type: WebhookType): WebhookEntr
     ...spec,
     clientConfig: { ...clientConfigOf(at, namespace, path), caBundle },
   });
-  const probe = place(
-    probeSpec(namespace),
-    probeAddress,
-    PROBE_PATH_PREFIX + probeToken(caBundle, probeAddress),
-  );
+  const probePath = PROBE_PATH_PREFIX + probeToken(caBundle, probeAddress);
+  const probe = place(probeSpec(namespace), probeAddress, probePath);
   if (address === undefined) return type === 'validating' ? [probe] : [];
   const webhooks = replacements
     .filter(({ webhook }) => webhook.type === type)
@@ -151,14 +146,8 @@ export function planRegistration(
   if (isCurrent) return [{ kind: 'write', type, configuration }];
   const names = webhooks.map(({ name }) => name).join(', ') || 'no webhooks';
   const message = `wrote ${titleOf(type)} with bundle ${digest(caBundle)}: ${names}`;
-  return [
-    {
-      kind: 'write',
-      type,
-      configuration,
-      report: repairReport(type, current, wanted) ?? { reason: 'Registered', message },
-    },
-  ];
+  const report = repairReport(type, current, wanted) ?? { reason: 'Registered', message };
+  return [{ kind: 'write', type, configuration, report }];
 }
 
 /** Keeps only the caBundle right, for when this replica does not own the webhook specs. */
@@ -174,12 +163,6 @@ export function planBundle(
   }));
   const configuration = annotated({ ...current, webhooks }, { [BUNDLE_ANNOTATION]: digest(caBundle) });
   const message = `wrote ${titleOf(type)} with bundle ${digest(caBundle)}`;
-  return [
-    {
-      kind: 'write',
-      type,
-      configuration,
-      report: bundleRepair(type, current, caBundle) ?? { reason: 'Registered', message },
-    },
-  ];
+  const report = bundleRepair(type, current, caBundle) ?? { reason: 'Registered', message };
+  return [{ kind: 'write', type, configuration, report }];
 }

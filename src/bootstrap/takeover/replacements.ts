@@ -1,10 +1,10 @@
-import { unmuted } from '../../registration/mute.js';
-import type { WebhookEntry } from '../../k8s/webhook-configuration.js';
-import { WEBHOOKS } from '../../webhooks/index.js';
-import type { Webhook } from '../../webhooks/family.js';
-import { digest } from '../../registration/digest.js';
-import { belongsToKubeSphere4, candidatesIn, type Original } from '../../registration/originals.js';
+import { ruleFor, type WebhookEntry } from '../../k8s/webhook-configuration.js';
 import type { Configurations } from '../../registration/configurations.js';
+import { digest } from '../../registration/digest.js';
+import { unmuted } from '../../registration/mute.js';
+import { belongsToKubeSphere4, candidatesIn, type Original } from '../../registration/originals.js';
+import type { Webhook } from '../../webhooks/family.js';
+import { WEBHOOKS } from '../../webhooks/index.js';
 
 /** A webhook without its address and caBundle. */
 export type WebhookSpec = Omit<WebhookEntry, 'clientConfig'>;
@@ -26,27 +26,12 @@ export const WEBHOOK_DEFAULTS = {
 };
 
 /** The webhook as the original's chart registers it. */
-export function shippedSpec({
-  type,
-  resource,
-  subresources,
-  operations,
-  shipped,
-  sideEffects,
-}: Webhook): WebhookSpec {
-  const resources = [resource.plural, ...subresources.map((name) => `${resource.plural}/${name}`)];
+export function shippedSpec(webhook: Webhook): WebhookSpec {
+  const { type, resource, subresources, operations, shipped, sideEffects } = webhook;
   return {
     ...WEBHOOK_DEFAULTS,
     name: shipped.entry,
-    rules: [
-      {
-        operations: [...operations],
-        apiGroups: [resource.group],
-        apiVersions: [resource.version],
-        resources,
-        scope: '*',
-      },
-    ],
+    rules: [ruleFor(resource, operations, subresources)],
     failurePolicy: shipped.failurePolicy,
     timeoutSeconds: shipped.timeoutSeconds,
     sideEffects,

@@ -1,3 +1,7 @@
+import { randomBytes, X509Certificate } from 'node:crypto';
+import { createAuthority } from '../../pki/issue.js';
+import { digest } from '../../registration/digest.js';
+
 /** Certificates start this long before they are made, for API servers whose clocks are behind. */
 export const BACKDATE_MS = 86_400_000;
 
@@ -22,6 +26,11 @@ export interface RetiringCa extends CaCertificate {
   readonly retireAt: number;
 }
 
+/** A retiring CA no longer signs, so its key is dropped. */
+export function retiringAt(retireAt: number, { id, cert, notBefore, notAfter }: CaCertificate): RetiringCa {
+  return { id, cert, notBefore, notAfter, retireAt };
+}
+
 /** Every CA that belongs in the bundle, and what each may do. */
 export interface Keyring {
   /** Absent at the first start and after a loss, until `next` is published. */
@@ -35,9 +44,7 @@ export interface Keyring {
 
 export const EMPTY_KEYRING: Keyring = { retiring: [], leaked: false };
 
-export type Stage = 'publishing' | 'retiring' | 'stable';
-
-export function stageOf({ next, retiring }: Keyring): Stage {
+export function stageOf({ next, retiring }: Keyring): 'publishing' | 'retiring' | 'stable' {
   if (next) return 'publishing';
   return retiring.length ? 'retiring' : 'stable';
 }
@@ -65,4 +72,28 @@ export function isValid({ notBefore, notAfter }: Validity, now: number): boolean
 export function lifeUsed(ca: Validity, now: number): number {
   const madeAt = ca.notBefore + BACKDATE_MS;
   return isValid(ca, now) ? (now - madeAt) / (ca.notAfter - madeAt) : 1;
+}
+
+export interface Lifetimes {
+  readonly caMs: number;
+  readonly certificateMs: number;
+}
+
+export function describeCa(certificate: X509Certificate): CaCertificate {
+  return {
+    id: digest(certificate.raw),
+    cert: certificate.toString(),
+    notBefore: Date.parse(certificate.validFrom),
+    notAfter: Date.parse(certificate.validTo),
+  };
+}
+
+export async function mintAuthority({ caMs, certificateMs }: Lifetimes, now: number): Promise<Authority> {
+  const { cert, key } = await createAuthority({
+    // Each CA has its own name, so that an x509 error says which one it means.
+    commonName: `ks-admission-ca-${randomBytes(4).toString('hex')}`,
+    notBefore: new Date(now - BACKDATE_MS),
+    notAfter: new Date(now + caMs),
+  });
+  return { ...describeCa(new X509Certificate(cert)), key, certificateMs };
 }

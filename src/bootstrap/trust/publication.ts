@@ -3,10 +3,10 @@ import { carriesBundle, ourConfiguration, ourWebhooks } from '../../registration
 import { ourClientConfigs, repointedIn } from '../../registration/conversions.js';
 import { digest } from '../../registration/digest.js';
 import { PROBE_WEBHOOK } from '../../registration/names.js';
+import type { WebhookAddress } from '../../registration/webhook-address.js';
 import type { Observation, Snapshot } from '../observation.js';
 import { PROBE_PATH_PREFIX } from '../probe.js';
-import { newestOf } from '../replicas/agreement.js';
-import type { WebhookAddress } from '../../registration/webhook-address.js';
+import { newestOf } from '../replicas/peers.js';
 import { caBundleOf, type CaCertificate } from './keyring.js';
 import { keyringIn } from './secret.js';
 

@@ -1,8 +1,15 @@
-import type { WriteReport, StoreSecret } from '../actions.js';
 import { registeredAddress } from '../../registration/configurations.js';
 import { SECRET_NAME } from '../../registration/names.js';
-import type { Observation } from '../observation.js';
-import { certificatesOf, EMPTY_KEYRING, isValid, type Keyring, type RetiringCa } from './keyring.js';
+import type { StoreSecret, WriteReport } from '../actions.js';
+import type { Observation, PlanInput } from '../observation.js';
+import {
+  certificatesOf,
+  EMPTY_KEYRING,
+  isValid,
+  retiringAt,
+  type Keyring,
+  type RetiringCa,
+} from './keyring.js';
 import { keyringIn } from './secret.js';
 
 /** CAs that the keyring lacks, though a replica may be serving a certificate of theirs. */
@@ -17,7 +24,7 @@ function orphansOf(observed: Observation, keyring: Keyring, now: number): Retiri
   const retireAt = keyring.signing ? now : now + settings.lifetimes.certificateMs;
   return [...new Map(candidates.map((ca) => [ca.id, ca])).values()]
     .filter((ca) => !known.has(ca.id))
-    .map(({ id, cert, notBefore, notAfter }) => ({ id, cert, notBefore, notAfter, retireAt }));
+    .map((ca) => retiringAt(retireAt, ca));
 }
 
 function lossReport({ secret, published, serving }: Observation): WriteReport {
@@ -39,14 +46,8 @@ export function planRecovery(observed: Observation, now: number): StoreSecret | 
     const intent =
       secret?.intent ??
       (registeredAddress(observed.configurations) ? { standDown: remembered.standDown } : remembered);
-    const retiring = orphansOf(observed, EMPTY_KEYRING, now);
-    return {
-      kind: 'store',
-      keyring: { ...EMPTY_KEYRING, retiring },
-      mint: true,
-      intent,
-      report: lossReport(observed),
-    };
+    const recovered = { ...EMPTY_KEYRING, retiring: orphansOf(observed, EMPTY_KEYRING, now) };
+    return { kind: 'store', keyring: recovered, mint: true, intent, report: lossReport(observed) };
   }
   const orphans = orphansOf(observed, keyring, now);
   if (!orphans.length) return undefined;
@@ -63,7 +64,7 @@ export function planRecovery(observed: Observation, now: number): StoreSecret | 
  * After the Secret is lost, a replica may serve from a CA that only it still knows. A bundle without that CA
  * would cut it off, so the others wait until it has added the CA or its Lease has lapsed.
  */
-export function awaitsSurvivor({ peers, published }: Observation, keyring: Keyring): boolean {
+export function awaitsSurvivor({ peers, published, keyring }: PlanInput): boolean {
   const known = [...certificatesOf(keyring), ...published].map(({ id }) => id);
   return !keyring.signing && peers.some(({ ca }) => ca !== undefined && !known.includes(ca));
 }

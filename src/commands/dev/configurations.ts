@@ -1,13 +1,14 @@
 // The objects that `dev` creates in a local API server: webhook configurations and CRDs.
-import { apiVersionOf, qualifiedName, type KubeObject } from '../../k8s/resource.js';
+import { shippedSpec } from '../../bootstrap/takeover/replacements.js';
+import { apiVersionOf, CONFIG_MAP, qualifiedName, type KubeObject } from '../../k8s/resource.js';
 import {
   CONFIGURATION_RESOURCE,
+  ruleFor,
   type ClientConfig,
   type WebhookConfiguration,
   type WebhookEntry,
   type WebhookType,
 } from '../../k8s/webhook-configuration.js';
-import { shippedSpec } from '../../bootstrap/takeover/replacements.js';
 import type { CustomResource } from '../../webhooks/family.js';
 import { webhooksOf, type FamilyName } from '../../webhooks/index.js';
 
@@ -56,7 +57,7 @@ export function probeWebhook(clientConfig: ClientConfig): WebhookEntry {
   return {
     name: 'probe.dev.ks-admission.internal',
     clientConfig,
-    rules: [{ operations: ['CREATE'], apiGroups: [''], apiVersions: ['v1'], resources: ['configmaps'] }],
+    rules: [ruleFor(CONFIG_MAP, ['CREATE'])],
     objectSelector: { matchLabels: { [DEV_LABEL]: 'probe' } },
     failurePolicy: 'Fail',
     timeoutSeconds: 5,

@@ -82,8 +82,7 @@ export class LocalCluster {
     await this.installCrds(address, stop);
     this.view.follow(settings.webhooks);
     await this.retry(stop, () => {
-      const reason = this.view.caches().find((cache) => cache.unsyncedReason)?.unsyncedReason;
-      if (reason) throw new Error(reason);
+      if (this.view.unsyncedReason) throw new Error(this.view.unsyncedReason);
     });
 
     for (const type of WEBHOOK_TYPES) {

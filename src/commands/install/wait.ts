@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { takeSnapshot } from '../../bootstrap/gateway.js';
 import { sendProbe } from '../../bootstrap/probe.js';
-import { newestOf } from '../../bootstrap/replicas/agreement.js';
+import { newestOf } from '../../bootstrap/replicas/peers.js';
 import { summarize } from '../../bootstrap/summary.js';
 import { describeConflict } from '../../bootstrap/takeover/conflicts.js';
 import { EVENT, POD, type Pod, type Workload } from '../../k8s/resource.js';

@@ -1,6 +1,6 @@
 import type { RegistrationChange } from '../../bootstrap/actions.js';
 import type { WriteOutcome } from '../../bootstrap/gateway.js';
-import { LAPSE_MS, peersOf, type Peer } from '../../bootstrap/replicas/announcement.js';
+import { LAPSE_MS, peersOf, type Peer } from '../../bootstrap/replicas/peers.js';
 import { planCrdRestores } from '../../bootstrap/takeover/crds.js';
 import { planHandBack, removedMessage } from '../../bootstrap/takeover/hand-back.js';
 import { planUnmutes } from '../../bootstrap/takeover/mutes.js';
@@ -25,7 +25,7 @@ async function readRegistrations({
 /** Every step of the hand-back, in the words that report it as done. */
 function stepsOf(all: Registrations): string[] {
   const writes = [
-    ...WEBHOOK_TYPES.flatMap((type) => planUnmutes(all.configurations, type, [])),
+    ...WEBHOOK_TYPES.flatMap((type) => planUnmutes(all.configurations, type)),
     ...planCrdRestores(all),
   ];
   const ours = WEBHOOK_TYPES.filter((type) => ourConfiguration(all.configurations, type));

@@ -1,10 +1,10 @@
-import { CannotRunError } from '../../output/errors.js';
 import { takeSnapshot } from '../../bootstrap/gateway.js';
-import type { Peer } from '../../bootstrap/replicas/announcement.js';
 import type { Snapshot } from '../../bootstrap/observation.js';
+import type { Peer } from '../../bootstrap/replicas/peers.js';
 import { certificatesOf, EMPTY_KEYRING, type Keyring } from '../../bootstrap/trust/keyring.js';
 import { bundleInCrds, publishedBundle } from '../../bootstrap/trust/publication.js';
 import { keyringIn, newerFormatError } from '../../bootstrap/trust/secret.js';
+import { CannotRunError } from '../../output/errors.js';
 import {
   changeIntent,
   followReplicas,

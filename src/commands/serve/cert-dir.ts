@@ -28,10 +28,7 @@ async function liveCluster(flags: ListenerFlags, log: Logger, waitMs: number): P
   return {
     view,
     metricSources: { caches: () => view.caches() },
-    unreadyReason: () =>
-      performance.now() < waitUntil
-        ? view.caches().find((cache) => cache.unsyncedReason)?.unsyncedReason
-        : undefined,
+    unreadyReason: () => (performance.now() < waitUntil ? view.unsyncedReason : undefined),
     close() {
       view.follow([]);
       client.close();

@@ -7,14 +7,12 @@ import type { Settings } from '../../bootstrap/observation.js';
 import { PROBE_PATH_PREFIX, probeHandler } from '../../bootstrap/probe.js';
 import { Replica } from '../../bootstrap/runtime/replica.js';
 import { GUARD_PATH, guardHandler } from '../../bootstrap/takeover/guard.js';
+import type { ServeFlags } from '../../cli/commands/serve.js';
+import { CannotRunError } from '../../output/errors.js';
 import type { Original } from '../../registration/originals.js';
 import { serviceAddress } from '../../registration/webhook-address.js';
-import { mintAuthority } from '../../bootstrap/trust/authority.js';
-import { CannotRunError } from '../../output/errors.js';
-import type { KeyPair } from '../../pki/key-pair.js';
-import { LiveCluster } from '../../webhooks/live/cluster.js';
 import { conversionsOf, webhooksOf } from '../../webhooks/index.js';
-import type { ServeFlags } from '../../cli/commands/serve.js';
+import { LiveCluster } from '../../webhooks/live/cluster.js';
 import { openCluster } from '../open-cluster.js';
 import { admissionRoute, webhookRoutes } from './routes.js';
 import { runServer, type Backend } from './run.js';
@@ -57,14 +55,10 @@ function followOriginals(cluster: LiveCluster, flags: ServeFlags, originals: rea
     originals
       .filter(({ webhook }) => webhook.family === family)
       .flatMap(({ entry }) => entry.clientConfig.service?.namespace ?? []);
-  const inUse = webhooksOf(flags.webhooks).filter(
-    (webhook) =>
-      webhook.registeredWithoutOriginal || originals.some((original) => original.webhook === webhook),
-  );
-  cluster.follow(
-    inUse.map(({ family }) => family),
-    namespacesOf,
-  );
+  const inUse = webhooksOf(flags.webhooks)
+    .filter((each) => each.registeredWithoutOriginal || originals.some(({ webhook }) => webhook === each))
+    .map(({ family }) => family);
+  cluster.follow(inUse, namespacesOf);
 }
 
 /** Runs a replica, which keeps the CA and the registration, and serves the certificates that it issues. */
@@ -72,45 +66,22 @@ function openReplica(flags: ServeFlags, log: Logger, onRepair: (kind: string) =>
   const { client, namespace } = openCluster(flags);
   const settings = settingsOf(flags, namespace);
   const cluster = new LiveCluster({ client, namespace, log }, flags);
-  const unsyncedReason = (): string | undefined =>
-    cluster.caches().find((cache) => cache.unsyncedReason)?.unsyncedReason;
-  let use: (keyPair: KeyPair) => Promise<void>;
-  let hasCertificate = false;
   let hasBeenReady = false;
-
-  async function onKeyPair(keyPair: KeyPair): Promise<void> {
-    await use(keyPair);
-    hasCertificate = true;
-  }
-
   const replica = new Replica({
     client,
     settings,
     log,
     daemonSet: flags.daemonset,
-    unsyncedReason,
-    onKeyPair,
-    // A throwaway certificate lets /healthz answer and /readyz say what we are waiting for.
-    async onStalled() {
-      if (!hasCertificate) await onKeyPair(await mintAuthority(settings.lifetimes, Date.now()));
-    },
+    unsyncedReason: () => cluster.unsyncedReason,
     onOriginals: (originals) => followOriginals(cluster, flags, originals),
     onRepair,
   });
-  log.info(
-    { release: settings.release, namespace, target: settings.target, apiServer: client.address },
-    'starting',
-  );
+  const { release, target } = settings;
+  log.info({ release, namespace, target, apiServer: client.address }, 'starting');
 
   const guard = guardHandler(namespace);
   return {
-    certificates: {
-      run(given, signal) {
-        use = given;
-        signal.addEventListener('abort', () => replica.stop());
-        return replica.run();
-      },
-    },
+    certificates: replica,
     routes: [
       ...webhookRoutes(flags.webhooks, cluster, { log }),
       admissionRoute('probe', [`${PROBE_PATH_PREFIX}*`], probeHandler, { log }),
@@ -118,13 +89,13 @@ function openReplica(flags: ServeFlags, log: Logger, onRepair: (kind: string) =>
     ],
     // Only the start waits for the caches. A cache that begins later must not make every replica unready.
     unreadyReason() {
-      const reason = replica.unreadyReason ?? (hasBeenReady ? undefined : unsyncedReason());
+      const reason = replica.unreadyReason ?? (hasBeenReady ? undefined : cluster.unsyncedReason);
       hasBeenReady ||= reason === undefined;
       return reason;
     },
     metricSources: {
       caches: () => [...cluster.caches(), ...replica.caches],
-      caExpiry: () => replica.caExpiry,
+      caExpiry: () => replica.summary?.caExpiry,
       probeSucceeded: () => replica.prober.succeeded,
       families: () =>
         (replica.summary?.families ?? [])

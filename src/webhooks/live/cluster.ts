@@ -46,6 +46,11 @@ export class LiveCluster implements ClusterView {
     }
   }
 
+  /** Why a cache that is running has not synced, if one has not. */
+  get unsyncedReason(): string | undefined {
+    return this.caches().find((cache) => cache.unsyncedReason)?.unsyncedReason;
+  }
+
   caches(): CacheStatus[] {
     return [...this.parts.values()].flatMap((part) => part.caches());
   }

@@ -3,7 +3,7 @@ import { ourConfiguration, ourWebhooks } from '../../../src/registration/configu
 import type { Gateway } from '../../../src/bootstrap/gateway.js';
 import { BACKDATE_MS, caBundleOf } from '../../../src/bootstrap/trust/keyring.js';
 import { keyringIn } from '../../../src/bootstrap/trust/secret.js';
-import { fallbackLeasesIn, peersOf } from '../../../src/bootstrap/replicas/announcement.js';
+import { fallbackLeasesIn, peersOf } from '../../../src/bootstrap/replicas/peers.js';
 import { CONVERTED_CRD_NAMES } from '../../../src/registration/conversions.js';
 import { isMuted } from '../../../src/registration/mute.js';
 import { originalConfiguration } from '../../support/originals.js';

@@ -9,7 +9,7 @@ import { stageOf } from '../../../src/bootstrap/trust/keyring.js';
 import { isMuted, unmuted } from '../../../src/registration/mute.js';
 import { pathOf, WEBHOOK_TYPES } from '../../../src/k8s/webhook-configuration.js';
 import { webhookNamed } from '../../support/originals.js';
-import { fallbackLeasesIn } from '../../../src/bootstrap/replicas/announcement.js';
+import { fallbackLeasesIn } from '../../../src/bootstrap/replicas/peers.js';
 import { withClientConfig } from '../../../src/registration/conversions.js';
 import { addressOf } from '../../../src/registration/webhook-address.js';
 import { ModelCommand, ModelReplica, type Mutation } from './replica.js';

@@ -2,7 +2,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
-import { fallbackLeasesIn } from '../../../src/bootstrap/replicas/announcement.js';
+import { fallbackLeasesIn } from '../../../src/bootstrap/replicas/peers.js';
 import { clusterScoped, EVENT, LEASE, SECRET } from '../../../src/k8s/resource.js';
 import { unmuted } from '../../../src/registration/mute.js';
 import { KUBESPHERE_4_PATH } from '../../../src/registration/originals.js';
