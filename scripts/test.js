@@ -2,7 +2,7 @@
 import { execFileSync, spawnSync } from 'node:child_process';
 import { existsSync, readdirSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
-import { dirname, join } from 'node:path';
+import { dirname, join, relative } from 'node:path';
 
 // These put every command in front of a real API server once, so `npm test` runs them too.
 const SMOKE = ['serve', 'client', 'review', 'kubesphere-webhooks'].map(
@@ -30,10 +30,16 @@ const files = readdirSync('test', { recursive: true })
 const isSerial = (file) => file.endsWith('.serial.test.ts');
 const isLong = (file) => isSerial(file) || (/^test\/(cluster|e2e)\//.test(file) && !SMOKE.includes(file));
 
+// tap matches `include` from within a folder that it is given, and so would find no test there.
+function expandFolder(arg) {
+  const within = files.filter((file) => file.startsWith(`${relative('.', arg)}/`));
+  return within.length ? within : arg;
+}
+
 function runsFor(args) {
   if (!args.length)
     return [['--jobs=2', ...SMOKE, ...files.filter((file) => !isLong(file) && !SMOKE.includes(file))]];
-  if (args[0] !== '--e2e') return [['--jobs=1', ...args]];
+  if (args[0] !== '--e2e') return [['--jobs=1', ...args.flatMap(expandFolder)]];
   // Cluster tests mostly wait on real clocks, so three of them share two cores well.
   return [
     ['--jobs=3', ...files.filter((file) => isLong(file) && !isSerial(file))],

@@ -4,6 +4,7 @@ import t from 'tap';
 import { createProgram } from '../../src/cli/program.js';
 import { ROOT } from '../support/cleanup.js';
 import { stepsOf } from '../support/guide.js';
+import { run } from '../support/process.js';
 
 const pagesIn = (folder) =>
   readdirSync(join(ROOT, folder)).flatMap((name) => (name.endsWith('.md') ? join(ROOT, folder, name) : []));
@@ -63,4 +64,9 @@ t.test('every command line in the docs uses flags that exist', async (t) => {
 
 t.test("the Chinese operator's guide shows the commands and the output of the English one", async (t) => {
   t.strictSame(stepsOf('docs/guides/operator.zh-CN.md'), stepsOf('docs/guides/operator.md'));
+});
+
+t.test('npm test takes a folder, as CONTRIBUTING.md says', async (t) => {
+  const { stdout } = await run(process.execPath, [join(ROOT, 'scripts/test.js'), 'list', 'test/docs/']);
+  t.strictSame(stdout.trim().split('\n').sort(), ['test/docs/pages.test.ts', 'test/docs/reference.test.ts']);
 });
