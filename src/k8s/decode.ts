@@ -1,3 +1,4 @@
+import memoize from 'memoize';
 import type * as z from 'zod';
 // Importing these through z.core would keep all of zod's locales in the bundle.
 import { compile, toDotPath } from 'zod/v4/core';
@@ -18,13 +19,8 @@ const EXPECTED: Record<string, string> = {
 // Without it zod collects an issue for every bad item of a list, at about a kilobyte each.
 const FIRST_ISSUE: z.core.ParseContextInternal<z.core.$ZodIssue> = { abortEarly: true };
 
-const compiledSchemas = new WeakMap<z.ZodType, z.ZodType>();
-
 /** Compiles a schema into one function. This happens at its first use, to keep the start fast. */
-function compiled<Schema extends z.ZodType>(schema: Schema): Schema {
-  if (!compiledSchemas.has(schema)) compiledSchemas.set(schema, compile(schema));
-  return compiledSchemas.get(schema) as Schema;
-}
+const compiled = memoize(compile, { cache: new WeakMap() });
 
 function describeIssue(issue: z.core.$ZodIssue, root: string): string {
   const field = toDotPath([root, ...issue.path]);

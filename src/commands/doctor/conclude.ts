@@ -1,21 +1,22 @@
 // Turns what was seen of each webhook into the report's rows, findings and notes.
 import { CATALOGUE, type Text } from '../../registration/call-errors/catalogue.js';
 import { isMuted } from '../../registration/mute.js';
-import { faultOf, joined, type Finding, type NotRun, type NotVerified, type WebhookRow } from './findings.js';
-import { fixFor } from './fixes.js';
 import { groupBy } from '../group-by.js';
+import {
+  findingOf,
+  joined,
+  type Finding,
+  type NotRun,
+  type NotVerified,
+  type Results,
+  type WebhookRow,
+} from './findings.js';
+import { fixFor } from './fixes.js';
 import { staticFaults } from './inspect.js';
 import { redactUrls } from './redact.js';
 import type { Shell } from './shell.js';
 import { hasReplacement, isOursOrOriginal, serverOf } from './webhooks.js';
 import { wasReached, weigh, type ObservedWebhook } from './weigh.js';
-
-export interface Conclusion {
-  readonly row: WebhookRow;
-  readonly findings: readonly Finding[];
-  readonly notRun: readonly NotRun[];
-  readonly notes: readonly Text[];
-}
 
 export interface ObservedCluster {
   readonly all: readonly ObservedWebhook[];
@@ -58,7 +59,7 @@ function warningsAboutHandBack(item: ObservedWebhook): Text[] {
   return staticFaults(item).map(({ summary }) => joined(warning, summary));
 }
 
-export function conclude(item: ObservedWebhook, cluster: ObservedCluster): Conclusion {
+export function conclude(item: ObservedWebhook, cluster: ObservedCluster): Results & { row: WebhookRow } {
   const { all, shell, namespace, kubeSphere4 } = cluster;
   const muted = isMuted(item.entry);
   const reached = wasReached(item, all);
@@ -66,26 +67,15 @@ export function conclude(item: ObservedWebhook, cluster: ObservedCluster): Concl
   const place = { webhook: item.entry.name, configuration: `${item.type}/${item.configuration}` };
   const server = serverOf(item);
   const call = muted ? 'muted' : (item.call?.state ?? 'not tried');
-  const row = {
-    ...place,
-    server,
-    service: serviceCell(item, reached),
-    certificate: certificateCell(item),
-    call,
-  };
-  const seen = { row, notRun: notRunOf(item) };
+  const cells = { service: serviceCell(item, reached), certificate: certificateCell(item), call };
+  const seen = { row: { ...place, server, ...cells }, notRun: notRunOf(item) };
   if (muted && replaced) return { ...seen, findings: [], notes: warningsAboutHandBack(item) };
   if (muted) {
-    const diagnosis = CATALOGUE['muted-without-successor'];
     const warnings = warningsAboutHandBack(item).map(({ en }) => en);
-    const fault = faultOf(diagnosis, 'confirmed', [
-      'Its objectSelector carries the mute of ks-admission.',
-      ...warnings,
-    ]);
-    const fix = [
-      { advice: diagnosis.fix, command: shell.ksAdmission('hand-back', `--namespace=${namespace}`) },
-    ];
-    return { ...seen, findings: [{ ...fault, ...place, fix }], notes: [] };
+    const evidence = ['Its objectSelector carries the mute of ks-admission.', ...warnings];
+    const command = shell.ksAdmission('hand-back', `--namespace=${namespace}`);
+    const finding = findingOf(CATALOGUE['muted-without-successor'], 'confirmed', evidence, command);
+    return { ...seen, findings: [{ ...finding, ...place }], notes: [] };
   }
 
   const findings = weigh(item, all).map((fault) => ({

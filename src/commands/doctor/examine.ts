@@ -72,14 +72,15 @@ export async function examine(client: KubeClient, options: ExamineOptions): Prom
   const cluster = { all, shell, namespace, kubeSphere4: isKubeSphere4(configurations) };
   const takeover = await track('the takeover', checkTakeover(client, cluster));
   const conclusions = all.map((item) => conclude(item, cluster));
-  const parts = [takeover, ...conclusions, stored];
+  const parts = [takeover, ...conclusions, ...stored];
   const findings = parts.flatMap((part) => part.findings);
   const notes = [takeover, ...conclusions].flatMap((part) => part.notes);
+  const judged = stored.reduce((sum, part) => sum + part.judged, 0);
   const muted = all.filter(({ entry }) => isMuted(entry)).length;
   return {
     scope: {
-      en: `Cluster ${client.address}. Webhooks: ${all.length}, of which muted: ${muted}. Stored objects judged: ${stored.judged}.`,
-      zh: `集群 ${client.address}。检查了 ${all.length} 个 webhook（其中 ${muted} 个已屏蔽）和 ${stored.judged} 个已存储的对象。`,
+      en: `Cluster ${client.address}. Webhooks: ${all.length}, of which muted: ${muted}. Stored objects judged: ${judged}.`,
+      zh: `集群 ${client.address}。检查了 ${all.length} 个 webhook（其中 ${muted} 个已屏蔽）和 ${judged} 个已存储的对象。`,
     },
     entries: conclusions.map(({ row }) => row),
     findings,

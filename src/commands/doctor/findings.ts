@@ -58,20 +58,35 @@ export interface WebhookRow {
   readonly call: string;
 }
 
-export interface DoctorReport {
-  /** What was looked at, in a line. */
-  readonly scope: Text;
-  readonly entries: readonly WebhookRow[];
+/** What one part of the examination adds to the report. */
+export interface Results {
   readonly findings: readonly Finding[];
   /** Checks that could not run, or whose failure would not have shown. None of them passed. */
   readonly notRun: readonly NotRun[];
-  readonly notVerified: readonly NotVerified[];
   readonly notes: readonly Text[];
+}
+
+export interface DoctorReport extends Results {
+  /** What was looked at, in a line. */
+  readonly scope: Text;
+  readonly entries: readonly WebhookRow[];
+  readonly notVerified: readonly NotVerified[];
 }
 
 /** A fault in the catalogue's own words. */
 export function faultOf(diagnosis: Diagnosis, certainty: Certainty, evidence: readonly string[]): Fault {
   return { cause: diagnosis.cause, diagnosis, certainty, summary: diagnosis.summary, evidence };
+}
+
+/** A finding in the catalogue's own words, with its fix and the command that goes with it. */
+export function findingOf(
+  diagnosis: Diagnosis,
+  certainty: Certainty,
+  evidence: readonly string[],
+  command?: string,
+): Finding {
+  const fix = [{ advice: diagnosis.fix, command }];
+  return { ...faultOf(diagnosis, certainty, evidence), webhook: diagnosis.webhook ?? '', fix };
 }
 
 export function joined(...texts: readonly Text[]): Text {

@@ -1,11 +1,12 @@
 // Turns the catalogue's fix into steps for one webhook, with the commands that carry them out.
+import { shellWord } from '../../output/terminal.js';
 import {
   CATALOGUE,
+  CERTIFICATE_CAUSES,
   type Cause,
   type Diagnosis,
   type Text,
 } from '../../registration/call-errors/catalogue.js';
-import { shellWord } from '../../output/terminal.js';
 import { KS_CONTROLLER_MANAGER } from '../../webhooks/original-servers.js';
 import type { CertificateCheck } from './checks/certificate.js';
 import { joined, type FixStep } from './findings.js';
@@ -22,7 +23,6 @@ export interface DiagnosedWebhook extends RegisteredWebhook {
   readonly replaced?: boolean;
 }
 
-const CERTIFICATE_CAUSES: readonly Cause[] = ['ca-mismatch', 'cert-name', 'cert-dates'];
 /** The causes that lie in the registration or the certificate, and not in the pod or the network. */
 const REGISTRATION_CAUSES: readonly Cause[] = [...CERTIFICATE_CAUSES, 'leftover', 'wrong-path'];
 
@@ -46,6 +46,10 @@ const ADVICE = {
     zh: 'KubeSphere 3.1 已废弃该 webhook。在 3.1 及以后的版本上请先备份再删除，重启无济于事。',
   },
   on30: { en: 'Only on KubeSphere 3.0:', zh: '仅限 KubeSphere 3.0：' },
+  inCrd: {
+    en: 'A conversion webhook is set in its CRD, at spec.conversion.webhook.clientConfig.',
+    zh: '转换 webhook 配置在 CRD 的 spec.conversion.webhook.clientConfig 中。',
+  },
   repointCrd: {
     en: 'Point it at the Service and path that convert this CRD. If that software is gone for good, back up and delete the CRD.',
     zh: '请把它指向负责转换该 CRD 的 Service 和路径。如果相应软件已彻底卸载，请先备份再删除该 CRD。',
@@ -116,8 +120,7 @@ function restart(advice: Text, { entry }: DiagnosedWebhook, shell: Shell): FixSt
 
 function lookAtPods(advice: Text, { entry, owner }: DiagnosedWebhook, shell: Shell): FixStep {
   const namespace = entry.clientConfig.service?.namespace ?? owner;
-  if (namespace === undefined) return { advice };
-  return { advice, command: shell.kubectl(`--namespace=${namespace}`, 'get', 'pods', '-o', 'wide') };
+  return { advice, command: namespace && shell.listPods(namespace) };
 }
 
 function restoreTrust(webhook: DiagnosedWebhook, shell: Shell): FixStep[] {
@@ -133,26 +136,18 @@ function restoreTrust(webhook: DiagnosedWebhook, shell: Shell): FixStep[] {
     return [restart(joined(CATALOGUE['ca-mismatch'].fix, ...where, ...sibling), webhook, shell)];
   }
   const key = secret.bundleKey;
-  const read = shell.on(
-    { resource: 'secret', ...secret },
-    'get',
-    '-o',
-    `jsonpath={.data.${key.replace('.', '\\.')}}`,
-  );
+  const jsonPath = `jsonpath={.data.${key.replace('.', '\\.')}}`;
+  const read = shell.on({ resource: 'secret', ...secret }, 'get', '-o', jsonPath);
   const [before, after] = webhook.crd
     ? ['{"spec":{"conversion":{"webhook":{"clientConfig":{"caBundle":"', '"}}}}}']
     : [`{"webhooks":[{"name":${JSON.stringify(webhook.entry.name)},"clientConfig":{"caBundle":"`, '"}}]}'];
   const patch = `${shell.on(object, 'patch', '-p')} ${shellWord(before)}"$ca"${shellWord(after)}`;
-  return [
-    {
-      advice: {
-        en: `Copy the Secret's ${key} into the caBundle.`,
-        zh: `把 Secret 中的 ${key} 复制到 caBundle。`,
-      },
-      command: `ca=$(${read}) && ${shell.afterBackup(object, patch)}`,
-    },
-    restart(ADVICE.thenRestart, webhook, shell),
-  ];
+  const advice = {
+    en: `Copy the Secret's ${key} into the caBundle.`,
+    zh: `把 Secret 中的 ${key} 复制到 caBundle。`,
+  };
+  const command = `ca=$(${read}) && ${shell.afterBackup(object, patch)}`;
+  return [{ advice, command }, restart(ADVICE.thenRestart, webhook, shell)];
 }
 
 /** The steps that fix the webhook where it stands, with no takeover. */
@@ -213,34 +208,25 @@ function takeover({ cause, mode }: Diagnosis, webhook: DiagnosedWebhook, shell: 
 }
 
 /** Says which object to change, where that is not the one that the usual advice is about. */
-function placeToFix({ type, configuration, entry, kubeSphere4 }: DiagnosedWebhook, cause: Cause): Text[] {
-  if (!REGISTRATION_CAUSES.includes(cause)) return [];
-  if (type === 'conversion') {
-    const field = 'spec.conversion.webhook.clientConfig';
-    return [
-      {
-        en: `A conversion webhook is set in its CRD, at ${field}.`,
-        zh: `转换 webhook 配置在 CRD 的 ${field} 中。`,
-      },
-    ];
-  }
+function placeToFix(
+  { type, configuration, entry, kubeSphere4 }: DiagnosedWebhook,
+  cause: Cause,
+): Text | undefined {
+  if (!REGISTRATION_CAUSES.includes(cause)) return undefined;
+  if (type === 'conversion') return ADVICE.inCrd;
   if (kubeSphere4 && callsKubeSphere(entry)) {
     const secret = KS_CONTROLLER_MANAGER.certificateSecret;
     const place = configuration ? `${configuration}, Secret ${secret}` : `Secret ${secret}`;
-    return [
-      {
-        en: `This is KubeSphere 4's own webhook (${place}).`,
-        zh: `这是 KubeSphere 4 自带的 webhook（${place}）。`,
-      },
-    ];
+    return {
+      en: `This is KubeSphere 4's own webhook (${place}).`,
+      zh: `这是 KubeSphere 4 自带的 webhook（${place}）。`,
+    };
   }
-  if (kubeSphere4 !== undefined || !isRetiredByKubeSphere4(entry) || cause === 'leftover') return [];
-  return [
-    {
-      en: `On KubeSphere 4 this webhook is left from 3.x: back up and delete configuration ${configuration}, and skip the rest.`,
-      zh: `如果集群是 KubeSphere 4，该 webhook 是 3.x 遗留的：先备份再删除配置 ${configuration} 即可，不必执行其余步骤。`,
-    },
-  ];
+  if (kubeSphere4 !== undefined || !isRetiredByKubeSphere4(entry) || cause === 'leftover') return undefined;
+  return {
+    en: `On KubeSphere 4 this webhook is left from 3.x: back up and delete configuration ${configuration}, and skip the rest.`,
+    zh: `如果集群是 KubeSphere 4，该 webhook 是 3.x 遗留的：先备份再删除配置 ${configuration} 即可，不必执行其余步骤。`,
+  };
 }
 
 export function fixFor(diagnosis: Diagnosis, webhook: DiagnosedWebhook, shell: Shell): FixStep[] {
@@ -256,6 +242,6 @@ export function fixFor(diagnosis: Diagnosis, webhook: DiagnosedWebhook, shell: S
           ...inPlace.map((step) => ({ ...step, advice: joined(ADVICE.on30, step.advice) })),
         ]
       : inPlace;
-  const place = placeToFix(webhook, diagnosis.cause).map((advice) => ({ advice }));
-  return [...place, ...steps, ...takeover(diagnosis, webhook, shell)];
+  const place = placeToFix(webhook, diagnosis.cause);
+  return [...(place ? [{ advice: place }] : []), ...steps, ...takeover(diagnosis, webhook, shell)];
 }

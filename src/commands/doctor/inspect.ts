@@ -1,4 +1,4 @@
-import type { KubeObject, ResourceType } from '../../k8s/resource.js';
+import memoize from 'memoize';
 import type { KubeClient } from '../../kube-client/client.js';
 import { checkCertificate, type CertificateCheck } from './checks/certificate.js';
 import { checkService, type ServiceCheck } from './checks/service.js';
@@ -12,28 +12,13 @@ export interface InspectedWebhook extends RegisteredWebhook {
   readonly certificate: CertificateCheck;
 }
 
-export type ReadObject = <T extends KubeObject>(
-  type: ResourceType<T>,
-  name: string,
-  namespace: string,
-) => Promise<T | undefined>;
-
-/** Reads each object once, because a dozen webhooks share one Service and one Secret. */
-function readerOf(client: KubeClient): ReadObject {
-  const reads = new Map<string, Promise<KubeObject | undefined>>();
-  return <T extends KubeObject>(type: ResourceType<T>, name: string, namespace: string) => {
-    const key = JSON.stringify([type.plural, namespace, name]);
-    if (!reads.has(key)) reads.set(key, client.get(type, name, namespace));
-    return reads.get(key) as Promise<T | undefined>;
-  };
-}
-
 /** It only reads, and does not throw: a check that cannot run says why. */
 export function inspect(
   client: KubeClient,
   webhooks: readonly RegisteredWebhook[],
 ): Promise<InspectedWebhook[]> {
-  const read = readerOf(client);
+  // Each object is read once, because a dozen webhooks share one Service and one Secret.
+  const read = memoize(client.get.bind(client), { cacheKey: (call) => JSON.stringify(call) });
   const now = new Date();
   return Promise.all(
     webhooks.map(async (webhook) => {

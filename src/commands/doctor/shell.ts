@@ -27,6 +27,10 @@ export class Shell {
     return ['ks-admission', command, ...this.flags, ...words].map(shellWord).join(' ');
   }
 
+  listPods(namespace: string): string {
+    return this.kubectl(`--namespace=${namespace}`, 'get', 'pods', '-o', 'wide');
+  }
+
   /** A kubectl command on one object. `verb` may be two words. */
   on({ resource, name, namespace }: ObjectName, verb: string, ...words: string[]): string {
     const scope = namespace === undefined ? [] : [`--namespace=${namespace}`];

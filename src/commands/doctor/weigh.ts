@@ -1,6 +1,6 @@
 // Combines what the API server's calls met with what the Service, the Secret and the proxy variables show.
 import { pathOf } from '../../k8s/webhook-configuration.js';
-import { CATALOGUE, type Cause } from '../../registration/call-errors/catalogue.js';
+import { CATALOGUE, CERTIFICATE_CAUSES, type Cause } from '../../registration/call-errors/catalogue.js';
 import type { CallOutcome, FailedCall } from './calls/outcome.js';
 import type { ProxyUse } from './checks/proxy.js';
 import { faultOf, type Fault } from './findings.js';
@@ -15,8 +15,6 @@ export interface ObservedWebhook extends InspectedWebhook {
   readonly proxy: ProxyUse;
 }
 
-/** These depend on the caBundle too, so webhooks at one server share them only if they share the caBundle. */
-const TLS_CAUSES: readonly Cause[] = ['ca-mismatch', 'cert-name', 'cert-dates'];
 /** These say nothing about the other webhooks at the same server. */
 const HANDLER_CAUSES: readonly Cause[] = ['wrong-path', 'bad-reply', 'dead-member'];
 
@@ -29,7 +27,7 @@ export function wasReached(item: ObservedWebhook, all: readonly ObservedWebhook[
   return peersOf(item, all).some(
     ({ call }) =>
       call?.state === 'answered' ||
-      (call?.state === 'failed' && [...TLS_CAUSES, ...HANDLER_CAUSES].includes(call.cause)),
+      (call?.state === 'failed' && [...CERTIFICATE_CAUSES, ...HANDLER_CAUSES].includes(call.cause)),
   );
 }
 
@@ -39,8 +37,9 @@ function failureOf(item: ObservedWebhook, all: readonly ObservedWebhook[]): Fail
   if (item.call?.state === 'answered') return undefined;
   for (const { call, entry } of peersOf(item, all)) {
     if (call?.state !== 'failed' || call.cause === 'unknown' || HANDLER_CAUSES.includes(call.cause)) continue;
+    // A certificate's fault depends on the caBundle too.
     const sameTrust = entry.clientConfig.caBundle === item.entry.clientConfig.caBundle;
-    if (sameTrust || !TLS_CAUSES.includes(call.cause)) return call;
+    if (sameTrust || !CERTIFICATE_CAUSES.includes(call.cause)) return call;
   }
   return undefined;
 }

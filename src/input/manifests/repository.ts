@@ -1,4 +1,5 @@
 // Tells a repository's manifests from the other YAML and JSON files in it.
+import memoize from 'memoize';
 import { existsSync } from 'node:fs';
 import { basename, dirname, extname, join, relative, resolve } from 'node:path';
 import { minimatch } from 'minimatch';
@@ -61,7 +62,7 @@ async function patchesIn(folder: string): Promise<string[]> {
 
 /** Decides which files and folders to leave out by their path alone. */
 export class PathFilter {
-  private readonly patches = new Map<string, string[]>();
+  private readonly patchesIn = memoize(patchesIn);
 
   constructor(private readonly exclude: readonly string[]) {}
 
@@ -101,8 +102,7 @@ export class PathFilter {
   private async isPatch(path: string): Promise<boolean> {
     // Kustomize reads patches only from its own folder and below.
     for (let folder = dirname(path); folder !== dirname(folder); folder = dirname(folder)) {
-      if (!this.patches.has(folder)) this.patches.set(folder, await patchesIn(folder));
-      if (this.patches.get(folder)?.includes(path)) return true;
+      if ((await this.patchesIn(folder)).includes(path)) return true;
     }
     return false;
   }

@@ -28,6 +28,8 @@ export type Cause =
   | 'muted-without-successor'
   | 'unknown';
 
+export const CERTIFICATE_CAUSES: readonly Cause[] = ['ca-mismatch', 'cert-name', 'cert-dates'];
+
 /** A cause, or one kind of it that needs advice of its own. */
 export interface Diagnosis {
   readonly cause: Cause;

@@ -42,7 +42,7 @@ const defaultingByVersion: Review = (request, cluster) => {
 };
 
 const CHART = { server: KUBEFED_WEBHOOK, failurePolicy: 'Fail', timeoutSeconds: 10 } as const;
-const VALIDATIONS = { ...CHART, configuration: 'validations.core.kubefed.io' } as const;
+export const VALIDATIONS = { ...CHART, configuration: 'validations.core.kubefed.io' } as const;
 const MUTATION = { ...CHART, configuration: 'mutation.core.kubefed.io' } as const;
 const COMMON = { registeredWithoutOriginal: true, sideEffects: 'None' } as const;
 const VALIDATING = { ...COMMON, type: 'validating', operations: ['CREATE', 'UPDATE'] } as const;

@@ -1,3 +1,4 @@
+import memoize from 'memoize';
 import type { Abortable } from '../cluster-view.js';
 
 export const KUBEFED_VERSIONS = ['0.3', '0.4', '0.5', '0.6', '0.7', '0.8', '0.9', '0.9.2', '0.10'] as const;
@@ -32,50 +33,38 @@ export interface VersionRules {
   readonly cacheSyncTimeout: boolean;
 }
 
-const V0_3: VersionRules = {
-  gates: {
+function rulesOf(version: KubeFedVersion): VersionRules {
+  const since = (first: KubeFedVersion): boolean =>
+    KUBEFED_VERSIONS.indexOf(version) >= KUBEFED_VERSIONS.indexOf(first);
+  // Two gates were turned off in 0.5, and removed in 0.7.
+  const retired = since('0.5') ? 'Disabled' : 'Enabled';
+  const gatesBefore07 = {
     PushReconciler: 'Enabled',
     SchedulerPreferences: 'Enabled',
-    CrossClusterServiceDiscovery: 'Enabled',
-    FederatedIngress: 'Enabled',
-  },
-  conditionTypes: ['Ready', 'Offline'],
-  proxyUrl: false,
-  concurrency: false,
-  cacheSyncTimeout: false,
-};
-const V0_5: VersionRules = {
-  ...V0_3,
-  gates: { ...V0_3.gates, CrossClusterServiceDiscovery: 'Disabled', FederatedIngress: 'Disabled' },
-};
-const V0_6: VersionRules = { ...V0_5, gates: { ...V0_5.gates, RawResourceStatusCollection: 'Disabled' } };
-const V0_7: VersionRules = {
-  ...V0_6,
-  gates: {
-    PushReconciler: 'Enabled',
-    RawResourceStatusCollection: 'Disabled',
-    SchedulerPreferences: 'Enabled',
-  },
-  proxyUrl: true,
-};
-const V0_8: VersionRules = { ...V0_7, concurrency: true };
-const V0_9: VersionRules = { ...V0_8, cacheSyncTimeout: true };
-const V0_9_2: VersionRules = { ...V0_9, conditionTypes: [...V0_9.conditionTypes, 'ConfigMalformed'] };
+    CrossClusterServiceDiscovery: retired,
+    FederatedIngress: retired,
+    ...(since('0.6') && { RawResourceStatusCollection: 'Disabled' as const }),
+  } as const;
+  return {
+    gates: since('0.7')
+      ? {
+          PushReconciler: 'Enabled',
+          RawResourceStatusCollection: 'Disabled',
+          SchedulerPreferences: 'Enabled',
+        }
+      : gatesBefore07,
+    conditionTypes: ['Ready', 'Offline', ...(since('0.9.2') ? ['ConfigMalformed'] : [])],
+    proxyUrl: since('0.7'),
+    concurrency: since('0.8'),
+    cacheSyncTimeout: since('0.9'),
+  };
+}
 
-export const VERSION_RULES: Readonly<Record<KubeFedVersion, VersionRules>> = {
-  '0.3': V0_3,
-  '0.4': V0_3,
-  '0.5': V0_5,
-  '0.6': V0_6,
-  '0.7': V0_7,
-  '0.8': V0_8,
-  '0.9': V0_9,
-  '0.9.2': V0_9_2,
-  '0.10': V0_9_2,
-};
+export const VERSION_RULES = Object.fromEntries(
+  KUBEFED_VERSIONS.map((version) => [version, rulesOf(version)]),
+) as Record<KubeFedVersion, VersionRules>;
 
 /** Builds something from a version's rules on first use, and keeps it. */
 export function perVersion<T>(build: (rules: VersionRules) => T): (version: KubeFedVersion) => T {
-  const built: Partial<Record<KubeFedVersion, T>> = {};
-  return (version) => (built[version] ??= build(VERSION_RULES[version]));
+  return memoize((version) => build(VERSION_RULES[version]));
 }

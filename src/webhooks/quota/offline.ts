@@ -1,3 +1,4 @@
+import memoize from 'memoize';
 import { ADMIT, type Verdict } from '../../admission/verdict.js';
 import { NATIVE_QUOTA, type KubeObject } from '../../k8s/resource.js';
 import type { OfflineObjects } from '../offline/objects.js';
@@ -7,20 +8,11 @@ import { readNativeQuota, readWorkspaceQuota, selects, withCharge, type Quota } 
 import { WORKSPACE_QUOTA } from './resources.js';
 import type { QuotaLedger } from './review.js';
 
-/** Each object is read once, however many Pods are judged against it. */
-function memoized<T>(read: (object: KubeObject) => T): (object: KubeObject) => T {
-  const known = new WeakMap<KubeObject, T>();
-  return (object) => {
-    const value = known.get(object) ?? read(object);
-    known.set(object, value);
-    return value;
-  };
-}
-
 /** Charges go to a copy of the quota in memory, so that Pods count in the order in which they come. */
 export class OfflineQuotas implements QuotaLedger {
-  private readonly readWorkspace = memoized(readWorkspaceQuota);
-  private readonly readNative = memoized(readNativeQuota);
+  // Each object is read once, however many Pods are judged against it.
+  private readonly readWorkspace = memoize(readWorkspaceQuota, { cache: new WeakMap() });
+  private readonly readNative = memoize(readNativeQuota, { cache: new WeakMap() });
 
   constructor(private readonly objects: OfflineObjects) {}
 

@@ -1,3 +1,4 @@
+import memoize from 'memoize';
 import { randomBytes } from 'node:crypto';
 import type { V1APIResourceList } from '@kubernetes/client-node';
 import { parseApiVersion, type KubeObject, type ResourceType } from '../../../k8s/resource.js';
@@ -64,7 +65,7 @@ async function discover(client: KubeClient, apiVersion: string): Promise<Resourc
 /** The objects that this run created, oldest first. It changes and deletes no others. */
 export class OwnedObjects {
   private readonly owned: Owned[] = [];
-  private readonly typesByApiVersion = new Map<string, ResourceType[]>();
+  private readonly typesIn = memoize((apiVersion: string) => discover(this.client, apiVersion));
 
   constructor(private readonly client: KubeClient) {}
 
@@ -74,10 +75,7 @@ export class OwnedObjects {
 
   /** Throws Unavailable when the cluster refuses. */
   async create(source: StateObject): Promise<void> {
-    const types =
-      this.typesByApiVersion.get(source.apiVersion) ?? (await discover(this.client, source.apiVersion));
-    this.typesByApiVersion.set(source.apiVersion, types);
-    const type = types.find(({ kind }) => kind === source.kind);
+    const type = (await this.typesIn(source.apiVersion)).find(({ kind }) => kind === source.kind);
     if (!type) throw new Unavailable(`the cluster has no kind ${source.kind} in ${source.apiVersion}`);
     const namespace = type.namespaced ? source.metadata.namespace || 'default' : undefined;
     const entry = { source, type, namespace, mark: randomBytes(8).toString('hex') };

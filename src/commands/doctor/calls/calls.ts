@@ -1,4 +1,5 @@
 // Has the API server call each webhook, and works out from each write's one error what became of every call.
+import memoize from 'memoize';
 import { sendProbe } from '../../../bootstrap/probe.js';
 import { pathOf, type WebhookEntry } from '../../../k8s/webhook-configuration.js';
 import { ApiError } from '../../../kube-client/api-error.js';
@@ -104,7 +105,8 @@ function interpret(target: RegisteredWebhook, trial: Trial): Sighting[] {
 
 class Caller {
   private readonly planner: WritePlanner;
-  private readonly trials = new Map<string, Promise<Trial>>();
+  /** Sends each write once, however many webhooks it is for. */
+  private readonly trial = memoize(this.send.bind(this), { cacheKey: (call) => JSON.stringify(call) });
 
   constructor(
     private readonly client: KubeClient,
@@ -169,19 +171,11 @@ class Caller {
     );
   }
 
-  /** Sends each write once, however many webhooks it is for. */
-  private trial(write: TrialWrite, dryRun = true): Promise<Trial> {
-    const key = JSON.stringify([write, dryRun]);
+  private async send(write: TrialWrite, dryRun = true): Promise<Trial> {
     const sentAt = performance.now();
+    const error = await send(this.client, write, dryRun).catch((failure: unknown) => failure);
     const receivers = this.active.filter(({ entry }) => receives(entry, write));
-    const ended = (error?: unknown): Trial => ({
-      receivers,
-      error,
-      seconds: (performance.now() - sentAt) / 1000,
-    });
-    const trial = this.trials.get(key) ?? send(this.client, write, dryRun).then(() => ended(), ended);
-    this.trials.set(key, trial);
-    return trial;
+    return { receivers, error, seconds: (performance.now() - sentAt) / 1000 };
   }
 }
 

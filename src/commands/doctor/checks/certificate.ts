@@ -1,29 +1,26 @@
 import type { X509Certificate } from 'node:crypto';
 import { SECRET, type Secret } from '../../../k8s/resource.js';
+import type { KubeClient } from '../../../kube-client/client.js';
 import { messageOf } from '../../../output/errors.js';
 import { parseCaBundle } from '../../../pki/pem.js';
 import { chainTo, isCurrent, isValidFor } from '../../../pki/x509.js';
 import type { Cause, Text } from '../../../registration/call-errors/catalogue.js';
 import { SECRET_BUNDLE_KEY, SECRET_NAME } from '../../../registration/names.js';
 import type { CheckResult, Fault } from '../findings.js';
-import type { ReadObject } from '../inspect.js';
 import { hostOf, originalServerNamed, type RegisteredWebhook } from '../webhooks.js';
 
-interface SecretName {
-  readonly namespace: string;
-  readonly name: string;
+interface Comparison {
+  readonly faults: readonly Fault[];
+  readonly matches: boolean;
+  /** The key whose content would do as a caBundle. */
+  readonly bundleKey: string;
 }
 
 export interface CertificateCheck extends CheckResult {
   /** Set once a Secret has been compared with the caBundle. */
-  readonly secret?: SecretName & {
-    readonly matches: boolean;
-    /** The key whose content would do as a caBundle. */
-    readonly bundleKey: string;
-  };
+  readonly secret?: Omit<Comparison, 'faults'> & { readonly namespace: string; readonly name: string };
 }
 
-const titleOf = ({ namespace, name }: SecretName): string => `Secret ${namespace}/${name}`;
 const listed = (certificates: X509Certificate[]): string => certificates.slice(0, 3).map(describe).join(', ');
 
 /** With a fingerprint, because a chart mints each new CA under the old name. */
@@ -41,11 +38,12 @@ function likely(cause: Cause, summary: Text, ...evidence: string[]): Fault {
   return { cause, certainty: 'likely', summary, evidence };
 }
 
-function secretOf({ owner, entry: { clientConfig } }: RegisteredWebhook): SecretName | undefined {
-  if (owner) return { namespace: owner, name: SECRET_NAME };
-  const server = originalServerNamed(clientConfig.service?.name);
-  const namespace = clientConfig.service?.namespace;
-  return server && namespace ? { namespace, name: server.certificateSecret } : undefined;
+function secretOf({
+  owner,
+  entry: { clientConfig },
+}: RegisteredWebhook): [name?: string, namespace?: string] {
+  const { name, namespace } = clientConfig.service ?? {};
+  return owner ? [SECRET_NAME, owner] : [originalServerNamed(name)?.certificateSecret, namespace];
 }
 
 function dateFaults(subject: Text, certificates: X509Certificate[], now: Date): Fault[] {
@@ -68,13 +66,8 @@ function bundleFaults({ entry }: RegisteredWebhook, bundle: X509Certificate[], n
   // With no caBundle the system's roots apply. They can vouch for a URL, but hardly for a .svc name.
   if (!caBundle && !service) return [];
   const evidence = caBundle ? 'The caBundle holds no readable certificate.' : 'The caBundle is empty.';
-  return [
-    likely(
-      'ca-mismatch',
-      { en: 'The webhook names no CA to trust.', zh: 'webhook 没有配置可信任的 CA。' },
-      evidence,
-    ),
-  ];
+  const summary = { en: 'The webhook names no CA to trust.', zh: 'webhook 没有配置可信任的 CA。' };
+  return [likely('ca-mismatch', summary, evidence)];
 }
 
 function nameFaults(title: string, leaf: X509Certificate, host: string): Fault[] {
@@ -94,23 +87,23 @@ function mismatch(title: string, held: string, bundle: X509Certificate[]): Fault
 }
 
 /** ks-admission's replicas issue their certificates in memory, so its Secret shows only the CAs. */
-function compareAuthorities(name: SecretName, secret: Secret, bundle: X509Certificate[]): CertificateCheck {
-  const published = parseCaBundle(secret.data?.[SECRET_BUNDLE_KEY]);
-  if (!published.length) throw new Error(`${titleOf(name)} has no readable ${SECRET_BUNDLE_KEY}`);
+function compareAuthorities(title: string, { data }: Secret, bundle: X509Certificate[]): Comparison {
+  const published = parseCaBundle(data?.[SECRET_BUNDLE_KEY]);
+  if (!published.length) throw new Error(`${title} has no readable ${SECRET_BUNDLE_KEY}`);
   // In a rotation the two differ for a while, but they always share the CA that signs.
   const matches = published.some((ca) => bundle.some(({ raw }) => raw.equals(ca.raw)));
-  const faults = matches ? [] : [mismatch(titleOf(name), `The Secret holds ${listed(published)}.`, bundle)];
-  return { faults, secret: { ...name, matches, bundleKey: SECRET_BUNDLE_KEY } };
+  const faults = matches ? [] : [mismatch(title, `The Secret holds ${listed(published)}.`, bundle)];
+  return { faults, matches, bundleKey: SECRET_BUNDLE_KEY };
 }
 
 function compareCertificate(
-  name: SecretName,
-  secret: Secret,
+  title: string,
+  { data }: Secret,
   bundle: X509Certificate[],
-  { host, now }: { host: string; now: Date },
-): CertificateCheck {
-  const title = titleOf(name);
-  const served = parseCaBundle(secret.data?.['tls.crt']);
+  host: string,
+  now: Date,
+): Comparison {
+  const served = parseCaBundle(data?.['tls.crt']);
   const [leaf] = served;
   if (!leaf) throw new Error(`${title} has no readable tls.crt`);
   const chain = chainTo(bundle, served, now);
@@ -122,25 +115,30 @@ function compareCertificate(
     ...dateFaults(subject, chain ?? [leaf], now),
   ];
   // Go also trusts a serving certificate that is itself in the bundle.
-  const bundleKey = chainTo(parseCaBundle(secret.data?.['ca.crt']), served, now) ? 'ca.crt' : 'tls.crt';
-  return { faults, secret: { ...name, matches: chain !== undefined, bundleKey } };
+  const bundleKey = chainTo(parseCaBundle(data?.['ca.crt']), served, now) ? 'ca.crt' : 'tls.crt';
+  return { faults, matches: chain !== undefined, bundleKey };
 }
 
 export async function checkCertificate(
-  read: ReadObject,
+  read: KubeClient['get'],
   item: RegisteredWebhook,
   now: Date,
 ): Promise<CertificateCheck> {
   const bundle = parseCaBundle(item.entry.clientConfig.caBundle);
   const alone = bundleFaults(item, bundle, now);
-  const name = secretOf(item);
-  if (!name) return { faults: alone };
+  const [name, namespace] = secretOf(item);
+  if (!name || !namespace) return { faults: alone };
+  const title = `Secret ${namespace}/${name}`;
   try {
-    const secret = await read(SECRET, name.name, name.namespace);
-    if (!secret) throw new Error(`${titleOf(name)} does not exist`);
-    if (!item.owner) return compareCertificate(name, secret, bundle, { host: hostOf(item.entry), now });
-    const compared = compareAuthorities(name, secret, bundle);
-    return compared.faults.length ? compared : { ...compared, faults: alone };
+    const secret = await read(SECRET, name, namespace);
+    if (!secret) throw new Error(`${title} does not exist`);
+    const { faults, ...compared } = item.owner
+      ? compareAuthorities(title, secret, bundle)
+      : compareCertificate(title, secret, bundle, hostOf(item.entry), now);
+    return {
+      faults: item.owner && !faults.length ? alone : faults,
+      secret: { name, namespace, ...compared },
+    };
   } catch (error) {
     return { faults: alone, notRun: messageOf(error) };
   }

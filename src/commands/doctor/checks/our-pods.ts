@@ -8,7 +8,7 @@ import { podProblem } from '../../install/pod-problems.js';
 import { isReady } from '../../install/resources.js';
 import { podAddress } from '../../install/workloads.js';
 import type { ObservedCluster } from '../conclude.js';
-import { faultOf, type Finding } from '../findings.js';
+import { findingOf, type Finding } from '../findings.js';
 import { serverOf } from '../webhooks.js';
 
 /** doctor talks to one API server, so its calls say nothing about the pods beside the others. */
@@ -20,17 +20,9 @@ function missingLoopbackPods(
   const address = daemonSet && podAddress(daemonSet.spec.template.spec);
   const caller = all.find(({ owner, entry }) => owner && addressOf(entry.clientConfig) === address);
   if (!caller || ready >= scheduled) return [];
-  const diagnosis = CATALOGUE['loopback-pod-down'];
   const evidence = `DaemonSet ${namespace}/${NAME} has ${ready} of ${scheduled} pods ready. That is harmless only if the other nodes' API servers are down too.`;
-  const command = shell.kubectl(`--namespace=${namespace}`, 'get', 'pods', '-o', 'wide');
-  return [
-    {
-      ...faultOf(diagnosis, 'likely', [evidence]),
-      webhook: caller.entry.name,
-      server: serverOf(caller),
-      fix: [{ advice: diagnosis.fix, command }],
-    },
-  ];
+  const finding = findingOf(CATALOGUE['loopback-pod-down'], 'likely', [evidence], shell.listPods(namespace));
+  return [{ ...finding, webhook: caller.entry.name, server: serverOf(caller) }];
 }
 
 export async function checkOurPods(
@@ -51,9 +43,9 @@ export async function checkOurPods(
 
   // Only the loopback mode puts the DaemonSet on the host's network. In the other modes it selects no node.
   if (daemonSet?.spec.template.spec.hostNetwork && !daemonSet.status?.desiredNumberScheduled) {
-    const diagnosis = CATALOGUE['no-control-plane-label'];
-    const fault = faultOf(diagnosis, 'confirmed', [`DaemonSet ${namespace}/${NAME} selects no node.`]);
-    return [{ ...fault, ...place, fix: [{ advice: diagnosis.fix, command: shell.kubectl('get', 'nodes') }] }];
+    const evidence = [`DaemonSet ${namespace}/${NAME} selects no node.`];
+    const command = shell.kubectl('get', 'nodes');
+    return [{ ...findingOf(CATALOGUE['no-control-plane-label'], 'confirmed', evidence, command), ...place }];
   }
 
   const refusal = deployment?.status?.conditions?.find(({ type }) => type === 'ReplicaFailure');
@@ -65,9 +57,6 @@ export async function checkOurPods(
     ...problems.map(({ cause, nextStep }) => `${cause}. ${nextStep}`),
   ];
   if (!evidence.length) return [];
-  const diagnosis = CATALOGUE['our-pods-down'];
   const command = shell.kubectl(`--namespace=${namespace}`, 'describe', 'pods');
-  return [
-    { ...faultOf(diagnosis, 'confirmed', evidence), ...place, fix: [{ advice: diagnosis.fix, command }] },
-  ];
+  return [{ ...findingOf(CATALOGUE['our-pods-down'], 'confirmed', evidence, command), ...place }];
 }

@@ -1,10 +1,10 @@
 import type { V1Endpoints } from '@kubernetes/client-node';
 import { ENDPOINTS, SERVICE, type Kube } from '../../../k8s/resource.js';
 import type { WebhookEntry } from '../../../k8s/webhook-configuration.js';
+import type { KubeClient } from '../../../kube-client/client.js';
 import { messageOf } from '../../../output/errors.js';
 import type { Cause, Text } from '../../../registration/call-errors/catalogue.js';
 import type { CheckResult, Fault } from '../findings.js';
-import type { ReadObject } from '../inspect.js';
 
 export interface ServiceCheck extends CheckResult {
   /** `unlisted` means that there is no Endpoints object, which says less than an empty one. */
@@ -29,7 +29,10 @@ function confirmed(cause: Cause, summary: Text, evidence: string): ServiceCheck 
 }
 
 /** Undefined for a webhook that calls a URL. */
-export async function checkService(read: ReadObject, entry: WebhookEntry): Promise<ServiceCheck | undefined> {
+export async function checkService(
+  read: KubeClient['get'],
+  entry: WebhookEntry,
+): Promise<ServiceCheck | undefined> {
   if (!entry.clientConfig.service) return undefined;
   const { name, namespace, port = 443 } = entry.clientConfig.service;
   const title = `Service ${namespace}/${name}`;

@@ -7,7 +7,7 @@ import { pathOf } from '../../../k8s/webhook-configuration.js';
 import { ApiError } from '../../../kube-client/api-error.js';
 import type { KubeClient } from '../../../kube-client/client.js';
 import { messageOf } from '../../../output/errors.js';
-import { CATALOGUE, type Diagnosis, type Text } from '../../../registration/call-errors/catalogue.js';
+import { CATALOGUE, type Diagnosis } from '../../../registration/call-errors/catalogue.js';
 import { isMuted } from '../../../registration/mute.js';
 import { webhookAt } from '../../../webhooks/index.js';
 import { KS_CONTROLLER_MANAGER } from '../../../webhooks/original-servers.js';
@@ -17,22 +17,15 @@ import { isReady } from '../../install/resources.js';
 import { isForbidden, refusesDryRun } from '../calls/outcome.js';
 import { WRITE_TIMEOUT_MS } from '../calls/writes.js';
 import type { ObservedCluster } from '../conclude.js';
-import { faultOf, type Finding, type NotRun } from '../findings.js';
+import { findingOf, type Finding, type NotRun, type Results } from '../findings.js';
 import { callsKubeSphere } from '../kubesphere-releases.js';
 import { redactUrls } from '../redact.js';
 import { checkOurPods } from './our-pods.js';
 
 const ACCESS_REVIEWS = '/apis/authorization.k8s.io/v1/subjectaccessreviews';
 
-export interface TakeoverCheck {
-  readonly findings: readonly Finding[];
-  readonly notRun: readonly NotRun[];
-  readonly notes: readonly Text[];
-}
-
 function confirmed(diagnosis: Diagnosis, evidence: string, command?: string): Finding {
-  const fault = faultOf(diagnosis, 'confirmed', [redactUrls(evidence)]);
-  return { ...fault, webhook: diagnosis.webhook ?? '', fix: [{ advice: diagnosis.fix, command }] };
+  return findingOf(diagnosis, 'confirmed', [redactUrls(evidence)], command);
 }
 
 /** The original's webhook failed with its pod. Ours admits Users that no controller will finish. */
@@ -51,7 +44,7 @@ async function checkController(client: KubeClient, { all, shell }: ObservedClust
       : deployment !== undefined;
   if (availableReplicas || !isDown) return [];
   const state = deployment ? 'has no available replica' : 'does not exist, and its Service has no ready pod';
-  const pods = shell.kubectl(`--namespace=${namespace}`, 'get', 'pods', '-o', 'wide');
+  const pods = shell.listPods(namespace);
   return [confirmed(CATALOGUE['controller-down'], `Deployment ${namespace}/${name} ${state}.`, pods)];
 }
 
@@ -105,7 +98,7 @@ function conflictsIn({ conflicts }: Summary, { all }: ObservedCluster): Finding[
   });
 }
 
-export async function checkTakeover(client: KubeClient, cluster: ObservedCluster): Promise<TakeoverCheck> {
+export async function checkTakeover(client: KubeClient, cluster: ObservedCluster): Promise<Results> {
   const notRun: NotRun[] = [];
   const attempt = <T>(check: string, work: Promise<T>): Promise<T | undefined> =>
     work.catch((error) => void notRun.push({ check, reason: messageOf(error) }));

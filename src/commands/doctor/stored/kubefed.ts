@@ -1,28 +1,26 @@
-import jsonPatch, { type Operation } from 'fast-json-patch';
-import { fieldsAt, type JsonObject } from '../../../k8s/json.js';
+import { fieldsAt } from '../../../k8s/json.js';
 import { qualifiedName, type KubeObject, type ResourceType } from '../../../k8s/resource.js';
+import type { KubeClient } from '../../../kube-client/client.js';
 import { shellWord } from '../../../output/terminal.js';
 import type { ClusterView } from '../../../webhooks/cluster-view.js';
+import { WEBHOOKS } from '../../../webhooks/index.js';
+import { VALIDATIONS } from '../../../webhooks/kubefed/index.js';
+import { detectKubeFed, type DetectedVersion } from '../../../webhooks/kubefed/live/detection.js';
 import { KUBEFED_CONFIG } from '../../../webhooks/kubefed/resources.js';
 import type { KubeFedVersion } from '../../../webhooks/kubefed/versions.js';
 import { OfflineCluster } from '../../../webhooks/offline/cluster.js';
+import { patched } from '../../review/admit.js';
 import { joined, type Finding, type FixStep } from '../findings.js';
-import type { ObjectName, Shell } from '../shell.js';
+import type { ObjectName } from '../shell.js';
 import type { RegisteredWebhook } from '../webhooks.js';
-import { judgeCreation, objectionTo, webhookFor } from './judge.js';
-
-export interface KubeFedContext {
-  readonly rules: { readonly version: KubeFedVersion; readonly reason: string; readonly guessed: boolean };
-  readonly webhooks: readonly RegisteredWebhook[];
-  readonly shell: Shell;
-}
+import { judgeAsNew, VALIDATING_WEBHOOKS, type StoredContext } from './judge.js';
 
 const CONTROLLER_STOPS = {
   en: "KubeFed's controller does not start with an invalid configuration.",
   zh: '配置不合法时，KubeFed 控制器无法启动。',
 };
 
-type CorrectedConfig = KubeObject & { spec: JsonObject };
+const FILL_IN_DEFAULTS = { en: 'Fill in the defaults.', zh: '补上默认值。' };
 
 const nameOf = (type: ResourceType, { metadata: { name, namespace } }: KubeObject): ObjectName => ({
   resource: qualifiedName(type),
@@ -34,37 +32,28 @@ const nameOf = (type: ResourceType, { metadata: { name, namespace } }: KubeObjec
 function scopeFor(config: KubeObject, webhooks: readonly RegisteredWebhook[]): unknown {
   const { scope } = fieldsAt(config, 'spec');
   if (scope === 'Cluster' || scope === 'Namespaced') return scope;
-  const scoped = `${webhookFor(KUBEFED_CONFIG, 'validating').shipped.configuration}-${config.metadata.namespace}`;
+  const scoped = `${VALIDATIONS.configuration}-${config.metadata.namespace}`;
   return webhooks.some(({ configuration }) => configuration === scoped) ? 'Namespaced' : 'Cluster';
 }
 
-/** The KubeFedConfig with a scope and its defaults, if it lacks nothing else. */
-async function corrected(
+/** Gives the KubeFedConfig a scope and its defaults, if it lacks nothing else. */
+async function completeConfig(
   stored: KubeObject,
-  scope: unknown,
   cluster: ClusterView,
-): Promise<CorrectedConfig | undefined> {
-  const { name, namespace, labels, annotations } = stored.metadata;
-  const draft: CorrectedConfig = {
-    apiVersion: stored.apiVersion,
-    kind: stored.kind,
-    metadata: { name, namespace, labels, annotations },
-    spec: { ...fieldsAt(stored, 'spec'), scope },
-  };
-  const defaults = await judgeCreation(webhookFor(KUBEFED_CONFIG, 'mutating'), draft, cluster);
-  if (!defaults.allowed) return undefined;
-  const config = jsonPatch.applyPatch(draft, (defaults.patch ?? []) as Operation[], false, false).newDocument;
-  return (await objectionTo(KUBEFED_CONFIG, config, cluster)) === undefined ? config : undefined;
-}
+  { webhooks, shell }: StoredContext,
+): Promise<FixStep | undefined> {
+  const { apiVersion, kind, metadata } = stored;
+  const { name, namespace, labels, annotations } = metadata;
+  const spec = { ...fieldsAt(stored, 'spec'), scope: scopeFor(stored, webhooks) };
+  const draft = { apiVersion, kind, metadata: { name, namespace, labels, annotations }, spec };
+  const { denial, patch } = await judgeAsNew(WEBHOOKS, KUBEFED_CONFIG, draft, cluster);
+  if (denial) return undefined;
 
-function storeCorrected(stored: KubeObject, config: CorrectedConfig, shell: Shell): FixStep {
+  const config = patched(draft, patch);
   const object = nameOf(KUBEFED_CONFIG, stored);
   if (config.spec.scope === fieldsAt(stored, 'spec').scope) {
-    const patch = shell.on(object, 'patch', '--type=merge', '-p', JSON.stringify({ spec: config.spec }));
-    return {
-      advice: { en: 'Fill in the defaults.', zh: '补上默认值。' },
-      command: shell.afterBackup(object, patch),
-    };
+    const command = shell.on(object, 'patch', '--type=merge', '-p', JSON.stringify({ spec: config.spec }));
+    return { advice: FILL_IN_DEFAULTS, command: shell.afterBackup(object, command) };
   }
   const scope = String(config.spec.scope);
   const replace = `printf %s ${shellWord(JSON.stringify(config))} | ${shell.kubectl('replace', '--force', '-f', '-')}`;
@@ -77,32 +66,44 @@ function storeCorrected(stored: KubeObject, config: CorrectedConfig, shell: Shel
   };
 }
 
+async function rulesIn(
+  client: KubeClient,
+  namespace: string,
+  pinned?: KubeFedVersion,
+): Promise<DetectedVersion> {
+  if (pinned) return { version: pinned, reason: '--kubefed-version says so', source: 'the flag' };
+  return detectKubeFed(client, { namespaces: [namespace] });
+}
+
+/** `objects` are those of one namespace, since each may hold a KubeFed of its own version. */
 export async function examineKubeFed(
+  client: KubeClient,
   type: ResourceType,
   objects: readonly KubeObject[],
-  { rules, webhooks, shell }: KubeFedContext,
+  context: StoredContext,
 ): Promise<Finding[]> {
+  const rules = await rulesIn(client, objects[0]?.metadata.namespace ?? '', context.kubefedVersion);
   const cluster = new OfflineCluster([], { kubefedVersion: rules.version });
   const findings: Finding[] = [];
   for (const object of objects) {
-    const objection = await objectionTo(type, object, cluster);
-    if (objection === undefined) continue;
+    const { denial } = await judgeAsNew(VALIDATING_WEBHOOKS, type, object, cluster);
+    if (!denial) continue;
     const isConfig = type === KUBEFED_CONFIG;
-    const config = isConfig ? await corrected(object, scopeFor(object, webhooks), cluster) : undefined;
+    const completion = isConfig ? await completeConfig(object, cluster, context) : undefined;
     const edit = {
       advice: { en: 'Correct the fields that the evidence names.', zh: '修正依据中列出的字段。' },
-      command: shell.on(nameOf(type, object), 'edit'),
+      command: context.shell.on(nameOf(type, object), 'edit'),
     };
     const title = `${type.kind} ${object.metadata.namespace}/${object.metadata.name}`;
     const invalid = { en: `${title} is stored, but is not valid.`, zh: `${title} 已被写入，但并不合法。` };
     findings.push({
       cause: 'invalid-stored-object',
-      certainty: rules.guessed ? 'likely' : 'confirmed',
-      webhook: webhookFor(type, 'validating').shipped.entry,
+      certainty: rules.source ? 'confirmed' : 'likely',
+      webhook: denial.webhook,
       summary: isConfig ? joined(invalid, CONTROLLER_STOPS) : invalid,
-      evidence: [objection, `Judged by the rules of KubeFed ${rules.version}, since ${rules.reason}.`],
+      evidence: [denial.message, `Judged by the rules of KubeFed ${rules.version}, since ${rules.reason}.`],
       fix: [
-        config ? storeCorrected(object, config, shell) : edit,
+        completion ?? edit,
         { advice: { en: 'A takeover does not change stored objects.', zh: '接管不会改动已写入的对象。' } },
       ],
     });

@@ -1,17 +1,22 @@
-import { isMuted } from '../../../registration/mute.js';
 import { qualifiedName, type KubeObject } from '../../../k8s/resource.js';
 import { pathOf } from '../../../k8s/webhook-configuration.js';
-import { OfflineCluster } from '../../../webhooks/offline/cluster.js';
-import { USER } from '../../../webhooks/users/resources.js';
+import { isMuted } from '../../../registration/mute.js';
 import { webhookAt } from '../../../webhooks/index.js';
+import { OfflineCluster } from '../../../webhooks/offline/cluster.js';
 import { addressOf } from '../../../webhooks/users/address.js';
+import { USER } from '../../../webhooks/users/resources.js';
+import { groupBy } from '../../group-by.js';
+import type { Finding, FixStep } from '../findings.js';
 import type { Shell } from '../shell.js';
 import type { RegisteredWebhook } from '../webhooks.js';
-import type { Finding, FixStep } from '../findings.js';
-import { groupBy } from '../../group-by.js';
-import { objectionTo, webhookFor } from './judge.js';
+import { judgeAsNew, VALIDATING_WEBHOOKS, type StoredContext } from './judge.js';
 
 const MOST_NAMED = 10;
+const WEBHOOK = 'users.iam.kubesphere.io';
+const STAYS_SHARED = {
+  en: 'A takeover lets their updates pass, but the address stays shared.',
+  zh: '接管后这些用户可以正常更新，但邮箱仍然重复。',
+};
 
 function changeAddress({ metadata: { name } }: KubeObject, shell: Shell): FixStep {
   const object = { resource: qualifiedName(USER), name };
@@ -42,7 +47,7 @@ function duplicate(address: string, holders: KubeObject[], harm: string, shell: 
   return {
     cause: 'duplicate-email',
     certainty: 'confirmed',
-    webhook: webhookFor(USER, 'validating').shipped.entry,
+    webhook: WEBHOOK,
     summary: {
       en: `${holders.length} users share the e-mail address ${address}.`,
       zh: `${holders.length} 个用户共用邮箱 ${address}。`,
@@ -50,20 +55,23 @@ function duplicate(address: string, holders: KubeObject[], harm: string, shell: 
     evidence: [`Oldest first: ${names.join(', ')}${more}.`, harm],
     fix: [
       ...holders.slice(1, MOST_NAMED).map((user) => changeAddress(user, shell)),
-      {
-        advice: {
-          en: 'A takeover lets their updates pass, but the address stays shared.',
-          zh: '接管后这些用户可以正常更新，但邮箱仍然重复。',
-        },
-      },
+      { advice: STAYS_SHARED },
     ],
   };
 }
 
+function malformed(user: KubeObject, evidence: string[], shell: Shell): Finding {
+  const summary = {
+    en: `User ${user.metadata.name} is stored with an e-mail address that is not valid.`,
+    zh: `用户 ${user.metadata.name} 的邮箱不合法。`,
+  };
+  const fix = [changeAddress(user, shell)];
+  return { cause: 'invalid-stored-object', certainty: 'confirmed', webhook: WEBHOOK, summary, evidence, fix };
+}
+
 export async function examineUsers(
   users: readonly KubeObject[],
-  webhooks: readonly RegisteredWebhook[],
-  shell: Shell,
+  { webhooks, shell }: StoredContext,
 ): Promise<Finding[]> {
   const harm = consequence(webhooks);
   const findings: Finding[] = [];
@@ -71,22 +79,9 @@ export async function examineUsers(
   const createdAt = ({ metadata }: KubeObject): number => Date.parse(metadata.creationTimestamp ?? '');
   const noOtherUsers = new OfflineCluster([]);
   for (const user of [...users].sort((a, b) => createdAt(a) - createdAt(b))) {
-    const objection = await objectionTo(USER, user, noOtherUsers);
-    if (objection !== undefined) {
-      findings.push({
-        cause: 'invalid-stored-object',
-        certainty: 'confirmed',
-        webhook: webhookFor(USER, 'validating').shipped.entry,
-        summary: {
-          en: `User ${user.metadata.name} is stored with an e-mail address that is not valid.`,
-          zh: `用户 ${user.metadata.name} 的邮箱不合法。`,
-        },
-        evidence: [objection, harm],
-        fix: [changeAddress(user, shell)],
-      });
-    } else {
-      wellFormed.push(user);
-    }
+    const { denial } = await judgeAsNew(VALIDATING_WEBHOOKS, USER, user, noOtherUsers);
+    if (denial) findings.push(malformed(user, [denial.message, harm], shell));
+    else wellFormed.push(user);
   }
   const shared = [...groupBy(wellFormed, addressOf)].filter(([address, list]) => address && list.length > 1);
   return [...shared.map(([address, list]) => duplicate(address, list, harm, shell)), ...findings];

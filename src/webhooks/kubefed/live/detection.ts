@@ -7,14 +7,14 @@ import { clueFromCrd, clueFromDeployment, type VersionClue } from '../version-cl
 import { DEFAULT_KUBEFED_VERSION } from '../versions.js';
 
 export interface DetectedVersion extends VersionClue {
-  /** The object that showed the version. It is absent if the version is the default. */
+  /** What showed the version. It is absent if the version is the default. */
   readonly source?: string;
 }
 
 interface VersionSearch {
   readonly namespaces: readonly string[];
-  readonly previous: DetectedVersion | undefined;
-  readonly signal: AbortSignal;
+  readonly previous?: DetectedVersion;
+  readonly signal?: AbortSignal;
 }
 
 /**
