@@ -1,19 +1,23 @@
 import { DecodeError } from '../k8s/decode.js';
 import { isJsonType, parseBody } from '../k8s/json-body.js';
-import { denialFor, type Handler } from './judge.js';
-import { decodeRequest, envelopeOf, type AdmissionRequest, type Envelope } from './request.js';
+import {
+  decodeRequest,
+  envelopeOf,
+  type Abortable,
+  type AdmissionRequest,
+  type Envelope,
+} from './request.js';
 import { encodeResponse } from './response.js';
-import { deny, type PatchOperation, type Verdict } from './verdict.js';
+import { denialFor, deny, type Handler, type PatchOperation, type Verdict } from './verdict.js';
 
 // This is twice the size of the largest object that the API server accepts.
 const MAX_PATCH_MIB = 6;
 // A small body cannot give a patch near the limit, so its patch is not measured.
 const MEASURE_FROM_BYTES = 64 * 1024;
 
-interface ReviewCall {
+interface ReviewCall extends Abortable {
   readonly contentType: string;
   readonly body: Buffer;
-  readonly signal: AbortSignal;
 }
 
 export interface ReviewAnswer {

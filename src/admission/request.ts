@@ -1,27 +1,13 @@
 import * as z from 'zod';
 import { decode, DecodeError } from '../k8s/decode.js';
 import { struct, text } from '../k8s/field-types.js';
-import { describeType, fieldsOf, isJsonObject } from '../k8s/json.js';
+import { describeType, fieldsAt, fieldsOf, isJsonObject } from '../k8s/json.js';
+import type { ResourceType } from '../k8s/resource.js';
 
 const REVIEW_VERSIONS = ['admission.k8s.io/v1', 'admission.k8s.io/v1beta1'] as const;
 
-/** Absent and null fields hold Go's zero values. */
-export interface AdmissionRequest {
-  readonly uid: string;
-  readonly operation: string;
-  readonly kind: { readonly group: string; readonly version: string; readonly kind: string };
-  readonly resource: { readonly group: string; readonly version: string; readonly resource: string };
-  readonly subResource: string;
-  readonly name: string;
-  readonly namespace: string;
-  readonly dryRun: boolean;
-  /** The object exactly as it was sent, with any unknown fields. */
-  readonly object: unknown;
-  readonly oldObject: unknown;
-  /**
-   * Aborts shortly before the API server's timeout, while there is still time to answer, and when the
-   * connection is lost. Reading it starts a timer, so only a handler that waits for something should.
-   */
+/** A request, as seen by code that may wait. It is passed whole because reading `signal` starts a timer. */
+export interface Abortable {
   readonly signal: AbortSignal;
 }
 
@@ -62,20 +48,23 @@ export function envelopeOf(review: unknown): Envelope {
 }
 
 // It is a class because a getter in an object literal makes V8 keep each request until a full collection.
-class DecodedRequest implements AdmissionRequest {
-  readonly uid;
-  readonly operation;
-  readonly kind;
-  readonly resource;
-  readonly subResource;
-  readonly name;
-  readonly namespace;
-  readonly dryRun;
-  readonly object;
-  readonly oldObject;
-  readonly #call;
+/** Absent and null fields hold Go's zero values. */
+export class AdmissionRequest {
+  readonly uid: string;
+  readonly operation: string;
+  readonly kind: Readonly<Record<'group' | 'version' | 'kind', string>>;
+  readonly resource: Readonly<Record<'group' | 'version' | 'resource', string>>;
+  readonly subResource: string;
+  readonly name: string;
+  readonly namespace: string;
+  readonly dryRun: boolean;
+  /** The object exactly as it was sent, with any unknown fields. */
+  readonly object: unknown;
+  readonly oldObject: unknown;
+  readonly #call: Abortable;
 
-  constructor(sent: z.output<typeof requestSchema>, call: Pick<AdmissionRequest, 'signal'>) {
+  /** Without a call, the request is never aborted. */
+  constructor(sent: z.output<typeof requestSchema>, call: Abortable = new AbortController()) {
     const { kind, resource } = sent;
     this.uid = sent.uid ?? '';
     this.operation = sent.operation ?? '';
@@ -89,11 +78,12 @@ class DecodedRequest implements AdmissionRequest {
     this.name = sent.name ?? '';
     this.namespace = sent.namespace ?? '';
     this.dryRun = sent.dryRun ?? false;
-    this.object = sent.object;
-    this.oldObject = sent.oldObject;
+    this.object = sent.object ?? null;
+    this.oldObject = sent.oldObject ?? null;
     this.#call = call;
   }
 
+  /** Aborts shortly before the API server's timeout, while there is still time to answer, and when the connection is lost. */
   get signal(): AbortSignal {
     return this.#call.signal;
   }
@@ -106,10 +96,7 @@ function envelopeFault({ apiVersion, kind, request }: Record<string, unknown>): 
   return request == null ? 'the AdmissionReview has no "request"' : undefined;
 }
 
-export function decodeRequest(
-  review: unknown,
-  call: Pick<AdmissionRequest, 'signal'> = new AbortController(),
-): AdmissionRequest {
+export function decodeRequest(review: unknown, call?: Abortable): AdmissionRequest {
   if (!isJsonObject(review)) {
     throw new DecodeError(`the body must be an AdmissionReview object, got ${describeType(review)}`);
   }
@@ -120,5 +107,17 @@ export function decodeRequest(
     throw new DecodeError(isBareObject ? `${fault}. ${BARE_OBJECT_ADVICE}` : fault);
   }
 
-  return new DecodedRequest(decode(requestSchema, review.request, 'request'), call);
+  return new AdmissionRequest(decode(requestSchema, review.request, 'request'), call);
+}
+
+/** Builds the request that the API server would send for this write. */
+export function requestFor(
+  { group, version, kind, plural }: ResourceType,
+  write: z.output<typeof requestSchema>,
+  call?: Abortable,
+): AdmissionRequest {
+  const { name, namespace } = fieldsAt(write.object ?? write.oldObject, 'metadata');
+  const textOf = (value: unknown): string => (typeof value === 'string' ? value : '');
+  const types = { kind: { group, version, kind }, resource: { group, version, resource: plural } };
+  return new AdmissionRequest({ ...types, name: textOf(name), namespace: textOf(namespace), ...write }, call);
 }

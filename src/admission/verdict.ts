@@ -1,3 +1,7 @@
+import { DecodeError } from '../k8s/decode.js';
+import { messageOf } from '../output/errors.js';
+import type { AdmissionRequest } from './request.js';
+
 export interface PatchOperation {
   op: 'add' | 'replace' | 'remove';
   path: string;
@@ -49,4 +53,21 @@ export function admitWithPatch(patch: readonly PatchOperation[]): Admitted {
 
 export function deny(code: number, message: string): Denied {
   return { allowed: false, code, message };
+}
+
+export type Handler = (request: AdmissionRequest) => Verdict | Promise<Verdict>;
+
+export function denialFor(error: unknown): Denied {
+  if (error instanceof DecodeError) return deny(400, error.message);
+  return deny(500, `ks-admission could not judge this request: ${messageOf(error)}`);
+}
+
+/** Runs a handler. A fault becomes a denial that says why, never an exception. */
+export function judge(handler: Handler, request: AdmissionRequest): Verdict | Promise<Verdict> {
+  try {
+    const verdict = handler(request);
+    return verdict instanceof Promise ? verdict.catch(denialFor) : verdict;
+  } catch (error) {
+    return denialFor(error);
+  }
 }

@@ -21,10 +21,6 @@ export interface Gateway {
   removeLease(lease: Lease): Promise<WriteOutcome>;
 }
 
-function versionOf(secret: StoredSecret | undefined): string | undefined {
-  return secret?.object.metadata.resourceVersion;
-}
-
 /** Reads the Leases and the Secret again. Undefined if the Secret has changed since the rest was read. */
 export async function refreshSnapshot(
   gateway: Gateway,
@@ -32,7 +28,12 @@ export async function refreshSnapshot(
 ): Promise<Snapshot | undefined> {
   const peers = peersOf(await gateway.readLeases(), earlier.configurations);
   const secret = await gateway.readSecret();
-  return versionOf(secret) === versionOf(earlier.secret) ? { ...earlier, peers, secret } : undefined;
+  const [was, is] = [earlier.secret, secret].map((each) => each?.object.metadata.resourceVersion);
+  return was === is ? { ...earlier, peers, secret } : undefined;
+}
+
+export async function readRegistrations(gateway: Gateway): Promise<Omit<Snapshot, 'peers' | 'secret'>> {
+  return { ...(await gateway.readConfigurations()), ...(await gateway.readCrds()) };
 }
 
 /**
@@ -43,7 +44,7 @@ export async function refreshSnapshot(
 export async function takeSnapshot(gateway: Gateway): Promise<Snapshot> {
   for (;;) {
     const secret = await gateway.readSecret();
-    const registrations = { ...(await gateway.readConfigurations()), ...(await gateway.readCrds()) };
+    const registrations = await readRegistrations(gateway);
     const snapshot = await refreshSnapshot(gateway, { ...registrations, secret });
     if (snapshot) return snapshot;
   }

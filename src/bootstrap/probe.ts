@@ -1,5 +1,4 @@
-import type { Handler } from '../admission/judge.js';
-import { ADMIT, admitWithWarning, deny } from '../admission/verdict.js';
+import { ADMIT, admitWithWarning, deny, type Handler } from '../admission/verdict.js';
 import { isJsonObject } from '../k8s/json.js';
 import { CONFIG_MAP } from '../k8s/resource.js';
 import { ApiError } from '../kube-client/api-error.js';

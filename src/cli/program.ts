@@ -3,13 +3,16 @@ import manifest from '../../package.json' with { type: 'json' };
 import { conformanceCommand } from './commands/conformance.js';
 import { devCommand } from './commands/dev.js';
 import { doctorCommand } from './commands/doctor.js';
-import { handBackCommand, takeOverCommand } from './commands/hand-back.js';
 import { installCommand } from './commands/install.js';
+import {
+  handBackCommand,
+  rotateCommand,
+  statusCommand,
+  takeOverCommand,
+  uninstallCommand,
+} from './commands/operations.js';
 import { reviewCommand } from './commands/review.js';
-import { rotateCommand } from './commands/rotate.js';
 import { serveCommand } from './commands/serve.js';
-import { statusCommand } from './commands/status.js';
-import { uninstallCommand } from './commands/uninstall.js';
 import { examples } from './options.js';
 
 /** The files in cli/commands/ only declare flags. Each imports its command when it runs, so `--help` stays quick. */

@@ -11,19 +11,15 @@ interface Binding {
 }
 
 function explain(error: NodeJS.ErrnoException, { flags }: Binding): string {
-  switch (error.code) {
-    case 'EADDRINUSE':
-      return `the port is already in use. Stop what holds it, or choose another with ${flags.port}.`;
-    case 'EACCES':
-      return `permission denied. A port below 1024 needs CAP_NET_BIND_SERVICE: choose another with ${flags.port}.`;
-    case 'EADDRNOTAVAIL':
-    case 'EAFNOSUPPORT':
-    case 'ENOTFOUND':
-    case 'EAI_AGAIN':
-      return `this machine has no such address. Choose another with ${flags.host}.`;
-    default:
-      return messageOf(error);
-  }
+  const { code = '' } = error;
+  if (code === 'EADDRINUSE')
+    return `the port is already in use. Stop what holds it, or choose another with ${flags.port}.`;
+  if (code === 'EACCES')
+    return `permission denied. A port below 1024 needs CAP_NET_BIND_SERVICE: choose another with ${flags.port}.`;
+  const isBadAddress = ['EADDRNOTAVAIL', 'EAFNOSUPPORT', 'ENOTFOUND', 'EAI_AGAIN'].includes(code);
+  return isBadAddress
+    ? `this machine has no such address. Choose another with ${flags.host}.`
+    : messageOf(error);
 }
 
 /** Resolves to the port. */

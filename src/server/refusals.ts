@@ -59,14 +59,12 @@ export class RefusalError extends Error {
   }
 }
 
-interface RefusalReply {
-  readonly code: number;
-  readonly headers: Readonly<Record<string, string>>;
-  readonly body: string;
-}
-
 /** Formats a refusal as a Kubernetes Status, whose message the API server passes on to the user. */
-export function replyFor({ reason, code, message, retry }: Refusal): RefusalReply {
+export function replyFor({ reason, code, message, retry }: Refusal): {
+  code: number;
+  headers: object;
+  body: string;
+} {
   const status = { kind: 'Status', apiVersion: 'v1', metadata: {}, status: 'Failure', message, reason, code };
   return {
     code,

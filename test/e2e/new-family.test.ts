@@ -2,7 +2,7 @@
 import { cpSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
-import { requestFor } from '../../src/admission/request-for.js';
+import { requestFor } from '../../src/admission/request.js';
 import { clusterScoped } from '../../src/k8s/resource.js';
 import { makeCertificates } from '../support/certificates.js';
 import { ROOT, tempDir } from '../support/cleanup.js';

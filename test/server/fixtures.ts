@@ -1,6 +1,5 @@
 import { pino } from 'pino';
-import type { Handler } from '../../src/admission/judge.js';
-import { ADMIT, type Verdict } from '../../src/admission/verdict.js';
+import { ADMIT, type Handler, type Verdict } from '../../src/admission/verdict.js';
 import { admissionRoute, type RouteObservers } from '../../src/commands/serve/routes.js';
 import type { ServeOptions } from '../../src/server/serve.js';
 import type { Scope } from '../support/cleanup.js';

@@ -5,7 +5,7 @@ import { createServer } from 'node:https';
 import { createServer as createTcpServer, type Server, type Socket } from 'node:net';
 import { delimiter, dirname, join } from 'node:path';
 import { buffer, json } from 'node:stream/consumers';
-import { judge } from '../../src/admission/judge.js';
+import { judge } from '../../src/admission/verdict.js';
 import { decodeRequest, envelopeOf } from '../../src/admission/request.js';
 import { encodeResponse } from '../../src/admission/response.js';
 import { examine } from '../../src/commands/doctor/examine.js';

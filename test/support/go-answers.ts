@@ -1,5 +1,5 @@
 // Our answers, in the form in which test/fixtures/go-1.16/ holds Go's.
-import { requestFor } from '../../src/admission/request-for.js';
+import { requestFor } from '../../src/admission/request.js';
 import { isBase64 } from '../../src/go/base64.js';
 import { labelFault, subdomainFault } from '../../src/k8s/dns-name.js';
 import { formatDuration, parseDuration } from '../../src/go/duration.js';

@@ -1,13 +1,13 @@
 import jsonPatch from 'fast-json-patch';
-import { judge } from '../../src/admission/judge.js';
-import { requestFor, type Write } from '../../src/admission/request-for.js';
+import { judge } from '../../src/admission/verdict.js';
+import { requestFor } from '../../src/admission/request.js';
 import { OfflineCluster } from '../../src/webhooks/offline/cluster.js';
 import type { KubeFedVersion } from '../../src/webhooks/kubefed/versions.js';
 import { webhookAt } from '../../src/webhooks/index.js';
 
 function reviewerAt(path: string) {
   const { review, resource } = webhookAt(path)!;
-  return (object: unknown, kubefedVersion?: KubeFedVersion, write?: Partial<Write>): any =>
+  return (object: unknown, kubefedVersion?: KubeFedVersion, write?: object): any =>
     judge(
       (request) => review(request, new OfflineCluster([], { kubefedVersion })),
       requestFor(resource, { operation: 'CREATE', object, ...write }),

@@ -1,7 +1,6 @@
 // Pods, quotas, pools and claims, with only the fields that a test cares about.
-import { judge } from '../../src/admission/judge.js';
-import { requestFor, type Write } from '../../src/admission/request-for.js';
-import type { Verdict } from '../../src/admission/verdict.js';
+import { judge, type Verdict } from '../../src/admission/verdict.js';
+import { requestFor } from '../../src/admission/request.js';
 import type { ClusterView } from '../../src/webhooks/cluster-view.js';
 import { WEBHOOKS } from '../../src/webhooks/index.js';
 
@@ -73,9 +72,9 @@ export const volumeClaim = (storageClassName: unknown, metadata: object = {}) =>
 });
 
 /** A CREATE, unless the write says otherwise. `changes` are made to the request. */
-export function verdictOf(id: string, cluster: Partial<ClusterView>, write: Partial<Write>, changes = {}) {
+export function verdictOf(id: string, cluster: Partial<ClusterView>, write: object, changes = {}) {
   const webhook = WEBHOOKS.find((each) => each.id === id)!;
-  const request = { ...requestFor(webhook.resource, { operation: 'CREATE', ...write }), ...changes };
+  const request = requestFor(webhook.resource, { operation: 'CREATE', ...write, ...changes });
   return judge((each) => webhook.review(each, cluster as ClusterView), request);
 }
 

@@ -1,5 +1,5 @@
 import { readdirSync, readFileSync } from 'node:fs';
-import { requestFor } from '../../src/admission/request-for.js';
+import { requestFor } from '../../src/admission/request.js';
 import { namespaced } from '../../src/k8s/resource.js';
 import { WEBHOOKS } from '../../src/webhooks/index.js';
 

@@ -3,7 +3,7 @@ import { Agent } from 'node:https';
 import fc from 'fast-check';
 import jsonPatch from 'fast-json-patch';
 import t from 'tap';
-import { denialFor } from '../../src/admission/judge.js';
+import { denialFor } from '../../src/admission/verdict.js';
 import { OfflineCluster } from '../../src/webhooks/offline/cluster.js';
 import { KUBEFED_VERSIONS } from '../../src/webhooks/kubefed/versions.js';
 import { pathsOf, WEBHOOKS } from '../../src/webhooks/index.js';

@@ -10,6 +10,7 @@ import {
   fallbackLeasesIn,
   LAPSE_MS,
   RENEW_MS,
+  renewalOf,
   renewed,
   type Announcement,
   type Peer,
@@ -31,13 +32,14 @@ export class LapseTracker {
   private lastLook = -Infinity;
 
   lapsed(leases: readonly Lease[], uptime: number): Lease[] {
-    const keyOf = ({ metadata }: Lease): string => `${metadata.name} ${metadata.resourceVersion}`;
     const known = uptime - this.lastLook > LONGEST_GAP_MS ? undefined : this.firstSeen;
-    this.firstSeen = new Map(leases.map(keyOf).map((key) => [key, known?.get(key) ?? uptime]));
+    this.firstSeen = new Map(leases.map(renewalOf).map((key) => [key, known?.get(key) ?? uptime]));
     this.lastLook = uptime;
-    const lapsed = leases.filter((lease) => uptime - (this.firstSeen.get(keyOf(lease)) ?? uptime) > LAPSE_MS);
+    const lapsed = leases.filter(
+      (lease) => uptime - (this.firstSeen.get(renewalOf(lease)) ?? uptime) > LAPSE_MS,
+    );
     // A delete that a dead webhook blocks takes seconds to fail, so it is not tried at every pass.
-    for (const lease of lapsed) this.firstSeen.set(keyOf(lease), uptime - LAPSE_MS + RENEW_MS);
+    for (const lease of lapsed) this.firstSeen.set(renewalOf(lease), uptime - LAPSE_MS + RENEW_MS);
     return lapsed;
   }
 }

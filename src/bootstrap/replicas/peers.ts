@@ -46,6 +46,9 @@ export function announcementText(lease: Lease): string {
   return lease.metadata.annotations?.[ANNOTATION] ?? '';
 }
 
+/** Tells one renewal of a Lease from every other. */
+export const renewalOf = ({ metadata }: Lease): string => `${metadata.name} ${metadata.resourceVersion}`;
+
 const fallbackSchema = z.array(z.looseObject({ metadata: z.looseObject({ name: z.string() }) }));
 
 export function fallbackLeasesIn(configurations: Configurations): Lease[] {

@@ -1,7 +1,6 @@
-import type { Handler } from '../../admission/judge.js';
-import { ADMIT, deny } from '../../admission/verdict.js';
-import { shellWord } from '../../output/terminal.js';
+import { ADMIT, deny, type Handler } from '../../admission/verdict.js';
 import type { Rule } from '../../k8s/webhook-configuration.js';
+import { shellWord } from '../../output/terminal.js';
 
 export const GUARD_PATH = '/guard';
 

@@ -2,7 +2,7 @@
 import { randomUUID } from 'node:crypto';
 import jsonPatch from 'fast-json-patch';
 import * as z from 'zod';
-import { requestFor } from '../../admission/request-for.js';
+import { requestFor } from '../../admission/request.js';
 import { listOf, struct, text } from '../../k8s/field-types.js';
 import { isJsonObject, type JsonObject } from '../../k8s/json.js';
 import { parseApiVersion } from '../../k8s/resource.js';
@@ -45,7 +45,6 @@ export function reviewFor(subject: CaseRequest): SentReview {
     kind: 'AdmissionReview',
     request: {
       ...request,
-      signal: undefined,
       namespace: request.namespace || undefined,
       subResource,
       requestKind: request.kind,

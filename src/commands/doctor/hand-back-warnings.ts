@@ -1,8 +1,9 @@
-import { ourWebhooks } from '../../registration/configurations.js';
-import type { Operation } from '../operations/operation.js';
-import { originalsIn } from '../../registration/originals.js';
 import { pathOf } from '../../k8s/webhook-configuration.js';
+import { printable } from '../../output/terminal.js';
+import { ourWebhooks } from '../../registration/configurations.js';
+import { originalsIn } from '../../registration/originals.js';
 import { webhookAt } from '../../webhooks/index.js';
+import type { Operation } from '../operations/operation.js';
 import { inspect, staticFaults, type InspectedWebhook } from './inspect.js';
 
 function broken(originals: readonly InspectedWebhook[]): string[] {
@@ -30,8 +31,8 @@ function unchecked(originals: readonly InspectedWebhook[]): string[] {
   ];
 }
 
-/** What will be worse after a hand-back. */
-export async function handBackWarnings({ client, gateway }: Operation): Promise<string[]> {
+/** Prints what will be worse after a hand-back. */
+export async function warnAboutHandBack({ client, gateway }: Operation): Promise<void> {
   const { configurations } = await gateway.readConfigurations();
   const originals = originalsIn(configurations);
   const irreplaceable = ourWebhooks(configurations).flatMap((entry) => {
@@ -39,9 +40,8 @@ export async function handBackWarnings({ client, gateway }: Operation): Promise<
     if (!webhook || originals.some((original) => original.webhook === webhook)) return [];
     return `the ${webhook.type} webhook ${entry.name} has no original, so nothing will do its job.`;
   });
-  const inspected = await inspect(
-    client,
-    originals.map((original) => ({ ...original, type: original.webhook.type })),
-  );
-  return [...irreplaceable, ...broken(inspected), ...unchecked(inspected)];
+  const webhooks = originals.map((original) => ({ ...original, type: original.webhook.type }));
+  const inspected = await inspect(client, webhooks);
+  for (const warning of [...irreplaceable, ...broken(inspected), ...unchecked(inspected)])
+    console.error(printable(`warning: ${warning}`));
 }

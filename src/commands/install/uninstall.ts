@@ -1,7 +1,7 @@
 import { takeSnapshot } from '../../bootstrap/gateway.js';
 import type { Snapshot } from '../../bootstrap/observation.js';
 import { summarize } from '../../bootstrap/summary.js';
-import type { UninstallFlags } from '../../cli/commands/uninstall.js';
+import type { UninstallFlags } from '../../cli/commands/operations.js';
 import {
   EVENT,
   LEASE,
@@ -12,14 +12,13 @@ import {
   type ResourceType,
 } from '../../k8s/resource.js';
 import { CannotRunError } from '../../output/errors.js';
-import { printable } from '../../output/terminal.js';
 import { ourWebhooks } from '../../registration/configurations.js';
 import { conversionsIn } from '../../registration/conversions.js';
 import { carriesMute } from '../../registration/mute.js';
 import { GUARD_LABEL, REPLICA_LABEL, SECRET_NAME } from '../../registration/names.js';
 import { flowSchemaType } from '../../webhooks/live/flow-schema.js';
 import { EMAIL_LEASE_LABEL } from '../../webhooks/users/live/lease.js';
-import { handBackWarnings } from '../doctor/hand-back-warnings.js';
+import { warnAboutHandBack } from '../doctor/hand-back-warnings.js';
 import { handBack } from '../operations/hand-back.js';
 import type { Operation } from '../operations/operation.js';
 import { operate } from '../operations/run.js';
@@ -137,7 +136,7 @@ async function uninstall(operation: Operation, flags: UninstallFlags): Promise<v
     say(
       `  ${namespaceStays ? 'keep' : 'delete'} namespace ${operation.namespace}${namespaceStays ? ', which install did not make' : ', with all that is in it'}`,
     );
-  for (const warning of await handBackWarnings(operation)) console.error(printable(`warning: ${warning}`));
+  await warnAboutHandBack(operation);
   if (flags.dryRun) return say('Nothing was changed (dry run).');
   await confirm(flags);
 
@@ -171,5 +170,5 @@ async function uninstall(operation: Operation, flags: UninstallFlags): Promise<v
 }
 
 export function runUninstall(flags: UninstallFlags): Promise<void> {
-  return operate(flags, (operation) => uninstall(operation, flags));
+  return operate(flags, uninstall);
 }

@@ -1,6 +1,6 @@
 import type { RegistrationChange } from '../../bootstrap/actions.js';
-import type { WriteOutcome } from '../../bootstrap/gateway.js';
-import { LAPSE_MS, peersOf, type Peer } from '../../bootstrap/replicas/peers.js';
+import { readRegistrations, type WriteOutcome } from '../../bootstrap/gateway.js';
+import { LAPSE_MS, peersOf, renewalOf } from '../../bootstrap/replicas/peers.js';
 import { planCrdRestores } from '../../bootstrap/takeover/crds.js';
 import { planHandBack, removedMessage } from '../../bootstrap/takeover/hand-back.js';
 import { planUnmutes } from '../../bootstrap/takeover/mutes.js';
@@ -16,12 +16,6 @@ import { changeIntent, pause, runningReplicas, type Operation } from './operatio
 const RECHECK_MS = 1000;
 const MOST_ROUNDS = 30;
 
-async function readRegistrations({
-  gateway,
-}: Operation): Promise<Registrations & { crdsForbidden?: boolean }> {
-  return { ...(await gateway.readConfigurations()), ...(await gateway.readCrds()) };
-}
-
 /** Every step of the hand-back, in the words that report it as done. */
 function stepsOf(all: Registrations): string[] {
   const writes = [
@@ -32,19 +26,16 @@ function stepsOf(all: Registrations): string[] {
   return [...writes.flatMap(({ report }) => report?.message ?? []), ...ours.map(removedMessage)];
 }
 
-async function readRunningReplicas(
-  operation: Operation,
-  { configurations }: Pick<Registrations, 'configurations'>,
-): Promise<Peer[]> {
-  return runningReplicas(operation, { peers: peersOf(await operation.gateway.readLeases(), configurations) });
-}
-
 /** A replica that was killed leaves a Lease that looks current, so this waits for each to be renewed or to lapse. */
 async function isAnyReplicaAlive(operation: Operation): Promise<boolean> {
-  const renewals = async (): Promise<string[]> =>
-    (await readRunningReplicas(operation, await operation.gateway.readConfigurations())).map(
-      ({ lease }) => `${lease.metadata.name} ${lease.metadata.resourceVersion}`,
-    );
+  const { gateway } = operation;
+  const renewals = async (): Promise<string[]> => {
+    const { configurations } = await gateway.readConfigurations();
+    const running = runningReplicas(operation, {
+      peers: peersOf(await gateway.readLeases(), configurations),
+    });
+    return running.map(({ lease }) => renewalOf(lease));
+  };
   const first = await renewals();
   if (first.length)
     operation.say(`waiting up to ${LAPSE_MS / 1000} s to see whether a replica is still running`);
@@ -100,7 +91,7 @@ async function undoTakeover(operation: Operation, isRecorded: boolean): Promise<
   let wasQuiet = false;
   for (let round = 0; round < MOST_ROUNDS; round++) {
     // The Secret is read last. A takeover that begins after that changes what we would write, so our write loses.
-    const all = await readRegistrations(operation);
+    const all = await readRegistrations(gateway);
     if (isRecorded && (await gateway.readSecret())?.intent.standDown === false)
       throw new CannotRunError('someone has run take-over in the meantime, so the hand-back has stopped.');
     const crds = all.crds.filter(({ metadata }) => !refusedCrds.has(metadata.name));
@@ -125,7 +116,7 @@ async function undoTakeover(operation: Operation, isRecorded: boolean): Promise<
 /** Makes the replicas stand down, unmutes the originals, restores the CRDs and removes our webhooks. It needs no replica. */
 export async function handBack(operation: Operation, dryRun: boolean): Promise<void> {
   const { gateway, namespace, say } = operation;
-  const all = await readRegistrations(operation);
+  const all = await readRegistrations(gateway);
   const unreadable = repointedIn(all).find(({ hasNewerFormat }) => hasNewerFormat);
   if (unreadable)
     throw new CannotRunError(

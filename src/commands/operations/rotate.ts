@@ -1,9 +1,11 @@
+import memoize from 'memoize';
 import { takeSnapshot } from '../../bootstrap/gateway.js';
 import type { Snapshot } from '../../bootstrap/observation.js';
 import type { Peer } from '../../bootstrap/replicas/peers.js';
 import { certificatesOf, EMPTY_KEYRING, type Keyring } from '../../bootstrap/trust/keyring.js';
 import { bundleInCrds, publishedBundle } from '../../bootstrap/trust/publication.js';
 import { keyringIn, newerFormatError } from '../../bootstrap/trust/secret.js';
+import type { RotateFlags } from '../../cli/commands/operations.js';
 import { CannotRunError } from '../../output/errors.js';
 import {
   changeIntent,
@@ -13,28 +15,25 @@ import {
   type Operation,
 } from './operation.js';
 
-export interface RotateOptions {
-  readonly leaked: boolean;
-  readonly timeoutMs: number;
-}
+type Stage = readonly [isComplete: boolean, line: string];
 
-/** The lines for the stages that are complete, and whether that is all of them. */
-function progressOf(
+/** There are none until the replicas have begun. */
+function stagesOf(
   operation: Operation,
   snapshot: Snapshot,
   old: readonly string[],
   leaked: boolean,
-): { lines: string[]; done: boolean } {
+): Stage[] {
   const keyring = keyringIn(snapshot.secret) ?? EMPTY_KEYRING;
   const fresh = [keyring.signing, keyring.next].find((ca) => ca && !old.includes(ca.id));
-  if (!fresh || snapshot.secret?.intent.rotate) return { lines: [], done: false };
+  if (!fresh || snapshot.secret?.intent.rotate) return [];
 
   const published = publishedBundle(snapshot) !== undefined && bundleInCrds(snapshot) !== undefined;
   const signs = fresh === keyring.signing;
   const replicas = runningReplicas(operation, snapshot);
   const served = signs && replicas.every(({ ca }) => ca === fresh.id);
   const oldGone = published && !certificatesOf(keyring).some(({ id }) => old.includes(id));
-  const stages: (readonly [boolean, string])[] = [
+  return [
     [true, `created     CA ${fresh.id} is in the Secret`],
     [published || signs, 'published   it is in every caBundle; waiting for the API servers to settle'],
     [signs, `signing     CA ${fresh.id} now signs`],
@@ -43,10 +42,6 @@ function progressOf(
       ? [served && oldGone, 'dropped     the leaked CA is out of every caBundle']
       : [served, retirement(keyring)],
   ];
-  return {
-    lines: stages.filter(([reached]) => reached).map(([, line]) => line),
-    done: stages.every(([reached]) => reached),
-  };
 }
 
 function retirement({ retiring }: Keyring): string {
@@ -57,7 +52,7 @@ function retirement({ retiring }: Keyring): string {
 }
 
 /** Asks the replicas for a rotation, and follows it. */
-export async function rotate(operation: Operation, { leaked, timeoutMs }: RotateOptions): Promise<void> {
+export async function rotate(operation: Operation, { leaked = false, timeout }: RotateFlags): Promise<void> {
   const { gateway, namespace, say } = operation;
   const first = await takeSnapshot(gateway);
   if (first.secret?.content.state === 'newer')
@@ -75,20 +70,17 @@ export async function rotate(operation: Operation, { leaked, timeoutMs }: Rotate
     .map(({ id }) => id);
   say(`requested   a successor to CA ${keyring.signing?.id ?? '(none)'}`);
 
-  const said = new Set<string>();
+  const sayOnce = memoize(say);
   // A replica that is cut off loses its Lease, so this remembers each one as it was last seen.
   const lastSeen = new Map<string, Peer>();
   const remember = ({ peers }: Snapshot): void =>
     peers.forEach((peer) => lastSeen.set(peer.lease.metadata.name, peer));
   remember(first);
-  await followReplicas(operation, timeoutMs, (snapshot) => {
+  await followReplicas(operation, timeout * 1000, (snapshot) => {
     remember(snapshot);
-    const { lines, done } = progressOf(operation, snapshot, old, leaked);
-    for (const line of lines) {
-      if (!said.has(line)) say(line);
-      said.add(line);
-    }
-    return done;
+    const stages = stagesOf(operation, snapshot, old, leaked);
+    for (const [isComplete, line] of stages) if (isComplete) sayOnce(line);
+    return stages.length > 0 && stages.every(([isComplete]) => isComplete);
   });
 
   const outcome = leaked

@@ -1,19 +1,18 @@
+import type { HandBackFlags, RotateFlags, TakeOverFlags } from '../../cli/commands/operations.js';
+import type { ClusterFlags } from '../../cli/options.js';
+import { CannotRunError } from '../../output/errors.js';
+import { printable } from '../../output/terminal.js';
+import { warnAboutHandBack } from '../doctor/hand-back-warnings.js';
+import { openCluster } from '../open-cluster.js';
 import { handBack } from './hand-back.js';
 import { openOperation, type Operation } from './operation.js';
 import { rotate } from './rotate.js';
 import { takeOver } from './take-over.js';
-import { handBackWarnings } from '../doctor/hand-back-warnings.js';
-import { CannotRunError } from '../../output/errors.js';
-import { printable } from '../../output/terminal.js';
-import type { HandBackFlags, TakeOverFlags } from '../../cli/commands/hand-back.js';
-import type { RotateFlags } from '../../cli/commands/rotate.js';
-import type { ClusterFlags } from '../../cli/options.js';
-import { openCluster } from '../open-cluster.js';
 
 /** Runs in the namespace of the install that holds the webhooks, where there is one. */
-export async function operate(
-  flags: ClusterFlags,
-  act: (operation: Operation) => Promise<void>,
+export async function operate<Flags extends ClusterFlags>(
+  flags: Flags,
+  act: (operation: Operation, flags: Flags) => Promise<void>,
 ): Promise<void> {
   const { client, namespace: chosen } = openCluster(flags);
   try {
@@ -24,27 +23,19 @@ export async function operate(
         `the webhooks are held by the ks-admission in namespace ${namespace}, not ${flags.namespace}. Name that one with --namespace.`,
       );
     }
-    await act(operation);
+    await act(operation, flags);
   } finally {
     client.close();
   }
 }
 
-export function runRotate(flags: RotateFlags): Promise<void> {
-  return operate(flags, (operation) =>
-    rotate(operation, { leaked: flags.leaked === true, timeoutMs: flags.timeout * 1000 }),
-  );
-}
+export const runRotate = (flags: RotateFlags): Promise<void> => operate(flags, rotate);
+
+export const runTakeOver = (flags: TakeOverFlags): Promise<void> => operate(flags, takeOver);
 
 export function runHandBack(flags: HandBackFlags): Promise<void> {
   return operate(flags, async (operation) => {
-    for (const warning of await handBackWarnings(operation)) console.error(printable(`warning: ${warning}`));
+    await warnAboutHandBack(operation);
     await handBack(operation, flags.dryRun === true);
   });
-}
-
-export function runTakeOver(flags: TakeOverFlags): Promise<void> {
-  return operate(flags, (operation) =>
-    takeOver(operation, { dryRun: flags.dryRun === true, timeoutMs: flags.timeout * 1000 }),
-  );
 }

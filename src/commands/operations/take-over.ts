@@ -2,6 +2,7 @@ import { takeSnapshot } from '../../bootstrap/gateway.js';
 import type { Snapshot } from '../../bootstrap/observation.js';
 import { obstacleIn } from '../../bootstrap/plan.js';
 import { summarize } from '../../bootstrap/summary.js';
+import type { TakeOverFlags } from '../../cli/commands/operations.js';
 import { CannotRunError } from '../../output/errors.js';
 import { SECRET_NAME } from '../../registration/names.js';
 import {
@@ -13,11 +14,6 @@ import {
   runningReplicas,
   type Operation,
 } from './operation.js';
-
-export interface TakeOverOptions {
-  readonly dryRun: boolean;
-  readonly timeoutMs: number;
-}
 
 /** A pod that is still starting has no Lease yet. Nothing is changed until one has. */
 async function snapshotWithReplica(operation: Operation, deadline: number): Promise<Snapshot> {
@@ -34,9 +30,9 @@ async function snapshotWithReplica(operation: Operation, deadline: number): Prom
 }
 
 /** Ends the stand-down, and follows the replicas until they have taken over. */
-export async function takeOver(operation: Operation, { dryRun, timeoutMs }: TakeOverOptions): Promise<void> {
+export async function takeOver(operation: Operation, { dryRun, timeout }: TakeOverFlags): Promise<void> {
   const { client, namespace, say } = operation;
-  const startedAt = performance.now();
+  const [startedAt, timeoutMs] = [performance.now(), timeout * 1000];
   let summary = summarize(await snapshotWithReplica(operation, startedAt + timeoutMs), client.now());
 
   if (!summary.takenOver) {

@@ -1,9 +1,8 @@
 // Calls webhooks as the API server does, without a server.
 import jsonPatch from 'fast-json-patch';
-import { judge } from '../../admission/judge.js';
-import type { AdmissionRequest } from '../../admission/request.js';
+import { AdmissionRequest } from '../../admission/request.js';
 import { withinLimits } from '../../admission/response.js';
-import type { PatchOperation } from '../../admission/verdict.js';
+import { judge, type PatchOperation } from '../../admission/verdict.js';
 import type { JsonObject } from '../../k8s/json.js';
 import { apiVersionOf, qualifiedName, type KubeObject, type ResourceType } from '../../k8s/resource.js';
 import { diffLines } from '../../output/diff.js';
@@ -54,7 +53,7 @@ export async function admit(
   const warnings: string[] = [];
   const patch: PatchOperation[] = [];
   for (const { review, reviewWithoutNetwork = review, shipped } of ordered) {
-    const current = { ...request, object: patched(request.object, patch) };
+    const current = new AdmissionRequest({ ...request, object: patched(request.object, patch) }, request);
     const verdict = withinLimits(await judge((each) => reviewWithoutNetwork(each, cluster), current));
     warnings.push(...(verdict.warnings ?? []));
     if (!verdict.allowed) {

@@ -1,5 +1,5 @@
 // What would be denied later, once every manifest is applied and the controllers have done their work.
-import { requestFor } from '../../admission/request-for.js';
+import { requestFor } from '../../admission/request.js';
 import { fieldsAt, fieldsOf, isJsonObject, type JsonObject } from '../../k8s/json.js';
 import { apiVersionOf, NATIVE_QUOTA, POD, VOLUME_CLAIM, type ResourceType } from '../../k8s/resource.js';
 import type { RuleSettings } from '../../webhooks/cluster-view.js';

@@ -1,5 +1,4 @@
-import { requestFor } from '../../admission/request-for.js';
-import { decodeRequest, type AdmissionRequest } from '../../admission/request.js';
+import { decodeRequest, requestFor, type AdmissionRequest } from '../../admission/request.js';
 import { isAdmissionReview } from '../../input/manifests/parse-manifests.js';
 import { isJsonObject } from '../../k8s/json.js';
 import {

@@ -1,9 +1,8 @@
 // Joins the review codecs to the server, and logs each review. Objects are never logged.
 import type { Logger } from 'pino';
 import { answerReview, type ReviewAnswer } from '../../admission/answer.js';
-import type { Handler } from '../../admission/judge.js';
 import type { AdmissionRequest } from '../../admission/request.js';
-import type { Verdict } from '../../admission/verdict.js';
+import type { Handler, Verdict } from '../../admission/verdict.js';
 import { answerConversion, type ConversionAnswer } from '../../conversion/answer.js';
 import { messageOf } from '../../output/errors.js';
 import { truncate } from '../../output/truncate.js';

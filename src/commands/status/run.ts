@@ -1,4 +1,4 @@
-import type { StatusFlags } from '../../cli/commands/status.js';
+import type { StatusFlags } from '../../cli/commands/operations.js';
 import { formatJson } from '../../output/terminal.js';
 import { EXIT } from '../exit-codes.js';
 import { operate } from '../operations/run.js';

@@ -1,5 +1,5 @@
 import memoize from 'memoize';
-import type { Abortable } from '../cluster-view.js';
+import type { Abortable } from '../../admission/request.js';
 
 export const KUBEFED_VERSIONS = ['0.3', '0.4', '0.5', '0.6', '0.7', '0.8', '0.9', '0.9.2', '0.10'] as const;
 export type KubeFedVersion = (typeof KUBEFED_VERSIONS)[number];

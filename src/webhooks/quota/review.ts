@@ -1,6 +1,5 @@
-import type { AdmissionRequest } from '../../admission/request.js';
+import type { Abortable, AdmissionRequest } from '../../admission/request.js';
 import { NOT_JUDGED, type Verdict } from '../../admission/verdict.js';
-import type { Abortable } from '../cluster-view.js';
 import { demandOf, type PodDemand } from './pod.js';
 
 /** Keeps the quotas. Judging and charging are one step, so that no two Pods get the same room. */

@@ -1,4 +1,4 @@
-import type { Abortable } from '../cluster-view.js';
+import type { Abortable } from '../../admission/request.js';
 
 export const EMAIL_MATCHES = ['exact', 'mailbox'] as const;
 export type EmailMatch = (typeof EMAIL_MATCHES)[number];

@@ -75,9 +75,9 @@ class Actor {
 
 const COMMANDS = {
   'hand-back': (operation) => handBack(operation, false),
-  'take-over': (operation) => takeOver(operation, { dryRun: false, timeoutMs: Infinity }),
-  'rotate --leaked': (operation) => rotate(operation, { leaked: true, timeoutMs: Infinity }),
-  rotate: (operation) => rotate(operation, { leaked: false, timeoutMs: Infinity }),
+  'take-over': (operation) => takeOver(operation, { dryRun: false, timeout: Infinity }),
+  'rotate --leaked': (operation) => rotate(operation, { leaked: true, timeout: Infinity }),
+  rotate: (operation) => rotate(operation, { leaked: false, timeout: Infinity }),
 };
 
 export class ModelCommand extends Actor {

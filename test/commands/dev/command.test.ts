@@ -1,7 +1,7 @@
 import { mkdirSync, readdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import t from 'tap';
-import { requestFor } from '../../../src/admission/request-for.js';
+import { requestFor } from '../../../src/admission/request.js';
 import { startDevServer } from '../../../src/index.js';
 import { POD } from '../../../src/k8s/resource.js';
 import { readManifests } from '../../../src/input/manifests/read-manifests.js';

@@ -1,6 +1,6 @@
 import t from 'tap';
-import { judge } from '../../../src/admission/judge.js';
-import { requestFor } from '../../../src/admission/request-for.js';
+import { judge } from '../../../src/admission/verdict.js';
+import { requestFor } from '../../../src/admission/request.js';
 import { OfflineCluster } from '../../../src/webhooks/offline/cluster.js';
 import { USER } from '../../../src/webhooks/users/resources.js';
 import type { AddressWrite, Availability, EmailMatch } from '../../../src/webhooks/users/directory.js';

@@ -1,4 +1,4 @@
-import { requestFor } from '../../../admission/request-for.js';
+import { requestFor } from '../../../admission/request.js';
 import type { KubeObject, ResourceType } from '../../../k8s/resource.js';
 import type { ClusterView } from '../../../webhooks/cluster-view.js';
 import type { Webhook } from '../../../webhooks/family.js';

@@ -1,7 +1,7 @@
+import type { Abortable } from '../../../admission/request.js';
 import type { CacheStatus } from '../../../kube-client/informer.js';
 import { messageOf } from '../../../output/errors.js';
 import { ThrottledLog } from '../../../output/throttled-log.js';
-import type { Abortable } from '../../cluster-view.js';
 import { SharedReads, untilDoneOrAborted } from '../../live/concurrency.js';
 import type { LiveContext, LivePart } from '../../live/part.js';
 import { KUBEFED_WEBHOOK } from '../../original-servers.js';

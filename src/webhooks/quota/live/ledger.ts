@@ -1,8 +1,8 @@
+import type { Abortable } from '../../../admission/request.js';
 import { ADMIT, deny, type Verdict } from '../../../admission/verdict.js';
 import { NAMESPACE, NATIVE_QUOTA } from '../../../k8s/resource.js';
 import type { CacheStatus } from '../../../kube-client/informer.js';
 import { messageOf } from '../../../output/errors.js';
-import type { Abortable } from '../../cluster-view.js';
 import { SHARED_CALL, SharedReads } from '../../live/concurrency.js';
 import type { LiveContext, LivePart } from '../../live/part.js';
 import { KS_CONTROLLER_MANAGER } from '../../original-servers.js';

@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { Abortable } from '../../../admission/request.js';
 import { LEASE } from '../../../k8s/resource.js';
 import { Informer, type CacheStatus } from '../../../kube-client/informer.js';
 import { messageOf } from '../../../output/errors.js';
 import { ThrottledLog } from '../../../output/throttled-log.js';
-import type { Abortable } from '../../cluster-view.js';
 import { limitConcurrency } from '../../live/concurrency.js';
 import type { LiveContext, LivePart } from '../../live/part.js';
 import {
