@@ -2,7 +2,7 @@
 import { NAMESPACE } from '../src/k8s/resource.js';
 import { resourcePath } from '../src/kube-client/paths.js';
 import { CONVERSIONS, FAMILIES, WEBHOOKS } from '../src/webhooks/index.js';
-import { WORKSPACE_QUOTA } from '../src/webhooks/quota/resources.js';
+import { WORKSPACE_QUOTA } from '../src/webhooks/quota/quota.js';
 import type { Scope } from '../test/support/cleanup.js';
 import { WORKSPACE_LABEL, workspaceQuota } from '../test/support/kubesphere-objects.js';
 import { untilPods } from '../test/support/node/checks.js';

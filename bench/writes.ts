@@ -1,6 +1,6 @@
 // What users feel: real writes through a real API server.
 import { POD } from '../src/k8s/resource.js';
-import { USER } from '../src/webhooks/users/resources.js';
+import { USER } from '../src/webhooks/users/directory.js';
 import type { Cluster } from '../test/support/cluster.js';
 import { request } from '../test/support/network.js';
 import { originalConfiguration, originalEntry, webhookNamed } from '../test/support/originals.js';

@@ -1,6 +1,5 @@
 import * as z from 'zod';
-import { decode, DecodeError } from '../k8s/decode.js';
-import { struct, text } from '../k8s/field-types.js';
+import { decode, DecodeError, struct, text } from '../k8s/decode.js';
 import { describeType, fieldsAt, fieldsOf, isJsonObject } from '../k8s/json.js';
 import type { ResourceType } from '../k8s/resource.js';
 

@@ -1,5 +1,4 @@
-import { printable } from '../output/terminal.js';
-import { truncate } from '../output/truncate.js';
+import { printable, truncate } from '../output/text.js';
 import type { Envelope } from './request.js';
 import { patchJson, type Verdict } from './verdict.js';
 

@@ -10,9 +10,8 @@ import {
   type Secret,
 } from '../k8s/resource.js';
 import { CONFIGURATION_RESOURCE } from '../k8s/webhook-configuration.js';
-import { ApiError, hasStatus } from '../kube-client/api-error.js';
-import type { CallOptions, KubeClient } from '../kube-client/client.js';
-import { parseCaBundle } from '../pki/pem.js';
+import { ApiError, hasStatus, type CallOptions, type KubeClient } from '../kube-client/client.js';
+import { parseCaBundle } from '../pki/x509.js';
 import { listConfigurations, ourWebhooks } from '../registration/configurations.js';
 import { CONVERTED_CRD_NAMES } from '../registration/conversions.js';
 import { SECRET_NAME } from '../registration/names.js';

@@ -1,4 +1,4 @@
-import { shellWord } from '../output/terminal.js';
+import { shellWord } from '../output/text.js';
 import { ownerOf } from '../registration/configurations.js';
 import { SECRET_NAME } from '../registration/names.js';
 import { store, type Action } from './actions.js';

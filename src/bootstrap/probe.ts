@@ -1,8 +1,7 @@
 import { ADMIT, admitWithWarning, deny, type Handler } from '../admission/verdict.js';
 import { isJsonObject } from '../k8s/json.js';
 import { CONFIG_MAP } from '../k8s/resource.js';
-import { ApiError } from '../kube-client/api-error.js';
-import type { KubeClient } from '../kube-client/client.js';
+import { ApiError, type KubeClient } from '../kube-client/client.js';
 import { messageOf } from '../output/errors.js';
 import { PROBE_CONFIG_MAP, PROBE_LABEL, PROBE_WEBHOOK } from '../registration/names.js';
 

@@ -1,7 +1,7 @@
 import { CommanderError, type Command } from 'commander';
+import { EXIT } from '../commands/process.js';
 import { messageOf } from '../output/errors.js';
-import { printable } from '../output/terminal.js';
-import { EXIT } from '../commands/exit-codes.js';
+import { printable } from '../output/text.js';
 
 /** Runs a program on this process's arguments. An error becomes a message and exit code 2. */
 export async function runProgram(program: Command): Promise<void> {

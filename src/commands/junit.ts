@@ -2,7 +2,7 @@
 import { mkdir, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { CannotRunError, messageOf } from '../output/errors.js';
-import { printable } from '../output/terminal.js';
+import { printable } from '../output/text.js';
 import { groupBy } from './group-by.js';
 
 export interface TestResult {

@@ -1,11 +1,10 @@
 // The ConversionReview codec: from the bytes of a request to those of its reply.
 import * as z from 'zod';
-import { decode, DecodeError } from '../k8s/decode.js';
-import { listOf, text } from '../k8s/field-types.js';
+import { decode, DecodeError, listOf, text } from '../k8s/decode.js';
 import { parseBody } from '../k8s/json-body.js';
 import { isJsonObject, type JsonObject } from '../k8s/json.js';
 import { messageOf } from '../output/errors.js';
-import { truncate } from '../output/truncate.js';
+import { truncate } from '../output/text.js';
 import { shieldLongIntegers } from './long-integers.js';
 
 /** Gives the object in the desired version, or throws an error that says why it cannot. */

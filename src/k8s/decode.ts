@@ -1,8 +1,8 @@
 import memoize from 'memoize';
-import type * as z from 'zod';
+import * as z from 'zod';
 // Importing these through z.core would keep all of zod's locales in the bundle.
 import { compile, toDotPath } from 'zod/v4/core';
-import { describeType } from './json.js';
+import { describeType, isJsonObject } from './json.js';
 
 /** Input that cannot be read at all. It becomes a denial with code 400. */
 export class DecodeError extends Error {
@@ -51,3 +51,42 @@ export function decodeObject<Schema extends z.ZodType>(
   if (value == null) throw new DecodeError(`there is no content to decode: request.${root} is missing`);
   return decode(schema, value, root);
 }
+
+// Go's types, for `decode`. Each field may be null or absent, which Go reads as the zero value.
+type Nullish<Schema extends z.ZodType> = z.ZodOptional<z.ZodNullable<Schema>>;
+
+const INT64_LIMIT = 2 ** 63;
+
+// `decode` stops at the first bad item of a list only if the item's check aborts.
+const aborting = (error: string): { error: string; abort: true } => ({ error, abort: true });
+
+export const text = z.string().nullish();
+
+export function textThat(isValid: (value: string) => unknown, expected: string): typeof text {
+  return z.string().refine(isValid, aborting(expected)).nullish();
+}
+
+// z.int() would refuse values above 2^53.
+export const int64 = z
+  .number()
+  .refine(
+    (value) => Number.isInteger(value) && Math.abs(value) <= INT64_LIMIT,
+    aborting('expected a 64-bit integer'),
+  )
+  .nullish();
+
+export function struct<Shape extends z.ZodRawShape>(shape: Shape): Nullish<z.ZodObject<Shape>> {
+  return z.object(shape).nullish();
+}
+
+export function listOf<Item extends z.ZodType>(item: Item): Nullish<z.ZodArray<Item>> {
+  return z.array(item).nullish();
+}
+
+const isStringMap = (value: unknown): boolean =>
+  isJsonObject(value) && Object.values(value).every((each) => each === null || typeof each === 'string');
+
+/** Go's `map[string]string`, for `decode`. Unlike z.record it keeps every key, `__proto__` included. */
+export const stringMap = z
+  .custom<Record<string, string | null>>(isStringMap, { error: 'expected a map of strings', abort: true })
+  .nullish();

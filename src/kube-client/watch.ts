@@ -1,7 +1,6 @@
 import type { IncomingMessage } from 'node:http';
 import type { KubeObject, ResourceType } from '../k8s/resource.js';
-import { ApiError } from './api-error.js';
-import type { KubeClient, Selection } from './client.js';
+import { ApiError, type KubeClient, type Selection } from './client.js';
 import { resourcePath } from './paths.js';
 
 // A watch that is still open this long after its timeoutSeconds has a dead connection.

@@ -2,7 +2,7 @@ import { createHash, createPublicKey, generateKeyPair, randomBytes, sign, type K
 import { isIP } from 'node:net';
 import { promisify } from 'node:util';
 import forge from 'node-forge';
-import type { KeyPair } from './key-pair.js';
+import type { KeyPair } from './x509.js';
 
 const { asn1, pki } = forge;
 const generate = promisify(generateKeyPair);

@@ -5,9 +5,7 @@ import { createSecureContext } from 'node:tls';
 import type { Logger } from 'pino';
 import { decodeText } from '../input/text-file.js';
 import { CannotRunError, messageOf } from '../output/errors.js';
-import type { CertificateSource, KeyPair } from './key-pair.js';
-import { parseCertificates } from './pem.js';
-import { matchesKey } from './x509.js';
+import { matchesKey, parseCertificates, type CertificateSource, type KeyPair } from './x509.js';
 
 // Reading two small files is cheap, and unlike inotify it sees every kind of swap on every file system.
 const POLL_MS = 500;

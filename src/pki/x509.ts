@@ -1,5 +1,37 @@
-import { createPrivateKey, type X509Certificate } from 'node:crypto';
+import { createPrivateKey, X509Certificate } from 'node:crypto';
 import { isIP } from 'node:net';
+
+/** A certificate, with its chain if it has one, and its private key. Both are PEM. */
+export interface KeyPair {
+  readonly cert: string;
+  readonly key: string;
+}
+
+/** Where a server gets its certificate: from files, from the cluster's CA, or from memory. */
+export interface CertificateSource {
+  /**
+   * Passes the first certificate to `use`, and then each new one until the signal aborts. It rejects if it
+   * can never supply a certificate, or if `use` rejects the first.
+   */
+  run(use: (keyPair: KeyPair) => Promise<void>, signal: AbortSignal): Promise<void>;
+}
+
+const CERTIFICATE_BLOCK = /-----BEGIN CERTIFICATE-----[^-]*-----END CERTIFICATE-----/g;
+
+/** Returns the certificates in a PEM text. It skips blocks that do not parse, as Go's CertPool does. */
+export function parseCertificates(pem: string): X509Certificate[] {
+  return (pem.match(CERTIFICATE_BLOCK) ?? []).flatMap((block) => {
+    try {
+      return [new X509Certificate(block)];
+    } catch {
+      return [];
+    }
+  });
+}
+
+export function parseCaBundle(caBundle: string | undefined): X509Certificate[] {
+  return parseCertificates(Buffer.from(caBundle ?? '', 'base64').toString());
+}
 
 /** Whether the certificate is within its dates at `from`, and stays so up to `until`. */
 export function isCurrent(certificate: X509Certificate, from: Date | number, until = from): boolean {

@@ -6,10 +6,8 @@ import {
   type WebhookEntry,
   type WebhookType,
 } from '../k8s/webhook-configuration.js';
-import { hasStatus } from '../kube-client/api-error.js';
-import type { CallOptions, KubeClient } from '../kube-client/client.js';
-import { digest } from './digest.js';
-import { CONFIGURATION_NAME, GUARD_WEBHOOK, OWNER_ANNOTATION } from './names.js';
+import { hasStatus, type CallOptions, type KubeClient } from '../kube-client/client.js';
+import { CONFIGURATION_NAME, digest, GUARD_WEBHOOK, OWNER_ANNOTATION } from './names.js';
 import { addressOf, type WebhookAddress } from './webhook-address.js';
 
 /**

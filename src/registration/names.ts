@@ -1,3 +1,5 @@
+import { hash } from 'node:crypto';
+
 /** The name of both our ValidatingWebhookConfiguration and our MutatingWebhookConfiguration. */
 export const CONFIGURATION_NAME = 'ks-admission';
 export const SECRET_NAME = 'ks-admission-ca';
@@ -20,3 +22,8 @@ export const GUARD_LABEL = 'ks-admission/guarded';
 
 /** On the Lease that each replica renews, with the value `true`. */
 export const REPLICA_LABEL = 'ks-admission/replica';
+
+/** A short name for some content. */
+export function digest(content: string | Buffer): string {
+  return hash('sha256', content).slice(0, 16);
+}

@@ -7,9 +7,8 @@ import {
   type WebhookEntry,
   type WebhookType,
 } from '../k8s/webhook-configuration.js';
-import type { OriginalServer, Webhook } from '../webhooks/family.js';
+import { KS_CONTROLLER_MANAGER, type OriginalServer, type Webhook } from '../webhooks/family.js';
 import { webhookAt, WEBHOOKS } from '../webhooks/index.js';
-import { KS_CONTROLLER_MANAGER } from '../webhooks/original-servers.js';
 import { otherConfigurations, type Configurations } from './configurations.js';
 import { carriesMute } from './mute.js';
 import { CONFIGURATION_NAME } from './names.js';

@@ -6,10 +6,9 @@ import { fastify, type FastifyError, type FastifyInstance, type FastifyReply } f
 import type { Logger } from 'pino';
 import { isJsonType } from '../k8s/json-body.js';
 import { messageOf } from '../output/errors.js';
-import { ArrivingBodies, UnsentReplies, WaitingCalls } from './budgets.js';
-import { expectGarbage } from './garbage.js';
+import { ArrivingBodies, expectGarbage, UnsentReplies, WaitingCalls } from './budgets.js';
 import type { Timeouts } from './limits.js';
-import { REFUSALS, RefusalError, replyFor, type Refusal } from './refusals.js';
+import { RefusalError, REFUSALS, replyFor, type Refusal } from './refusals.js';
 import { RouteCall, type Answer, type Route } from './route.js';
 
 const NO_BODY = Buffer.alloc(0);

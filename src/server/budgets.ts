@@ -1,16 +1,18 @@
 // Callers are not authenticated, so the memory that they can hold is bounded at each stage of a call.
 import type { IncomingMessage, ServerResponse } from 'node:http';
+import { setFlagsFromString } from 'node:v8';
+import { runInNewContext } from 'node:vm';
 import { parsedSize } from '../k8s/json-body.js';
-import { expectGarbage } from './garbage.js';
 import {
   MAX_ARRIVING_BYTES,
   MAX_BODY_BYTES,
   MAX_UNSENT_BYTES,
   MAX_WAITING_BYTES,
+  MIB,
   SMALL_BODY_BYTES,
   WAITING_RESERVE_BYTES,
 } from './limits.js';
-import { REFUSALS, RefusalError, type Refusal } from './refusals.js';
+import { RefusalError, REFUSALS, type Refusal } from './refusals.js';
 
 // What a Buffer costs beyond its bytes. Without it, a body sent a byte at a time would be nearly free.
 const CHUNK_OVERHEAD_BYTES = 512;
@@ -130,4 +132,35 @@ export class UnsentReplies {
     this.lengths.set(response, length);
     response.once('close', () => this.lengths.delete(response));
   }
+}
+
+const COLLECT_EVERY_BYTES = 16 * MIB;
+// Above this resident size, the largest review might not fit into KubeFed's limit.
+const CROWDED_BYTES = 160 * MIB;
+// This kind of collection is several times slower, but only it makes Node 24 return pages to the system.
+const THOROUGHLY = { type: 'major', execution: 'sync', flavor: 'last-resort' };
+
+type Collector = (options?: typeof THOROUGHLY) => void;
+
+let collect: Collector | undefined;
+let uncollected = 0;
+
+function exposeCollector(): Collector {
+  setFlagsFromString('--expose-gc');
+  const collector = runInNewContext('gc') as Collector;
+  setFlagsFromString('--no-expose-gc');
+  return collector;
+}
+
+/**
+ * Counts bytes of large bodies that will soon be garbage, and forces a collection now and then. V8 is too slow
+ * to free them: left to itself, it lets hostile callers fill a cgroup of 256 MiB. Ordinary reviews never get here.
+ */
+export function expectGarbage(bytes: number): void {
+  uncollected += bytes;
+  if (uncollected < COLLECT_EVERY_BYTES) return;
+  uncollected = 0;
+  collect ??= exposeCollector();
+  collect();
+  if (process.memoryUsage.rss() > CROWDED_BYTES) collect(THOROUGHLY);
 }

@@ -4,7 +4,7 @@ import type { AddressInfo } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { pino, type Logger } from 'pino';
 import { ThrottledLog } from '../output/throttled-log.js';
-import type { CertificateSource } from '../pki/key-pair.js';
+import type { CertificateSource } from '../pki/x509.js';
 import { createApp } from './app.js';
 import { Connections } from './connections.js';
 import { TIMEOUTS, type Timeouts } from './limits.js';

@@ -3,7 +3,7 @@ import t from 'tap';
 import { answerReview } from '../../src/admission/answer.js';
 import { countValues } from '../../src/k8s/json-body.js';
 import { MAX_MESSAGE_LENGTH } from '../../src/admission/response.js';
-import { OfflineCluster } from '../../src/webhooks/offline/cluster.js';
+import { OfflineCluster } from '../../src/webhooks/offline.js';
 import { WEBHOOKS } from '../../src/webhooks/index.js';
 import type { Webhook } from '../../src/webhooks/family.js';
 import { check } from '../support/property.js';

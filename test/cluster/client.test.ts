@@ -1,6 +1,6 @@
 import t from 'tap';
 import { CONFIG_MAP } from '../../src/k8s/resource.js';
-import { USER } from '../../src/webhooks/users/resources.js';
+import { USER } from '../../src/webhooks/users/directory.js';
 import { startCluster } from '../support/cluster.js';
 import { kubernetes, needs } from '../support/tools.js';
 

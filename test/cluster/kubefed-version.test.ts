@@ -2,7 +2,7 @@ import jsonPatch from 'fast-json-patch';
 import { pino } from 'pino';
 import t from 'tap';
 import { clusterScoped, CRD, DEPLOYMENT, namespaced } from '../../src/k8s/resource.js';
-import { connect } from '../../src/kube-client/connect.js';
+import { connect } from '../../src/kube-client/transport.js';
 import { LiveKubeFedVersion } from '../../src/webhooks/kubefed/live/version.js';
 import { KUBEFED_CONFIG } from '../../src/webhooks/kubefed/resources.js';
 import { kubefed } from '../../src/webhooks/kubefed/index.js';

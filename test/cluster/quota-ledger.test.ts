@@ -1,9 +1,9 @@
 // The live ledger against a real API server. A wrapped client counts its calls, and plays the faults.
 import t from 'tap';
 import { NATIVE_QUOTA } from '../../src/k8s/resource.js';
-import { ApiError } from '../../src/kube-client/api-error.js';
+import { ApiError } from '../../src/kube-client/client.js';
 import { LiveQuotas } from '../../src/webhooks/quota/live/ledger.js';
-import { WORKSPACE_QUOTA } from '../../src/webhooks/quota/resources.js';
+import { WORKSPACE_QUOTA } from '../../src/webhooks/quota/quota.js';
 import { startCluster } from '../support/cluster.js';
 import { nativeQuota, pod, told, verdictOf, workspaceQuota } from '../support/kubesphere-objects.js';
 import { createQuota, createWorkspace, statusOf } from '../support/quota-cluster.js';

@@ -3,7 +3,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
 import { EVENT, SECRET } from '../../src/k8s/resource.js';
-import { parseCaBundle } from '../../src/pki/pem.js';
+import { parseCaBundle } from '../../src/pki/x509.js';
 import { CONFIGURATION_RESOURCE } from '../../src/k8s/webhook-configuration.js';
 import { watch } from '../../src/kube-client/watch.js';
 import { makeCertificates } from '../support/certificates.js';

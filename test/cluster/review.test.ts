@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import t from 'tap';
 import { parseManifests } from '../../src/input/manifests/parse-manifests.js';
 import { KUBEFED_CONFIG } from '../../src/webhooks/kubefed/resources.js';
-import { WORKSPACE_QUOTA } from '../../src/webhooks/quota/resources.js';
+import { WORKSPACE_QUOTA } from '../../src/webhooks/quota/quota.js';
 import { ROOT } from '../support/cleanup.js';
 import { startCluster } from '../support/cluster.js';
 import { serveEveryWebhook } from '../support/every-webhook.js';

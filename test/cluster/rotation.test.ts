@@ -2,7 +2,7 @@ import t from 'tap';
 import { REPLICA_SELECTOR } from '../../src/bootstrap/replicas/peers.js';
 import { certificatesOf } from '../../src/bootstrap/trust/keyring.js';
 import { EVENT, LEASE, SECRET } from '../../src/k8s/resource.js';
-import { parseCaBundle } from '../../src/pki/pem.js';
+import { parseCaBundle } from '../../src/pki/x509.js';
 import { startCluster } from '../support/cluster.js';
 import { startCli } from '../support/process.js';
 import {

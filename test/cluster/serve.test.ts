@@ -1,6 +1,6 @@
 import t from 'tap';
 import { FEDERATED_TYPE_CONFIG, KUBEFED_CONFIG } from '../../src/webhooks/kubefed/resources.js';
-import { USER } from '../../src/webhooks/users/resources.js';
+import { USER } from '../../src/webhooks/users/directory.js';
 import { listening } from '../support/cert-dir.js';
 import { startCluster } from '../support/cluster.js';
 import {

@@ -16,8 +16,7 @@ import { CONFIGURATION_RESOURCE } from '../../src/k8s/webhook-configuration.js';
 const FAMILY = `
 import { ADMIT, deny } from '../../admission/verdict.js';
 import { clusterScoped } from '../../k8s/resource.js';
-import { SAMPLE_NAME, type Family } from '../family.js';
-import { FAIL_AFTER_30S } from '../original-servers.js';
+import { FAIL_AFTER_30S, SAMPLE_NAME, type Family } from '../family.js';
 
 const WIDGET = clusterScoped('example.com/v1', 'Widget', 'widgets');
 

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import t from 'tap';
-import { parseCertificates } from '../../src/pki/pem.js';
+import { parseCertificates } from '../../src/pki/x509.js';
 import { decodeText } from '../../src/input/text-file.js';
 import { clueFromDeployment } from '../../src/webhooks/kubefed/version-clues.js';
 import { makeCertificates } from '../support/certificates.js';

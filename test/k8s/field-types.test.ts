@@ -1,6 +1,5 @@
 import t from 'tap';
-import { decode } from '../../src/k8s/decode.js';
-import { int64, listOf, struct, text, textThat } from '../../src/k8s/field-types.js';
+import { decode, int64, listOf, struct, text, textThat } from '../../src/k8s/decode.js';
 import { poolSchema } from '../../src/webhooks/ippools/pool.js';
 import { amountsSchema } from '../../src/webhooks/quota/amounts.js';
 

@@ -10,7 +10,7 @@ import { KubeClient } from '../../src/kube-client/client.js';
 import { MapStore } from '../../src/kube-client/store.js';
 import { Informer } from '../../src/kube-client/informer.js';
 import { Transport } from '../../src/kube-client/transport.js';
-import { USER } from '../../src/webhooks/users/resources.js';
+import { USER } from '../../src/webhooks/users/directory.js';
 import { silentLog } from '../support/server.js';
 import { sleep, until } from '../support/wait.js';
 

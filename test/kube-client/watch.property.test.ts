@@ -3,7 +3,7 @@ import { Readable } from 'node:stream';
 import fc from 'fast-check';
 import t from 'tap';
 import { watch } from '../../src/kube-client/watch.js';
-import { USER } from '../../src/webhooks/users/resources.js';
+import { USER } from '../../src/webhooks/users/directory.js';
 import { check } from '../support/property.js';
 
 async function eventsIn(body: Buffer, chunkSize: number) {

@@ -1,6 +1,6 @@
 import { mkdtempSync, renameSync, symlinkSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
-import type { KeyPair } from '../../src/pki/key-pair.js';
+import type { KeyPair } from '../../src/pki/x509.js';
 import { tempDir, type Scope } from './cleanup.js';
 import type { Process } from './process.js';
 import { until } from './wait.js';

@@ -9,16 +9,21 @@ import { judge } from '../../src/admission/verdict.js';
 import { decodeRequest, envelopeOf } from '../../src/admission/request.js';
 import { encodeResponse } from '../../src/admission/response.js';
 import { examine } from '../../src/commands/doctor/examine.js';
-import { jsonOf } from '../../src/commands/doctor/report/json.js';
+import { jsonOf } from '../../src/commands/doctor/findings.js';
 import { exitCodeOf } from '../../src/commands/doctor/run.js';
 import { Shell } from '../../src/commands/doctor/shell.js';
 import { answerConversion } from '../../src/conversion/answer.js';
 import { resourcePath } from '../../src/kube-client/paths.js';
 import { DEPLOYMENT, ENDPOINTS, SECRET, SERVICE } from '../../src/k8s/resource.js';
-import type { KeyPair } from '../../src/pki/key-pair.js';
+import type { KeyPair } from '../../src/pki/x509.js';
 import { CONFIGURATION_RESOURCE, WEBHOOK_TYPES } from '../../src/k8s/webhook-configuration.js';
-import { OfflineCluster } from '../../src/webhooks/offline/cluster.js';
-import { KS_CONTROLLER_MANAGER, KUBEFED_WEBHOOK } from '../../src/webhooks/original-servers.js';
+import { OfflineCluster } from '../../src/webhooks/offline.js';
+import {
+  KS_CONTROLLER_MANAGER,
+  KUBEFED_WEBHOOK,
+  type OriginalServer,
+  type Webhook,
+} from '../../src/webhooks/family.js';
 import {
   CONVERSIONS,
   CUSTOM_RESOURCES,
@@ -26,7 +31,6 @@ import {
   webhookAt,
   webhooksOf,
 } from '../../src/webhooks/index.js';
-import type { OriginalServer, Webhook } from '../../src/webhooks/family.js';
 import { makeCertificates } from './certificates.js';
 import { tempDir, type Scope } from './cleanup.js';
 import type { Cluster } from './cluster.js';

@@ -1,4 +1,4 @@
-import { IP_POOL } from '../../src/webhooks/ippools/resources.js';
+import { IP_POOL } from '../../src/webhooks/ippools/pool.js';
 import { FIRST_RELEASE_FAMILIES, webhooksOf } from '../../src/webhooks/index.js';
 import type { Scope } from './cleanup.js';
 import type { Cluster } from './cluster.js';

@@ -3,7 +3,7 @@ import { conformanceCommand } from '../../src/cli/commands/conformance.js';
 import { reviewCommand } from '../../src/cli/commands/review.js';
 import { runConformance } from '../../src/commands/conformance/run.js';
 import { runReview } from '../../src/commands/review/run.js';
-import type { OutputStreams } from '../../src/commands/streams.js';
+import type { OutputStreams } from '../../src/commands/process.js';
 import { messageOf } from '../../src/output/errors.js';
 
 /** Parses a command's real flags and runs it in this process, which costs far less than starting the program. */

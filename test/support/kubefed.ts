@@ -1,7 +1,7 @@
 import jsonPatch from 'fast-json-patch';
 import { judge } from '../../src/admission/verdict.js';
 import { requestFor } from '../../src/admission/request.js';
-import { OfflineCluster } from '../../src/webhooks/offline/cluster.js';
+import { OfflineCluster } from '../../src/webhooks/offline.js';
 import type { KubeFedVersion } from '../../src/webhooks/kubefed/versions.js';
 import { webhookAt } from '../../src/webhooks/index.js';
 

@@ -1,4 +1,4 @@
-import { WORKSPACE_QUOTA } from '../../src/webhooks/quota/resources.js';
+import { WORKSPACE_QUOTA } from '../../src/webhooks/quota/quota.js';
 import type { Cluster } from './cluster.js';
 import { workspaceQuota } from './kubesphere-objects.js';
 

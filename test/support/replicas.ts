@@ -7,7 +7,7 @@ import { isMuted } from '../../src/registration/mute.js';
 import { keyringIn, readSecret } from '../../src/bootstrap/trust/secret.js';
 import { SECRET } from '../../src/k8s/resource.js';
 import { CONFIGURATION_RESOURCE, type WebhookType } from '../../src/k8s/webhook-configuration.js';
-import { USER } from '../../src/webhooks/users/resources.js';
+import { USER } from '../../src/webhooks/users/directory.js';
 import type { Scope } from './cleanup.js';
 import type { Cluster } from './cluster.js';
 import { freePort, request } from './network.js';

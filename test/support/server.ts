@@ -1,8 +1,8 @@
 import { pino } from 'pino';
 import { webhookRoutes } from '../../src/commands/serve/routes.js';
-import type { KeyPair } from '../../src/pki/key-pair.js';
+import type { KeyPair } from '../../src/pki/x509.js';
 import { serve, type ServeOptions } from '../../src/server/serve.js';
-import { OfflineCluster } from '../../src/webhooks/offline/cluster.js';
+import { OfflineCluster } from '../../src/webhooks/offline.js';
 import type { ClusterView } from '../../src/webhooks/cluster-view.js';
 import { FAMILY_NAMES } from '../../src/webhooks/index.js';
 import { makeCertificates } from './certificates.js';

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { KUBEFED_CLUSTER } from '../../src/webhooks/kubefed/resources.js';
-import { USER } from '../../src/webhooks/users/resources.js';
+import { USER } from '../../src/webhooks/users/directory.js';
 import type { Scope } from './cleanup.js';
 import type { Cluster } from './cluster.js';
 import { sleep, until } from './wait.js';

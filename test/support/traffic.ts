@@ -1,6 +1,6 @@
 import { connect, type ConnectionOptions } from 'node:tls';
 import { KUBEFED_CONFIG } from '../../src/webhooks/kubefed/resources.js';
-import { USER } from '../../src/webhooks/users/resources.js';
+import { USER } from '../../src/webhooks/users/directory.js';
 import type { Cluster } from './cluster.js';
 import { configurationOf, user } from './replicas.js';
 import { sleep } from './wait.js';

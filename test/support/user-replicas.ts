@@ -3,7 +3,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { LEASE } from '../../src/k8s/resource.js';
 import { EMAIL_LEASE_LABEL } from '../../src/webhooks/users/live/lease.js';
-import { USER } from '../../src/webhooks/users/resources.js';
+import { USER } from '../../src/webhooks/users/directory.js';
 import { makeCertificates } from './certificates.js';
 import { tempDir, type Scope } from './cleanup.js';
 import type { Cluster } from './cluster.js';

@@ -4,7 +4,7 @@ import fc from 'fast-check';
 import jsonPatch from 'fast-json-patch';
 import t from 'tap';
 import { denialFor } from '../../src/admission/verdict.js';
-import { OfflineCluster } from '../../src/webhooks/offline/cluster.js';
+import { OfflineCluster } from '../../src/webhooks/offline.js';
 import { KUBEFED_VERSIONS } from '../../src/webhooks/kubefed/versions.js';
 import { pathsOf, WEBHOOKS } from '../../src/webhooks/index.js';
 import { request } from '../support/network.js';

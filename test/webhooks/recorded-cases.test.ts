@@ -1,6 +1,6 @@
 import jsonPatch from 'fast-json-patch';
 import t from 'tap';
-import { OfflineCluster } from '../../src/webhooks/offline/cluster.js';
+import { OfflineCluster } from '../../src/webhooks/offline.js';
 import { webhookAt } from '../../src/webhooks/index.js';
 import { request } from '../support/network.js';
 import { ALL_CASES, RECORDED_CASES, reviewOf } from '../support/recorded-cases.js';

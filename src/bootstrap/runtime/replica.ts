@@ -1,13 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import { DAEMON_SET, NAMESPACE } from '../../k8s/resource.js';
-import { hasStatus } from '../../kube-client/api-error.js';
-import type { KubeClient } from '../../kube-client/client.js';
+import { hasStatus, type KubeClient } from '../../kube-client/client.js';
 import type { Informer } from '../../kube-client/informer.js';
 import { CannotRunError, messageOf } from '../../output/errors.js';
 import { ThrottledLog } from '../../output/throttled-log.js';
 import { issueCertificate } from '../../pki/issue.js';
-import type { CertificateSource, KeyPair } from '../../pki/key-pair.js';
+import type { CertificateSource, KeyPair } from '../../pki/x509.js';
 import { originalsIn, type Original } from '../../registration/originals.js';
 import { hostsOf } from '../../registration/webhook-address.js';
 import type { RepairKind, Serve } from '../actions.js';

@@ -11,7 +11,7 @@ import {
   type CrdConversion,
   type Registrations,
 } from '../../registration/conversions.js';
-import { digest } from '../../registration/digest.js';
+import { digest } from '../../registration/names.js';
 import { belongsToKubeSphere4, otherWebhooks } from '../../registration/originals.js';
 import { addressOf, clientConfigOf, type WebhookAddress } from '../../registration/webhook-address.js';
 import { WEBHOOKS } from '../../webhooks/index.js';

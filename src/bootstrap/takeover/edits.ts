@@ -10,7 +10,7 @@ import {
   type WebhookEntry,
 } from '../../k8s/webhook-configuration.js';
 import { annotated } from '../../registration/configurations.js';
-import { digest } from '../../registration/digest.js';
+import { digest } from '../../registration/names.js';
 import { addressOf, type WebhookAddress } from '../../registration/webhook-address.js';
 import type { Replacement } from './replacements.js';
 

@@ -1,6 +1,6 @@
 import { ADMIT, deny, type Handler } from '../../admission/verdict.js';
 import type { Rule } from '../../k8s/webhook-configuration.js';
-import { shellWord } from '../../output/terminal.js';
+import { shellWord } from '../../output/text.js';
 
 export const GUARD_PATH = '/guard';
 

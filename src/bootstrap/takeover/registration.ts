@@ -8,9 +8,9 @@ import {
   type WebhookType,
 } from '../../k8s/webhook-configuration.js';
 import { annotated, BUNDLE_ANNOTATION, carriesBundle, titleOf } from '../../registration/configurations.js';
-import { digest } from '../../registration/digest.js';
 import {
   CONFIGURATION_NAME,
+  digest,
   GUARD_LABEL,
   GUARD_WEBHOOK,
   OWNER_ANNOTATION,

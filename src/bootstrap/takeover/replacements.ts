@@ -1,7 +1,7 @@
 import { ruleFor, type WebhookEntry } from '../../k8s/webhook-configuration.js';
 import type { Configurations } from '../../registration/configurations.js';
-import { digest } from '../../registration/digest.js';
 import { unmuted } from '../../registration/mute.js';
+import { digest } from '../../registration/names.js';
 import { belongsToKubeSphere4, candidatesIn, type Original } from '../../registration/originals.js';
 import type { Webhook } from '../../webhooks/family.js';
 import { WEBHOOKS } from '../../webhooks/index.js';

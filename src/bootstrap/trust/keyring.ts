@@ -1,6 +1,6 @@
 import { randomBytes, X509Certificate } from 'node:crypto';
 import { createAuthority } from '../../pki/issue.js';
-import { digest } from '../../registration/digest.js';
+import { digest } from '../../registration/names.js';
 
 /** Certificates start this long before they are made, for API servers whose clocks are behind. */
 export const BACKDATE_MS = 86_400_000;

@@ -1,8 +1,7 @@
 import { pathOf, WEBHOOK_TYPES } from '../../k8s/webhook-configuration.js';
 import { carriesBundle, ourConfiguration, ourWebhooks } from '../../registration/configurations.js';
 import { ourClientConfigs, repointedIn } from '../../registration/conversions.js';
-import { digest } from '../../registration/digest.js';
-import { PROBE_WEBHOOK } from '../../registration/names.js';
+import { digest, PROBE_WEBHOOK } from '../../registration/names.js';
 import type { WebhookAddress } from '../../registration/webhook-address.js';
 import type { Observation, Snapshot } from '../observation.js';
 import { PROBE_PATH_PREFIX } from '../probe.js';

@@ -3,7 +3,7 @@ import { randomUUID } from 'node:crypto';
 import jsonPatch from 'fast-json-patch';
 import * as z from 'zod';
 import { requestFor } from '../../admission/request.js';
-import { listOf, struct, text } from '../../k8s/field-types.js';
+import { listOf, struct, text } from '../../k8s/decode.js';
 import { isJsonObject, type JsonObject } from '../../k8s/json.js';
 import { parseApiVersion } from '../../k8s/resource.js';
 import { messageOf } from '../../output/errors.js';

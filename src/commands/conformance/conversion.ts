@@ -1,7 +1,7 @@
 // Sends a conversion case as a ConversionReview, and compares the reply with the answer that it expects.
 import { randomUUID } from 'node:crypto';
 import * as z from 'zod';
-import { listOf, struct, text } from '../../k8s/field-types.js';
+import { listOf, struct, text } from '../../k8s/decode.js';
 import { isJsonObject } from '../../k8s/json.js';
 import type { ConversionCase, ExpectedConversion } from './cases.js';
 import {
@@ -10,8 +10,8 @@ import {
   expectSame,
   expectSameType,
   expectUid,
-  serverReplyOf,
   Mismatch,
+  serverReplyOf,
   type Exchange,
   type ExpectedServer,
 } from './compare.js';

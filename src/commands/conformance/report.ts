@@ -1,4 +1,4 @@
-import { printable } from '../../output/terminal.js';
+import { printable } from '../../output/text.js';
 import { groupBy } from '../group-by.js';
 import { withStatus, type TestResult } from '../junit.js';
 

@@ -2,21 +2,19 @@ import { constants } from 'node:os';
 import type { ConformanceFlags } from '../../cli/commands/conformance.js';
 import { readInputFile } from '../../input/input-files.js';
 import { CannotRunError } from '../../output/errors.js';
-import { printable } from '../../output/terminal.js';
-import { parseCertificates } from '../../pki/pem.js';
+import { printable } from '../../output/text.js';
+import { parseCertificates } from '../../pki/x509.js';
 import { DEFAULT_KUBEFED_VERSION } from '../../webhooks/kubefed/versions.js';
-import { EXIT, type ExitCode } from '../exit-codes.js';
 import { junitReport, withStatus, writeJunitFile, type TestResult } from '../junit.js';
-import { printReport, type OutputStreams } from '../streams.js';
+import { EXIT, printReport, type ExitCode, type OutputStreams } from '../process.js';
 import { readRecordedCases } from './cases.js';
-import { caseCheck, isChosen, type CaseSelection, type ConformanceCheck } from './check.js';
+import { caseCheck, isChosen, runChecks, type CaseSelection, type ConformanceCheck } from './check.js';
 import { readOwnCases } from './own-cases.js';
 import { protocolChecks } from './protocol.js';
 import { requireReachable, skipUnservedPaths } from './reach.js';
 import { summaryReport, tapReport } from './report.js';
-import { runChecks } from './run-checks.js';
 import { ServerUnderTest } from './server-under-test.js';
-import { OWNER_LABEL, OwnedObjects } from './state/owned-objects.js';
+import { OwnedObjects, OWNER_LABEL } from './state/owned-objects.js';
 import { CaseStage } from './state/stage.js';
 
 const SAME_SIGNAL_MS = 1000;
@@ -67,7 +65,7 @@ async function runWithCluster(
   target: ServerUnderTest,
   flags: ConformanceFlags,
 ): Promise<FinishedRun> {
-  const { connect } = await import('../../kube-client/connect.js');
+  const { connect } = await import('../../kube-client/transport.js');
   const client = connect(flags);
   await client.request('GET', '/api');
   const objects = new OwnedObjects(client);

@@ -7,9 +7,14 @@ import {
 } from 'node:crypto';
 import { CannotRunError } from '../../output/errors.js';
 import { createAuthority, createAuthorityKey, createServingKey, issueCertificate } from '../../pki/issue.js';
-import type { KeyPair } from '../../pki/key-pair.js';
-import { parseCertificates } from '../../pki/pem.js';
-import { isCurrent, isSignedBy, isValidFor, matchesKey } from '../../pki/x509.js';
+import {
+  isCurrent,
+  isSignedBy,
+  isValidFor,
+  matchesKey,
+  parseCertificates,
+  type KeyPair,
+} from '../../pki/x509.js';
 import { CERT_FILES, type CertFile, type CertFiles, type CertStore } from './cert-folder.js';
 
 /** This text starts the name of each CA that `dev` makes, and its key file, which marks the folder as ours. */

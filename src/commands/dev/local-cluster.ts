@@ -16,10 +16,9 @@ import {
   type ClientConfig,
   type WebhookType,
 } from '../../k8s/webhook-configuration.js';
-import { hasStatus } from '../../kube-client/api-error.js';
-import type { KubeClient } from '../../kube-client/client.js';
-import { connect } from '../../kube-client/connect.js';
+import { hasStatus, type KubeClient } from '../../kube-client/client.js';
 import { resourcePath } from '../../kube-client/paths.js';
+import { connect } from '../../kube-client/transport.js';
 import { CannotRunError, messageOf } from '../../output/errors.js';
 import type { Route } from '../../server/route.js';
 import type { RuleSettings } from '../../webhooks/cluster-view.js';

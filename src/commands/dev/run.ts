@@ -1,11 +1,11 @@
 import type { DevFlags } from '../../cli/commands/dev.js';
 import { CannotRunError } from '../../output/errors.js';
-import { printable } from '../../output/terminal.js';
+import { printable } from '../../output/text.js';
 import { REFUSALS } from '../../server/refusals.js';
 import type { ClusterView } from '../../webhooks/cluster-view.js';
 import { createLogger } from '../logger.js';
+import { untilStopped } from '../process.js';
 import { webhookRoutes } from '../serve/routes.js';
-import { untilStopped } from '../signals.js';
 import { CertFolder } from './cert-folder.js';
 import { countOf, ExistingObjects } from './existing-objects.js';
 import type { LocalCluster } from './local-cluster.js';

@@ -1,4 +1,5 @@
 // Turns what was seen of each webhook into the report's rows, findings and notes.
+import { redactUrls } from '../../output/text.js';
 import { CATALOGUE, type Text } from '../../registration/call-errors/catalogue.js';
 import { isMuted } from '../../registration/mute.js';
 import { groupBy } from '../group-by.js';
@@ -13,7 +14,6 @@ import {
 } from './findings.js';
 import { fixFor } from './fixes.js';
 import { staticFaults } from './inspect.js';
-import { redactUrls } from './redact.js';
 import type { Shell } from './shell.js';
 import { hasReplacement, isOursOrOriginal, serverOf } from './webhooks.js';
 import { wasReached, weigh, type ObservedWebhook } from './weigh.js';

@@ -1,5 +1,4 @@
-import { hasStatus } from '../../kube-client/api-error.js';
-import type { KubeClient } from '../../kube-client/client.js';
+import { hasStatus, type KubeClient } from '../../kube-client/client.js';
 import { CannotRunError, messageOf } from '../../output/errors.js';
 import { listConfigurations, ownerOf } from '../../registration/configurations.js';
 import { isMuted } from '../../registration/mute.js';

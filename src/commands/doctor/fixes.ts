@@ -1,5 +1,5 @@
 // Turns the catalogue's fix into steps for one webhook, with the commands that carry them out.
-import { shellWord } from '../../output/terminal.js';
+import { shellWord } from '../../output/text.js';
 import {
   CATALOGUE,
   CERTIFICATE_CAUSES,
@@ -7,7 +7,7 @@ import {
   type Diagnosis,
   type Text,
 } from '../../registration/call-errors/catalogue.js';
-import { KS_CONTROLLER_MANAGER } from '../../webhooks/original-servers.js';
+import { KS_CONTROLLER_MANAGER } from '../../webhooks/family.js';
 import type { CertificateCheck } from './checks/certificate.js';
 import { joined, type FixStep } from './findings.js';
 import { callsKubeSphere, isRetiredByKubeSphere31, isRetiredByKubeSphere4 } from './kubesphere-releases.js';

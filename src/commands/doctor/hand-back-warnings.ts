@@ -1,5 +1,5 @@
 import { pathOf } from '../../k8s/webhook-configuration.js';
-import { printable } from '../../output/terminal.js';
+import { printable } from '../../output/text.js';
 import { ourWebhooks } from '../../registration/configurations.js';
 import { originalsIn } from '../../registration/originals.js';
 import { webhookAt } from '../../webhooks/index.js';

@@ -1,8 +1,8 @@
 // Which release of KubeSphere a webhook belongs to. An upgrade leaves the old release's webhooks behind.
 import { pathOf, type WebhookEntry, type WebhookType } from '../../k8s/webhook-configuration.js';
 import { KUBESPHERE_4_PATH } from '../../registration/originals.js';
+import { KS_CONTROLLER_MANAGER } from '../../webhooks/family.js';
 import { webhookAt } from '../../webhooks/index.js';
-import { KS_CONTROLLER_MANAGER } from '../../webhooks/original-servers.js';
 
 /** The paths that only KubeSphere 4 registers, and their configurations in its ks-core chart. */
 const KUBESPHERE_4_CONFIGURATIONS: readonly (readonly [path: string, configuration: string])[] = [

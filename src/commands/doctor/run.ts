@@ -1,14 +1,13 @@
-import { Shell } from './shell.js';
-import { explain } from './explain/explain.js';
-import { jsonOf } from './report/json.js';
-import { Progress } from './report/progress.js';
-import type { DoctorReport } from './findings.js';
-import { formatText, languageOf } from './report/text.js';
-import { CannotRunError } from '../../output/errors.js';
-import { readInputFile, type InputFile } from '../../input/input-files.js';
-import { formatJson, printable, wantsColour } from '../../output/terminal.js';
 import type { DoctorFlags } from '../../cli/commands/doctor.js';
-import { EXIT } from '../exit-codes.js';
+import { readInputFile, type InputFile } from '../../input/input-files.js';
+import { CannotRunError } from '../../output/errors.js';
+import { formatJson, printable, wantsColour } from '../../output/text.js';
+import { EXIT } from '../process.js';
+import { explain } from './explain/explain.js';
+import { jsonOf, type DoctorReport } from './findings.js';
+import { Progress } from './report/progress.js';
+import { formatText, languageOf } from './report/text.js';
+import { Shell } from './shell.js';
 
 // Half of the longest string that V8 allows.
 const MAX_LOG_BYTES = 256 * 1024 * 1024;

@@ -1,5 +1,5 @@
 import { resolve } from 'node:path';
-import { shellWord } from '../../output/terminal.js';
+import { shellWord } from '../../output/text.js';
 
 /** An object as kubectl names it. The slash keeps a name from being read as a flag. */
 export interface ObjectName {

@@ -1,11 +1,11 @@
 // Combines what the API server's calls met with what the Service, the Secret and the proxy variables show.
 import { pathOf } from '../../k8s/webhook-configuration.js';
+import { redactUrls } from '../../output/text.js';
 import { CATALOGUE, CERTIFICATE_CAUSES, type Cause } from '../../registration/call-errors/catalogue.js';
 import type { CallOutcome, FailedCall } from './calls/outcome.js';
 import type { ProxyUse } from './checks/proxy.js';
 import { faultOf, type Fault } from './findings.js';
 import { staticFaults, type InspectedWebhook } from './inspect.js';
-import { redactUrls } from './redact.js';
 import { serverOf } from './webhooks.js';
 
 /** All that was seen of one webhook. */

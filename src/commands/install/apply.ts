@@ -6,8 +6,7 @@ import {
   type ResourceType,
   type Workload,
 } from '../../k8s/resource.js';
-import { hasStatus, ignoreNotFound } from '../../kube-client/api-error.js';
-import type { KubeClient } from '../../kube-client/client.js';
+import { hasStatus, ignoreNotFound, type KubeClient } from '../../kube-client/client.js';
 import { GUARD_LABEL } from '../../registration/names.js';
 import { typeOf } from './resources.js';
 

@@ -1,10 +1,9 @@
 // What `install` finds out about a cluster before it changes anything.
 import type { V1Node } from '@kubernetes/client-node';
 import { apiVersionOf, ENDPOINTS, type Kube } from '../../k8s/resource.js';
-import { ignoreNotFound } from '../../kube-client/api-error.js';
-import type { KubeClient } from '../../kube-client/client.js';
+import { ignoreNotFound, type KubeClient } from '../../kube-client/client.js';
 import { CannotRunError } from '../../output/errors.js';
-import { shellWord } from '../../output/terminal.js';
+import { shellWord } from '../../output/text.js';
 import { checkProxy, proxyUse } from '../doctor/checks/proxy.js';
 import { NAME } from './manifest.js';
 import { DEFAULT_OPTIONS, type InstallOptions } from './options.js';

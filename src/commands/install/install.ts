@@ -1,7 +1,7 @@
 import { obstacleIn } from '../../bootstrap/plan.js';
 import type { InstallFlags } from '../../cli/commands/install.js';
 import { NAMESPACE } from '../../k8s/resource.js';
-import { hasStatus } from '../../kube-client/api-error.js';
+import { hasStatus } from '../../kube-client/client.js';
 import { loadKubeconfig } from '../../kube-client/kubeconfig.js';
 import { CannotRunError, messageOf } from '../../output/errors.js';
 import { GUARD_LABEL } from '../../registration/names.js';

@@ -2,7 +2,7 @@
 import manifest from '../../../package.json' with { type: 'json' };
 import type { InstallFlags } from '../../cli/commands/install.js';
 import { CannotRunError } from '../../output/errors.js';
-import { shellWord } from '../../output/terminal.js';
+import { shellWord } from '../../output/text.js';
 import { originalsIn } from '../../registration/originals.js';
 import type { ClusterFacts } from './cluster-facts.js';
 import { isOurNamespace, keptSettings, type CurrentInstall, type KeptSettings } from './current-install.js';

@@ -4,8 +4,7 @@ import type { CoreV1Event, V1ContainerStatus } from '@kubernetes/client-node';
 import { POD, type AsJson, type Kube, type Pod } from '../../k8s/resource.js';
 import type { KubeClient } from '../../kube-client/client.js';
 import { resourcePath } from '../../kube-client/paths.js';
-import { shellWord } from '../../output/terminal.js';
-import { truncate } from '../../output/truncate.js';
+import { shellWord, truncate } from '../../output/text.js';
 import { NAME } from './manifest.js';
 
 /** What `install` can work around: `network` by another mode, and `seccomp` by dropping the profile. */

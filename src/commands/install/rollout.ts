@@ -12,8 +12,7 @@ import {
   type ResourceType,
   type Workload,
 } from '../../k8s/resource.js';
-import { digest } from '../../registration/digest.js';
-import { GUARD_LABEL } from '../../registration/names.js';
+import { digest, GUARD_LABEL } from '../../registration/names.js';
 import type { Operation } from '../operations/operation.js';
 import { waitUntil } from '../wait-until.js';
 import { apply, remove, setLabels } from './apply.js';

@@ -6,7 +6,7 @@ import { newestOf } from '../../bootstrap/replicas/peers.js';
 import { summarize } from '../../bootstrap/summary.js';
 import { describeConflict } from '../../bootstrap/takeover/conflicts.js';
 import { EVENT, POD, type Pod, type Workload } from '../../k8s/resource.js';
-import { hasStatus } from '../../kube-client/api-error.js';
+import { hasStatus } from '../../kube-client/client.js';
 import { CannotRunError, messageOf } from '../../output/errors.js';
 import { classifyCallError } from '../../registration/call-errors/classify.js';
 import type { Operation } from '../operations/operation.js';

@@ -5,7 +5,7 @@ import { planCrdRestores } from '../../bootstrap/takeover/crds.js';
 import { planHandBack, removedMessage } from '../../bootstrap/takeover/hand-back.js';
 import { planUnmutes } from '../../bootstrap/takeover/mutes.js';
 import { WEBHOOK_TYPES } from '../../k8s/webhook-configuration.js';
-import { ApiError, hasStatus } from '../../kube-client/api-error.js';
+import { ApiError, hasStatus } from '../../kube-client/client.js';
 import { CannotRunError, messageOf } from '../../output/errors.js';
 import { ourConfiguration } from '../../registration/configurations.js';
 import { CONVERSION_ANNOTATION, repointedIn, type Registrations } from '../../registration/conversions.js';

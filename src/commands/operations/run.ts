@@ -1,7 +1,7 @@
 import type { HandBackFlags, RotateFlags, TakeOverFlags } from '../../cli/commands/operations.js';
 import type { ClusterFlags } from '../../cli/options.js';
 import { CannotRunError } from '../../output/errors.js';
-import { printable } from '../../output/terminal.js';
+import { printable } from '../../output/text.js';
 import { warnAboutHandBack } from '../doctor/hand-back-warnings.js';
 import { openCluster } from '../open-cluster.js';
 import { handBack } from './hand-back.js';

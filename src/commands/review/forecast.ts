@@ -4,8 +4,8 @@ import { fieldsAt, fieldsOf, isJsonObject, type JsonObject } from '../../k8s/jso
 import { apiVersionOf, NATIVE_QUOTA, POD, VOLUME_CLAIM, type ResourceType } from '../../k8s/resource.js';
 import type { RuleSettings } from '../../webhooks/cluster-view.js';
 import type { Webhook } from '../../webhooks/family.js';
-import { OfflineCluster } from '../../webhooks/offline/cluster.js';
-import { WORKSPACE_QUOTA } from '../../webhooks/quota/resources.js';
+import { OfflineCluster } from '../../webhooks/offline.js';
+import { WORKSPACE_QUOTA } from '../../webhooks/quota/quota.js';
 import { admit, type Denial } from './admit.js';
 import { LIMIT_RANGE, typeOf, withCreateDefaults, withRequests, type SpecObject } from './api-server.js';
 import { addedReplicas, claimTemplatesOf, podTemplateOf, replicasOf } from './workloads.js';

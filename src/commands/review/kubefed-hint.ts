@@ -2,7 +2,7 @@ import type { AdmissionRequest } from '../../admission/request.js';
 import type { KubeObject, ResourceType } from '../../k8s/resource.js';
 import type { Webhook } from '../../webhooks/family.js';
 import { KUBEFED_VERSIONS, type KubeFedVersion } from '../../webhooks/kubefed/versions.js';
-import { OfflineCluster } from '../../webhooks/offline/cluster.js';
+import { OfflineCluster } from '../../webhooks/offline.js';
 import { admit, patched } from './admit.js';
 import { objectMistakes } from './mistakes.js';
 

@@ -4,7 +4,7 @@ import { describeType, fieldsOf, isJsonObject } from '../../k8s/json.js';
 import { readQuantity } from '../../k8s/quantity.js';
 import { apiVersionOf, parseApiVersion, type KubeObject, type ResourceType } from '../../k8s/resource.js';
 import { childPath } from '../../output/diff.js';
-import { truncate } from '../../output/truncate.js';
+import { truncate } from '../../output/text.js';
 import type { CustomResource } from '../../webhooks/family.js';
 import type { KubeFedVersion } from '../../webhooks/kubefed/versions.js';
 import { shapeOf, type FieldShapes, type ScalarShape, type Shape } from './shapes.js';

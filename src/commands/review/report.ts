@@ -1,7 +1,7 @@
 import { STDIN_NAME } from '../../input/input-files.js';
 import type { SkippedPath } from '../../input/manifests/read-manifests.js';
 import { writeYaml } from '../../input/manifests/write-yaml.js';
-import { formatJson, printable } from '../../output/terminal.js';
+import { formatJson, printable } from '../../output/text.js';
 import { junitReport, type TestResult } from '../junit.js';
 import type { ReviewOutcome } from './outcome.js';
 

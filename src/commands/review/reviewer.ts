@@ -15,9 +15,9 @@ import type { RuleSettings } from '../../webhooks/cluster-view.js';
 import type { FamilyName, Webhook } from '../../webhooks/family.js';
 import { conversionsOf, familiesNamed, FAMILY_NAMES, webhooksOf } from '../../webhooks/index.js';
 import { DEFAULT_KUBEFED_VERSION, type KubeFedVersion } from '../../webhooks/kubefed/versions.js';
-import { OfflineCluster } from '../../webhooks/offline/cluster.js';
-import { WORKSPACE_QUOTA } from '../../webhooks/quota/resources.js';
-import { ACCESSOR } from '../../webhooks/storage/resources.js';
+import { OfflineCluster } from '../../webhooks/offline.js';
+import { WORKSPACE_QUOTA } from '../../webhooks/quota/quota.js';
+import { ACCESSOR } from '../../webhooks/storage/accessor.js';
 import { admit, convertForStorage, patched, SKIPPED, type Admission } from './admit.js';
 import {
   inNamespace,

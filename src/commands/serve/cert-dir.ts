@@ -1,12 +1,12 @@
 import { join } from 'node:path';
 import type { Logger } from 'pino';
+import type { ListenerFlags } from '../../cli/commands/serve.js';
 import { CannotRunError, messageOf } from '../../output/errors.js';
-import { OfflineCluster } from '../../webhooks/offline/cluster.js';
+import { certificateFiles, type KeyPairPaths } from '../../pki/key-pair-files.js';
+import type { ClusterView } from '../../webhooks/cluster-view.js';
 import { familiesNamed } from '../../webhooks/index.js';
 import { KUBEFED_VERSION } from '../../webhooks/kubefed/index.js';
-import type { ClusterView } from '../../webhooks/cluster-view.js';
-import type { ListenerFlags } from '../../cli/commands/serve.js';
-import { certificateFiles, type KeyPairPaths } from '../../pki/key-pair-files.js';
+import { OfflineCluster } from '../../webhooks/offline.js';
 import { webhookRoutes } from './routes.js';
 import { runServer, type Backend } from './run.js';
 

@@ -5,7 +5,7 @@ import type { AdmissionRequest } from '../../admission/request.js';
 import type { Handler, Verdict } from '../../admission/verdict.js';
 import { answerConversion, type ConversionAnswer } from '../../conversion/answer.js';
 import { messageOf } from '../../output/errors.js';
-import { truncate } from '../../output/truncate.js';
+import { truncate } from '../../output/text.js';
 import type { Answer, Route } from '../../server/route.js';
 import type { ClusterView } from '../../webhooks/cluster-view.js';
 import type { Conversion } from '../../webhooks/family.js';

@@ -3,7 +3,7 @@ import { obstacleIn } from '../../bootstrap/plan.js';
 import { sendProbe, type ProbeResult } from '../../bootstrap/probe.js';
 import { summarize, type Summary } from '../../bootstrap/summary.js';
 import { DAEMON_SET, POD, type Pod, type Workload } from '../../k8s/resource.js';
-import { hasStatus } from '../../kube-client/api-error.js';
+import { hasStatus } from '../../kube-client/client.js';
 import { classifyCallError } from '../../registration/call-errors/classify.js';
 import { labelNodesCommand } from '../install/cluster-facts.js';
 import { listOurs } from '../install/current-install.js';

@@ -1,7 +1,7 @@
 import type { StatusFlags } from '../../cli/commands/operations.js';
-import { formatJson } from '../../output/terminal.js';
-import { EXIT } from '../exit-codes.js';
+import { formatJson } from '../../output/text.js';
 import { operate } from '../operations/run.js';
+import { EXIT } from '../process.js';
 import { examineInstall, type StatusReport } from './examine.js';
 
 const PROBE_OUTCOMES = { answered: 'answered', failed: 'fails', 'not-called': 'not called' };

@@ -1,5 +1,5 @@
 import { DEFAULT_SCHEMA, dump, Type } from 'js-yaml';
-import { printable } from '../../output/terminal.js';
+import { printable } from '../../output/text.js';
 import { resolvePlainScalar } from './yaml-schema.js';
 
 const hasUnprintable = (text: string): boolean => text.split('\n').some((line) => printable(line) !== line);

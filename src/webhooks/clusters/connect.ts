@@ -7,7 +7,7 @@ import http from 'node:http';
 import net from 'node:net';
 import tls from 'node:tls';
 import { SocksClient } from 'socks';
-import { truncate } from '../../output/truncate.js';
+import { truncate } from '../../output/text.js';
 import { isValidFor } from '../../pki/x509.js';
 import type { MemberAccess, MemberTls, RemoteAddress } from './kubeconfig.js';
 

@@ -1,6 +1,5 @@
 import { clusterScoped } from '../../k8s/resource.js';
-import type { Family } from '../family.js';
-import { FAIL_AFTER_30S } from '../original-servers.js';
+import { FAIL_AFTER_30S, type Family } from '../family.js';
 import { reviewCluster, reviewClusterWithoutNetwork } from './review.js';
 
 export const MEMBER_CLUSTER = clusterScoped('cluster.kubesphere.io/v1alpha1', 'Cluster', 'clusters');

@@ -8,11 +8,9 @@ import { quote } from '../../go/go-string.js';
 import { parseServerUrl, parseUrl } from '../../go/go-url.js';
 import { parseYaml, SourceError } from '../../input/manifests/yaml-documents.js';
 import { decodeText } from '../../input/text-file.js';
-import { decode, DecodeError } from '../../k8s/decode.js';
-import { listOf, struct, text, textThat } from '../../k8s/field-types.js';
-import { truncate } from '../../output/truncate.js';
-import { parseCertificates } from '../../pki/pem.js';
-import { matchesKey } from '../../pki/x509.js';
+import { decode, DecodeError, listOf, struct, text, textThat } from '../../k8s/decode.js';
+import { truncate } from '../../output/text.js';
+import { matchesKey, parseCertificates } from '../../pki/x509.js';
 
 export const MAX_KUBECONFIG_KIB = 256;
 const MAX_URL_LENGTH = 2048;

@@ -7,7 +7,7 @@ import { deny, type Denied } from '../../admission/verdict.js';
 import { readUpTo } from '../../input/text-file.js';
 import { isJsonObject, tryParseJson, type JsonObject } from '../../k8s/json.js';
 import { messageOf } from '../../output/errors.js';
-import { truncate } from '../../output/truncate.js';
+import { truncate } from '../../output/text.js';
 import { connectToMember, pendingLookups } from './connect.js';
 import type { MemberAccess } from './kubeconfig.js';
 

@@ -3,8 +3,7 @@ import * as z from 'zod';
 import type { AdmissionRequest } from '../../admission/request.js';
 import { ADMIT, admitWithWarning, deny, NOT_JUDGED, type Verdict } from '../../admission/verdict.js';
 import { isBase64 } from '../../go/base64.js';
-import { decode, DecodeError } from '../../k8s/decode.js';
-import { struct, text, textThat } from '../../k8s/field-types.js';
+import { decode, DecodeError, struct, text, textThat } from '../../k8s/decode.js';
 import type { MemberAccess } from './kubeconfig.js';
 
 const ANOTHER_CLUSTER =

@@ -1,8 +1,7 @@
 // The fields of `spec.template.spec` that both versions have. Decoding with these schemas is the conversion:
 // it checks each field's type, leaves out the fields that are not named, and rewrites the credentials.
 import * as z from 'zod';
-import { int64, listOf, struct, text } from '../../k8s/field-types.js';
-import { stringMap } from '../../k8s/string-map.js';
+import { int64, listOf, stringMap, struct, text } from '../../k8s/decode.js';
 
 const flag = z.boolean().nullish();
 const texts = listOf(text);

@@ -1,8 +1,6 @@
 import * as z from 'zod';
-import { decode } from '../../k8s/decode.js';
-import { listOf, struct, text } from '../../k8s/field-types.js';
+import { decode, listOf, stringMap, struct, text } from '../../k8s/decode.js';
 import type { JsonObject } from '../../k8s/json.js';
-import { stringMap } from '../../k8s/string-map.js';
 import { configChannels, labelSelector, receiverChannels, TO_V1BETA1, TO_V1BETA2 } from './channels.js';
 import { NOTIFICATION_CONFIG, NOTIFICATION_RECEIVER } from './resources.js';
 

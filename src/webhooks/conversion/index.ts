@@ -1,6 +1,5 @@
 import { CRD, qualifiedName } from '../../k8s/resource.js';
-import type { Family } from '../family.js';
-import { KS_CONTROLLER_MANAGER } from '../original-servers.js';
+import { KS_CONTROLLER_MANAGER, type Family } from '../family.js';
 import { convertNotification } from './convert.js';
 import { NOTIFICATION_CONFIG, NOTIFICATION_RECEIVER } from './resources.js';
 

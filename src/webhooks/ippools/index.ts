@@ -1,6 +1,5 @@
-import { SAMPLE_NAME, type Family } from '../family.js';
-import { FAIL_AFTER_30S } from '../original-servers.js';
-import { IP_POOL } from './resources.js';
+import { FAIL_AFTER_30S, SAMPLE_NAME, type Family } from '../family.js';
+import { IP_POOL } from './pool.js';
 import { reviewIpPool } from './review.js';
 
 export const ippools: Family = {

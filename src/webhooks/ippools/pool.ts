@@ -1,5 +1,11 @@
 import * as z from 'zod';
-import { int64, struct, text } from '../../k8s/field-types.js';
+import { int64, struct, text } from '../../k8s/decode.js';
+import { clusterScoped } from '../../k8s/resource.js';
+
+export const IP_POOL = {
+  ...clusterScoped('network.kubesphere.io/v1alpha1', 'IPPool', 'ippools'),
+  statusSubresource: true,
+};
 
 export const DEFAULT_LABEL = 'ippool.network.kubesphere.io/default';
 

@@ -1,13 +1,11 @@
-import { decodeObject } from '../../k8s/decode.js';
 import type { AdmissionRequest } from '../../admission/request.js';
 import { ADMIT, deny, NOT_JUDGED, type Verdict } from '../../admission/verdict.js';
-import { messageOf } from '../../output/errors.js';
-import { contains, formatAddress, isIpv4, parseAddress, parseNetwork } from '../../go/ip.js';
-import type { Network } from '../../go/ip.js';
+import { contains, formatAddress, isIpv4, parseAddress, parseNetwork, type Network } from '../../go/ip.js';
+import { decodeObject } from '../../k8s/decode.js';
 import type { KubeObject } from '../../k8s/resource.js';
+import { messageOf } from '../../output/errors.js';
 import type { ObjectReader } from '../cluster-view.js';
-import { IP_POOL } from './resources.js';
-import { DEFAULT_LABEL, poolSchema, type Pool } from './pool.js';
+import { DEFAULT_LABEL, IP_POOL, poolSchema, type Pool } from './pool.js';
 
 const UNKNOWN_KIND =
   'crd has webhook configured, but the controller does not register the corresponding processing logic ' +

@@ -1,13 +1,12 @@
 import * as z from 'zod';
-import { decodeObject } from '../../k8s/decode.js';
 import { FieldErrors } from '../../admission/field-errors.js';
-import { listOf, struct, text, textThat } from '../../k8s/field-types.js';
 import type { AdmissionRequest } from '../../admission/request.js';
 import { NOT_JUDGED, type Verdict } from '../../admission/verdict.js';
 import { isBase64 } from '../../go/base64.js';
-import { subdomainFault } from '../../k8s/dns-name.js';
 import { parseServerUrl, parseUrl } from '../../go/go-url.js';
 import { isZeroTime, parseTime } from '../../go/rfc3339.js';
+import { decodeObject, listOf, struct, text, textThat } from '../../k8s/decode.js';
+import { subdomainFault } from '../../k8s/dns-name.js';
 import { isWriteOf, KUBEFED_CLUSTER } from './resources.js';
 import { VERSION_RULES, type KubeFedVersion } from './versions.js';
 

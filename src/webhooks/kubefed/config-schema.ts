@@ -1,8 +1,7 @@
 import * as z from 'zod';
-import { DecodeError, decodeObject } from '../../k8s/decode.js';
-import { int64, listOf, struct, text } from '../../k8s/field-types.js';
 import { parseDuration } from '../../go/duration.js';
 import { quote } from '../../go/go-string.js';
+import { DecodeError, decodeObject, int64, listOf, struct, text } from '../../k8s/decode.js';
 import { perVersion, type KubeFedVersion } from './versions.js';
 
 const delays = { availableDelay: text, unavailableDelay: text };

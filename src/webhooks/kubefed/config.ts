@@ -1,12 +1,11 @@
 import * as z from 'zod';
-import { decodeObject } from '../../k8s/decode.js';
 import { FieldErrors } from '../../admission/field-errors.js';
-import { struct, text } from '../../k8s/field-types.js';
 import type { AdmissionRequest } from '../../admission/request.js';
 import { NOT_JUDGED, type Verdict } from '../../admission/verdict.js';
 import { formatDuration } from '../../go/duration.js';
-import { isWriteOf, KUBEFED_CONFIG, SCOPES, SWITCH } from './resources.js';
+import { decodeObject, struct, text } from '../../k8s/decode.js';
 import { decodeConfigSpec, decodeDuration, type ConfigSpec } from './config-schema.js';
+import { isWriteOf, KUBEFED_CONFIG, SCOPES, SWITCH } from './resources.js';
 import { VERSION_RULES, type KubeFedVersion, type VersionRules } from './versions.js';
 
 const RESOURCE_LOCKS = ['configmaps', 'endpoints'];

@@ -1,11 +1,10 @@
 import * as z from 'zod';
-import { decodeObject } from '../../k8s/decode.js';
 import { FieldErrors } from '../../admission/field-errors.js';
-import { int64, struct, text } from '../../k8s/field-types.js';
 import type { AdmissionRequest } from '../../admission/request.js';
 import { NOT_JUDGED, type Verdict } from '../../admission/verdict.js';
-import { labelFault, subdomainFault } from '../../k8s/dns-name.js';
 import { simpleLowerCase } from '../../go/go-string.js';
+import { decodeObject, int64, struct, text } from '../../k8s/decode.js';
+import { labelFault, subdomainFault } from '../../k8s/dns-name.js';
 import { FEDERATED_TYPE_CONFIG, isWriteOf, SCOPES, SWITCH } from './resources.js';
 
 const CONTROLLER_STATES = ['Running', 'NotRunning'];

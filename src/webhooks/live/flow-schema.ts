@@ -2,8 +2,7 @@
 // calls shared that level, as ServiceAccounts do by default, a burst of creates would starve them.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { apiVersionOf, clusterScoped, type KubeObject, type ResourceType } from '../../k8s/resource.js';
-import { hasStatus, ignoreNotFound } from '../../kube-client/api-error.js';
-import type { CallOptions, KubeClient } from '../../kube-client/client.js';
+import { hasStatus, ignoreNotFound, type CallOptions, type KubeClient } from '../../kube-client/client.js';
 import { messageOf } from '../../output/errors.js';
 import { ThrottledLog } from '../../output/throttled-log.js';
 import type { LiveContext } from './part.js';

@@ -1,10 +1,15 @@
 import { DEPLOYMENT, NAMESPACE, NATIVE_QUOTA, POD } from '../../k8s/resource.js';
 import type { FamilyState } from '../cluster-view.js';
-import { SAMPLE_DOMAIN, SAMPLE_NAME, type Family } from '../family.js';
-import { IGNORE_AFTER_10S, KS_CONTROLLER_MANAGER } from '../original-servers.js';
+import {
+  IGNORE_AFTER_10S,
+  KS_CONTROLLER_MANAGER,
+  SAMPLE_DOMAIN,
+  SAMPLE_NAME,
+  type Family,
+} from '../family.js';
 import { LiveQuotas } from './live/ledger.js';
 import { OfflineQuotas } from './offline.js';
-import { WORKSPACE_QUOTA } from './resources.js';
+import { WORKSPACE_QUOTA } from './quota.js';
 import { reviewPod, type QuotaLedger } from './review.js';
 
 const QUOTA_LEDGER: FamilyState<QuotaLedger> = {

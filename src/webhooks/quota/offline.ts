@@ -1,11 +1,17 @@
 import memoize from 'memoize';
 import { ADMIT, type Verdict } from '../../admission/verdict.js';
 import { NATIVE_QUOTA, type KubeObject } from '../../k8s/resource.js';
-import type { OfflineObjects } from '../offline/objects.js';
+import type { OfflineObjects } from '../offline.js';
 import { assess, workspaceCharges } from './assess.js';
 import type { PodDemand } from './pod.js';
-import { readNativeQuota, readWorkspaceQuota, selects, withCharge, type Quota } from './quota.js';
-import { WORKSPACE_QUOTA } from './resources.js';
+import {
+  readNativeQuota,
+  readWorkspaceQuota,
+  selects,
+  withCharge,
+  WORKSPACE_QUOTA,
+  type Quota,
+} from './quota.js';
 import type { QuotaLedger } from './review.js';
 
 /** Charges go to a copy of the quota in memory, so that Pods count in the order in which they come. */

@@ -1,7 +1,6 @@
 import * as z from 'zod';
-import { decodeObject } from '../../k8s/decode.js';
-import { int64, listOf, struct, text } from '../../k8s/field-types.js';
 import type { AdmissionRequest } from '../../admission/request.js';
+import { decodeObject, int64, listOf, struct, text } from '../../k8s/decode.js';
 import { ONE, type Quantity } from '../../k8s/quantity.js';
 import { amountsSchema, sumOf, type Amounts } from './amounts.js';
 

@@ -1,13 +1,17 @@
 import * as z from 'zod';
-import { decode } from '../../k8s/decode.js';
-import { struct } from '../../k8s/field-types.js';
+import { decode, struct } from '../../k8s/decode.js';
 import { fieldsOf, type JsonObject } from '../../k8s/json.js';
 import { addQuantities, formatQuantity, ZERO } from '../../k8s/quantity.js';
-import type { KubeObject } from '../../k8s/resource.js';
+import { clusterScoped, type KubeObject } from '../../k8s/resource.js';
 import { messageOf } from '../../output/errors.js';
 import { amountsSchema, type Amounts } from './amounts.js';
 import { isTracked } from './pod.js';
 import { scopeProblem, scopesSchema, type QuotaScope } from './scopes.js';
+
+export const WORKSPACE_QUOTA = {
+  ...clusterScoped('quota.kubesphere.io/v1alpha2', 'ResourceQuota', 'resourcequotas'),
+  statusSubresource: true,
+};
 
 export type NamespaceLabels = Readonly<Record<string, string>>;
 

@@ -1,6 +1,6 @@
 import * as z from 'zod';
+import { listOf, struct, text } from '../../k8s/decode.js';
 import { isLabelValue } from '../../k8s/dns-name.js';
-import { listOf, struct, text } from '../../k8s/field-types.js';
 import type { PodDemand } from './pod.js';
 
 export interface QuotaScope {

@@ -1,8 +1,13 @@
 import type { AdmissionRequest } from '../../admission/request.js';
 import { deny, NOT_JUDGED, type Verdict } from '../../admission/verdict.js';
 import type { ResourceType } from '../../k8s/resource.js';
-import { SAMPLE_NAME, type Family, type Review, type WebhookDefinition } from '../family.js';
-import { IGNORE_AFTER_10S } from '../original-servers.js';
+import {
+  IGNORE_AFTER_10S,
+  SAMPLE_NAME,
+  type Family,
+  type Review,
+  type WebhookDefinition,
+} from '../family.js';
 import { CLUSTER_RULE_GROUP, GLOBAL_RULE_GROUP, RULE_GROUP } from './resources.js';
 
 type RuleGroupReview = (resource: ResourceType, object: unknown) => Verdict;

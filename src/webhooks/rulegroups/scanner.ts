@@ -1,6 +1,6 @@
 // What the checkers of PromQL, regular expressions and templates share: a cursor, and errors with a place.
 import { quote } from '../../go/go-string.js';
-import { truncate } from '../../output/truncate.js';
+import { truncate } from '../../output/text.js';
 
 /** The checkers keep their own stacks, so this bounds memory. It is far beyond any rule that a person writes. */
 export const MAX_NESTING = 100_000;

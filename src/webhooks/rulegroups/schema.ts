@@ -1,9 +1,7 @@
 // Each kind has its own schema, which leaves out the fields of the other kinds. All three decode to `RuleGroup`.
 import * as z from 'zod';
-import { decode } from '../../k8s/decode.js';
-import { listOf, struct, text } from '../../k8s/field-types.js';
+import { decode, listOf, stringMap, struct, text } from '../../k8s/decode.js';
 import type { ResourceType } from '../../k8s/resource.js';
-import { stringMap } from '../../k8s/string-map.js';
 import { NODE_METRICS, WORKLOAD_METRICS, type MetricTable } from './metrics.js';
 import { CLUSTER_RULE_GROUP, RULE_GROUP } from './resources.js';
 

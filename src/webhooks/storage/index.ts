@@ -1,7 +1,6 @@
 import { NAMESPACE, VOLUME_CLAIM } from '../../k8s/resource.js';
-import { SAMPLE_NAME, type Family } from '../family.js';
-import { IGNORE_AFTER_10S } from '../original-servers.js';
-import { ACCESSOR } from './resources.js';
+import { IGNORE_AFTER_10S, SAMPLE_NAME, type Family } from '../family.js';
+import { ACCESSOR } from './accessor.js';
 import { reviewVolumeClaim } from './review.js';
 
 export const storage: Family = {

@@ -1,13 +1,11 @@
 import * as z from 'zod';
 import type { Abortable, AdmissionRequest } from '../../admission/request.js';
 import { ADMIT, deny, NOT_JUDGED, type Verdict } from '../../admission/verdict.js';
-import { decode, decodeObject } from '../../k8s/decode.js';
-import { struct, text } from '../../k8s/field-types.js';
+import { decode, decodeObject, struct, text } from '../../k8s/decode.js';
 import { NAMESPACE, type KubeObject, type Namespace } from '../../k8s/resource.js';
 import { messageOf } from '../../output/errors.js';
 import type { ObjectReader } from '../cluster-view.js';
-import { ACCESSOR } from './resources.js';
-import { selectorSchema, selects } from './selector.js';
+import { ACCESSOR, selectorSchema, selects } from './accessor.js';
 
 const WORKSPACE_LABEL = 'kubesphere.io/workspace';
 

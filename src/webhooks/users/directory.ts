@@ -1,4 +1,8 @@
 import type { Abortable } from '../../admission/request.js';
+import { apiVersionOf, clusterScoped, type KubeObject } from '../../k8s/resource.js';
+import { AddressIndex, addressOf } from './address.js';
+
+export const USER = clusterScoped('iam.kubesphere.io/v1alpha2', 'User', 'users');
 
 export const EMAIL_MATCHES = ['exact', 'mailbox'] as const;
 export type EmailMatch = (typeof EMAIL_MATCHES)[number];
@@ -34,4 +38,26 @@ export interface UserDirectory {
   isShared(user: string, address: string, match: EmailMatch): boolean;
   /** After it answers "free" to a real write, no other User gets that answer while the write may be stored. */
   reserve(write: AddressWrite, request: Abortable): Availability | Promise<Availability>;
+}
+
+/** The Users among objects in memory. A review stores nothing here, so it reserves nothing. */
+export class OfflineUsers implements UserDirectory {
+  private readonly index = new AddressIndex();
+  private unnamed = 0;
+
+  constructor(readonly match: EmailMatch) {}
+
+  put(object: KubeObject): void {
+    if (object.kind !== USER.kind || object.apiVersion !== apiVersionOf(USER)) return;
+    // Each User with only a generateName is a user of its own.
+    this.index.set(object.metadata.name || `/${this.unnamed++}`, addressOf(object));
+  }
+
+  isShared(user: string, address: string, match: EmailMatch): boolean {
+    return this.index.hasRival(user, address, match);
+  }
+
+  reserve({ user, address }: AddressWrite): Availability {
+    return this.isShared(user, address, this.match) ? TAKEN : FREE;
+  }
 }

@@ -1,10 +1,7 @@
 import type { FamilyState } from '../cluster-view.js';
-import { SAMPLE_DOMAIN, SAMPLE_NAME, type Family } from '../family.js';
-import { FAIL_AFTER_30S } from '../original-servers.js';
-import type { UserDirectory } from './directory.js';
+import { FAIL_AFTER_30S, SAMPLE_DOMAIN, SAMPLE_NAME, type Family } from '../family.js';
+import { OfflineUsers, USER, type UserDirectory } from './directory.js';
 import { LiveUsers } from './live/live-users.js';
-import { OfflineUsers } from './offline.js';
-import { USER } from './resources.js';
 import { reviewUser } from './review.js';
 
 export const USER_DIRECTORY: FamilyState<UserDirectory> = {

@@ -1,13 +1,11 @@
 import * as z from 'zod';
-import { decodeObject } from '../../k8s/decode.js';
-import { struct, text } from '../../k8s/field-types.js';
 import type { AdmissionRequest } from '../../admission/request.js';
 import { ADMIT, admitWithWarning, deny, type Verdict } from '../../admission/verdict.js';
 import { parseMailAddress } from '../../go/mail-address.js';
+import { decodeObject, struct, text } from '../../k8s/decode.js';
 import { qualifiedName } from '../../k8s/resource.js';
-import { USER } from './resources.js';
 import { addressOf } from './address.js';
-import type { AddressWrite, Availability, UserDirectory } from './directory.js';
+import { USER, type AddressWrite, type Availability, type UserDirectory } from './directory.js';
 
 const userSchema = z.object({
   metadata: struct({ name: text, uid: text }),

@@ -9,7 +9,7 @@ import { CRD, qualifiedName } from '../../../src/k8s/resource.js';
 import { watch } from '../../../src/kube-client/watch.js';
 import { CONVERSION_ANNOTATION } from '../../../src/registration/conversions.js';
 import { CONVERSIONS } from '../../../src/webhooks/index.js';
-import { USER } from '../../../src/webhooks/users/resources.js';
+import { USER } from '../../../src/webhooks/users/directory.js';
 import { makeCertificates } from '../../support/certificates.js';
 import { ROOT } from '../../support/cleanup.js';
 import { startCluster } from '../../support/cluster.js';

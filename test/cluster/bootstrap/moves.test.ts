@@ -4,7 +4,7 @@ import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
 import { KUBEFED_CLUSTER } from '../../../src/webhooks/kubefed/resources.js';
-import { USER } from '../../../src/webhooks/users/resources.js';
+import { USER } from '../../../src/webhooks/users/directory.js';
 import { ROOT, tempDir } from '../../support/cleanup.js';
 import { startCluster } from '../../support/cluster.js';
 import { registerOriginal } from '../../support/originals.js';

@@ -6,7 +6,7 @@ import { fallbackLeasesIn } from '../../../src/bootstrap/replicas/peers.js';
 import { clusterScoped, EVENT, LEASE, SECRET } from '../../../src/k8s/resource.js';
 import { unmuted } from '../../../src/registration/mute.js';
 import { KUBESPHERE_4_PATH } from '../../../src/registration/originals.js';
-import { USER } from '../../../src/webhooks/users/resources.js';
+import { USER } from '../../../src/webhooks/users/directory.js';
 import { tempDir } from '../../support/cleanup.js';
 import { startCluster } from '../../support/cluster.js';
 import { originalEntry, registerOriginal } from '../../support/originals.js';

@@ -7,7 +7,7 @@ import { Shell } from '../../../src/commands/doctor/shell.js';
 import { explain } from '../../../src/commands/doctor/explain/explain.js';
 import { POD, SERVICE } from '../../../src/k8s/resource.js';
 import { KUBEFED_CONFIG } from '../../../src/webhooks/kubefed/resources.js';
-import { USER } from '../../../src/webhooks/users/resources.js';
+import { USER } from '../../../src/webhooks/users/directory.js';
 import { makeCertificates, validNow } from '../../support/certificates.js';
 import { startCluster } from '../../support/cluster.js';
 import { config, stageOriginals, user } from '../../support/doctor-stage.js';

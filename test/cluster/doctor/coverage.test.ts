@@ -3,7 +3,7 @@ import { clusterScoped, CRD, ENDPOINTS, POD } from '../../../src/k8s/resource.js
 import { KUBEFED_CLUSTER, KUBEFED_CONFIG } from '../../../src/webhooks/kubefed/resources.js';
 import { resourcePath } from '../../../src/kube-client/paths.js';
 import { FAMILY_NAMES } from '../../../src/webhooks/index.js';
-import { USER } from '../../../src/webhooks/users/resources.js';
+import { USER } from '../../../src/webhooks/users/directory.js';
 import { makeCertificates } from '../../support/certificates.js';
 import { startCluster } from '../../support/cluster.js';
 import { convertedCrdFor, CUSTOM_RESOURCES, resourcesOf } from '../../support/crds.js';

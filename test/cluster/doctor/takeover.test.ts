@@ -3,7 +3,7 @@ import { CONFIGURATION_NAME, PROBE_WEBHOOK } from '../../../src/registration/nam
 import { DAEMON_SET, NAMESPACE, NATIVE_QUOTA, POD, SERVICE } from '../../../src/k8s/resource.js';
 import { isMuted, unmuted } from '../../../src/registration/mute.js';
 import { CONFIGURATION_RESOURCE } from '../../../src/k8s/webhook-configuration.js';
-import { USER } from '../../../src/webhooks/users/resources.js';
+import { USER } from '../../../src/webhooks/users/directory.js';
 import { explain } from '../../../src/commands/doctor/explain/explain.js';
 import { Shell } from '../../../src/commands/doctor/shell.js';
 import { startCluster } from '../../support/cluster.js';

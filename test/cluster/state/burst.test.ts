@@ -1,9 +1,9 @@
 // API Priority and Fairness, with so few seats that 50 creates by one ServiceAccount take them all.
 import t from 'tap';
 import { clusterScoped } from '../../../src/k8s/resource.js';
-import { connect } from '../../../src/kube-client/connect.js';
+import { connect } from '../../../src/kube-client/transport.js';
 import { flowSchemaType } from '../../../src/webhooks/live/flow-schema.js';
-import { USER } from '../../../src/webhooks/users/resources.js';
+import { USER } from '../../../src/webhooks/users/directory.js';
 import { startCluster } from '../../support/cluster.js';
 import { kubernetes, needs } from '../../support/tools.js';
 import { ACCOUNT, EMAIL_PATH, NAMESPACE, setUpReplicas, user } from '../../support/user-replicas.js';

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import t from 'tap';
 import { CRD, qualifiedName } from '../../../src/k8s/resource.js';
 import { watch } from '../../../src/kube-client/watch.js';
-import { USER } from '../../../src/webhooks/users/resources.js';
+import { USER } from '../../../src/webhooks/users/directory.js';
 import { startCluster } from '../../support/cluster.js';
 import { startThrottle } from '../../support/throttle.js';
 import { kubernetes, needs } from '../../support/tools.js';

@@ -2,7 +2,7 @@ import t from 'tap';
 import { LEASE } from '../../../src/k8s/resource.js';
 import { HOLD_LIFETIME_MS } from '../../../src/webhooks/users/live/lease.js';
 import { LiveUsers } from '../../../src/webhooks/users/live/live-users.js';
-import { USER } from '../../../src/webhooks/users/resources.js';
+import { USER } from '../../../src/webhooks/users/directory.js';
 import { startCluster } from '../../support/cluster.js';
 import { silentLog } from '../../support/server.js';
 import { kubernetes, needs } from '../../support/tools.js';

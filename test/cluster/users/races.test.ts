@@ -7,7 +7,7 @@ import { json } from 'node:stream/consumers';
 import t from 'tap';
 import { resourcePath } from '../../../src/kube-client/paths.js';
 import { leaseNameOf } from '../../../src/webhooks/users/live/lease.js';
-import { USER } from '../../../src/webhooks/users/resources.js';
+import { USER } from '../../../src/webhooks/users/directory.js';
 import { tempDir } from '../../support/cleanup.js';
 import { startCluster } from '../../support/cluster.js';
 import { startTcpProxy } from '../../support/tcp-proxy.js';

@@ -1,6 +1,6 @@
 import t from 'tap';
 import { bypassesProxy } from '../../../src/kube-client/http.js';
-import { ApiError } from '../../../src/kube-client/api-error.js';
+import { ApiError } from '../../../src/kube-client/client.js';
 import { ANSWERED, unfinished } from '../../../src/commands/doctor/calls/outcome.js';
 import { unverifiedServers } from '../../../src/commands/doctor/conclude.js';
 import { Progress } from '../../../src/commands/doctor/report/progress.js';

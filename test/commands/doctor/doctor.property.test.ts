@@ -4,7 +4,7 @@ import t from 'tap';
 import { bypassesProxy } from '../../../src/kube-client/http.js';
 import { Shell } from '../../../src/commands/doctor/shell.js';
 import { explain } from '../../../src/commands/doctor/explain/explain.js';
-import { redactProxy } from '../../../src/commands/doctor/redact.js';
+import { redactProxy } from '../../../src/output/text.js';
 import { formatText } from '../../../src/commands/doctor/report/text.js';
 import { PASTED_FORMS, REAL_ENDINGS } from '../../support/pasted-forms.js';
 import { check } from '../../support/property.js';

@@ -4,8 +4,8 @@ import { CRD, DEPLOYMENT, NAMESPACE, SECRET, SERVICE } from '../../../src/k8s/re
 import { CONFIGURATION_RESOURCE } from '../../../src/k8s/webhook-configuration.js';
 import { resourcePath } from '../../../src/kube-client/paths.js';
 import { CONVERSIONS, CUSTOM_RESOURCES, WEBHOOKS } from '../../../src/webhooks/index.js';
-import { KS_CONTROLLER_MANAGER } from '../../../src/webhooks/original-servers.js';
-import { USER } from '../../../src/webhooks/users/resources.js';
+import { KS_CONTROLLER_MANAGER } from '../../../src/webhooks/family.js';
+import { USER } from '../../../src/webhooks/users/directory.js';
 import { makeCertificates } from '../certificates.js';
 import { convertedCrdFor, crdFor } from '../crds.js';
 import { originalEntry } from '../originals.js';

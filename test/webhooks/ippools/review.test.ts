@@ -1,5 +1,5 @@
 import t from 'tap';
-import { OfflineCluster } from '../../../src/webhooks/offline/cluster.js';
+import { OfflineCluster } from '../../../src/webhooks/offline.js';
 import { ipPool, told, verdictOf } from '../../support/kubesphere-objects.js';
 
 const DEFAULT = 'ippool.network.kubesphere.io/default';

@@ -1,8 +1,15 @@
 import t from 'tap';
-import { OfflineCluster } from '../../../src/webhooks/offline/cluster.js';
-import { WORKSPACE_QUOTA } from '../../../src/webhooks/quota/resources.js';
-import { container, namespace, nativeQuota, pod, told, verdictOf } from '../../support/kubesphere-objects.js';
-import { workspaceQuota } from '../../support/kubesphere-objects.js';
+import { OfflineCluster } from '../../../src/webhooks/offline.js';
+import { WORKSPACE_QUOTA } from '../../../src/webhooks/quota/quota.js';
+import {
+  container,
+  namespace,
+  nativeQuota,
+  pod,
+  told,
+  verdictOf,
+  workspaceQuota,
+} from '../../support/kubesphere-objects.js';
 
 const DEV = namespace('dev', { 'kubesphere.io/workspace': 'w' });
 const FULL = 'exceeded quota: w, requested: pods=1, used: pods=0, limited: pods=0';

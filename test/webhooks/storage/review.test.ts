@@ -1,5 +1,5 @@
 import t from 'tap';
-import { OfflineCluster } from '../../../src/webhooks/offline/cluster.js';
+import { OfflineCluster } from '../../../src/webhooks/offline.js';
 import { accessor, namespace, told, verdictOf, volumeClaim } from '../../support/kubesphere-objects.js';
 
 const refused = (place: string) =>

@@ -1,9 +1,13 @@
 import t from 'tap';
 import { judge } from '../../../src/admission/verdict.js';
 import { requestFor } from '../../../src/admission/request.js';
-import { OfflineCluster } from '../../../src/webhooks/offline/cluster.js';
-import { USER } from '../../../src/webhooks/users/resources.js';
-import type { AddressWrite, Availability, EmailMatch } from '../../../src/webhooks/users/directory.js';
+import { OfflineCluster } from '../../../src/webhooks/offline.js';
+import {
+  USER,
+  type AddressWrite,
+  type Availability,
+  type EmailMatch,
+} from '../../../src/webhooks/users/directory.js';
 import { USER_DIRECTORY } from '../../../src/webhooks/users/index.js';
 import { reviewUser } from '../../../src/webhooks/users/review.js';
 

@@ -3,10 +3,10 @@
 // its removal, it has also seen all that was written before.
 import { apiVersionOf, POD, VOLUME_CLAIM, type ResourceType } from '../../../k8s/resource.js';
 import type { FamilyName } from '../../../webhooks/index.js';
-import { IP_POOL } from '../../../webhooks/ippools/resources.js';
-import { WORKSPACE_QUOTA } from '../../../webhooks/quota/resources.js';
-import { ACCESSOR } from '../../../webhooks/storage/resources.js';
-import { USER } from '../../../webhooks/users/resources.js';
+import { IP_POOL } from '../../../webhooks/ippools/pool.js';
+import { WORKSPACE_QUOTA } from '../../../webhooks/quota/quota.js';
+import { ACCESSOR } from '../../../webhooks/storage/accessor.js';
+import { USER } from '../../../webhooks/users/directory.js';
 import type { StateObject } from '../cases.js';
 import { OWNER_LABEL, type Owned } from './owned-objects.js';
 

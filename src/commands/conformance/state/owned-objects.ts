@@ -1,9 +1,8 @@
-import memoize from 'memoize';
 import { randomBytes } from 'node:crypto';
 import type { V1APIResourceList } from '@kubernetes/client-node';
+import memoize from 'memoize';
 import { parseApiVersion, type KubeObject, type ResourceType } from '../../../k8s/resource.js';
-import { ApiError, hasStatus, ignoreNotFound } from '../../../kube-client/api-error.js';
-import type { KubeClient } from '../../../kube-client/client.js';
+import { ApiError, hasStatus, ignoreNotFound, type KubeClient } from '../../../kube-client/client.js';
 import { messageOf } from '../../../output/errors.js';
 import { waitUntil } from '../../wait-until.js';
 import type { StateObject } from '../cases.js';

@@ -7,7 +7,7 @@ import {
   type ResourceType,
 } from '../../../k8s/resource.js';
 import type { KubeClient } from '../../../kube-client/client.js';
-import { IP_POOL } from '../../../webhooks/ippools/resources.js';
+import { IP_POOL } from '../../../webhooks/ippools/pool.js';
 
 const SERVICE_ACCOUNT = namespaced('v1', 'ServiceAccount', 'serviceaccounts');
 const DEFAULT_POOL_LABEL = 'ippool.network.kubesphere.io/default';

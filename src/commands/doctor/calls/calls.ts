@@ -2,8 +2,7 @@
 import memoize from 'memoize';
 import { sendProbe } from '../../../bootstrap/probe.js';
 import { pathOf, type WebhookEntry } from '../../../k8s/webhook-configuration.js';
-import { ApiError } from '../../../kube-client/api-error.js';
-import type { KubeClient } from '../../../kube-client/client.js';
+import { ApiError, type KubeClient } from '../../../kube-client/client.js';
 import { messageOf } from '../../../output/errors.js';
 import { CATALOGUE } from '../../../registration/call-errors/catalogue.js';
 import { readMessage, type Reading } from '../../../registration/call-errors/classify.js';

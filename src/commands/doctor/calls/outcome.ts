@@ -1,4 +1,4 @@
-import { ApiError } from '../../../kube-client/api-error.js';
+import { ApiError } from '../../../kube-client/client.js';
 import { messageOf } from '../../../output/errors.js';
 import type { Cause, Diagnosis } from '../../../registration/call-errors/catalogue.js';
 import type { Reading } from '../../../registration/call-errors/classify.js';

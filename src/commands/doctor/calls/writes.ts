@@ -1,7 +1,6 @@
 import { NAMESPACE, qualifiedName, type KubeObject, type ResourceType } from '../../../k8s/resource.js';
 import type { WebhookEntry } from '../../../k8s/webhook-configuration.js';
-import { hasStatus } from '../../../kube-client/api-error.js';
-import type { KubeClient } from '../../../kube-client/client.js';
+import { hasStatus, type KubeClient } from '../../../kube-client/client.js';
 import { messageOf } from '../../../output/errors.js';
 import type { Sample } from '../../../webhooks/family.js';
 import { FAMILIES } from '../../../webhooks/index.js';

@@ -3,7 +3,7 @@ import type { WebhookEntry } from '../../../k8s/webhook-configuration.js';
 import type { KubeClient } from '../../../kube-client/client.js';
 import { bypassesProxy } from '../../../kube-client/http.js';
 import { messageOf } from '../../../output/errors.js';
-import { redactProxy, redactUrls } from '../redact.js';
+import { redactProxy, redactUrls } from '../../../output/text.js';
 import { hostOf, portOf } from '../webhooks.js';
 
 interface ApiServer {

@@ -1,6 +1,6 @@
-import { pathOf, type WebhookEntry } from '../../../k8s/webhook-configuration.js';
 import { qualifiedName } from '../../../k8s/resource.js';
-import { truncate } from '../../../output/truncate.js';
+import { pathOf, type WebhookEntry } from '../../../k8s/webhook-configuration.js';
+import { redactUrls, truncate } from '../../../output/text.js';
 import { CATALOGUE, type Diagnosis, type Text } from '../../../registration/call-errors/catalogue.js';
 import {
   IN_CALL,
@@ -16,7 +16,6 @@ import { CONVERSIONS, webhookAt, WEBHOOKS } from '../../../webhooks/index.js';
 import { faultOf, joined, type DoctorReport, type Finding } from '../findings.js';
 import { fixFor, type DiagnosedWebhook } from '../fixes.js';
 import { kubeSphere4Registration } from '../kubesphere-releases.js';
-import { redactUrls } from '../redact.js';
 import type { Shell } from '../shell.js';
 import { isFamiliar, serverOf } from '../webhooks.js';
 import { IN_HINTS } from './hints.js';

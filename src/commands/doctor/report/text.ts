@@ -1,8 +1,7 @@
-import { printable } from '../../../output/terminal.js';
-import { truncate } from '../../../output/truncate.js';
+import { printable, truncate } from '../../../output/text.js';
 import type { Text } from '../../../registration/call-errors/catalogue.js';
-import type { DoctorReport, Finding, NotRun, NotVerified, WebhookRow } from '../findings.js';
 import { groupBy } from '../../group-by.js';
+import type { DoctorReport, Finding, NotRun, NotVerified, WebhookRow } from '../findings.js';
 
 export type Language = keyof Text;
 

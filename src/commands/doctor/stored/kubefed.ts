@@ -1,14 +1,14 @@
 import { fieldsAt } from '../../../k8s/json.js';
 import { qualifiedName, type KubeObject, type ResourceType } from '../../../k8s/resource.js';
 import type { KubeClient } from '../../../kube-client/client.js';
-import { shellWord } from '../../../output/terminal.js';
+import { shellWord } from '../../../output/text.js';
 import type { ClusterView } from '../../../webhooks/cluster-view.js';
 import { WEBHOOKS } from '../../../webhooks/index.js';
 import { VALIDATIONS } from '../../../webhooks/kubefed/index.js';
 import { detectKubeFed, type DetectedVersion } from '../../../webhooks/kubefed/live/detection.js';
 import { KUBEFED_CONFIG } from '../../../webhooks/kubefed/resources.js';
 import type { KubeFedVersion } from '../../../webhooks/kubefed/versions.js';
-import { OfflineCluster } from '../../../webhooks/offline/cluster.js';
+import { OfflineCluster } from '../../../webhooks/offline.js';
 import { patched } from '../../review/admit.js';
 import { joined, type Finding, type FixStep } from '../findings.js';
 import type { ObjectName } from '../shell.js';

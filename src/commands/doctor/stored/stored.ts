@@ -6,7 +6,7 @@ import {
   KUBEFED_CLUSTER,
   KUBEFED_CONFIG,
 } from '../../../webhooks/kubefed/resources.js';
-import { USER } from '../../../webhooks/users/resources.js';
+import { USER } from '../../../webhooks/users/directory.js';
 import { groupBy } from '../../group-by.js';
 import type { Results } from '../findings.js';
 import type { StoredContext } from './judge.js';

@@ -1,7 +1,6 @@
 import { CRD, DEPLOYMENT, qualifiedName } from '../../../k8s/resource.js';
-import { hasStatus } from '../../../kube-client/api-error.js';
-import type { KubeClient } from '../../../kube-client/client.js';
-import { KUBEFED_WEBHOOK } from '../../original-servers.js';
+import { hasStatus, type KubeClient } from '../../../kube-client/client.js';
+import { KUBEFED_WEBHOOK } from '../../family.js';
 import { KUBEFED_CONFIG } from '../resources.js';
 import { clueFromCrd, clueFromDeployment, type VersionClue } from '../version-clues.js';
 import { DEFAULT_KUBEFED_VERSION } from '../versions.js';

@@ -2,9 +2,9 @@ import type { Abortable } from '../../../admission/request.js';
 import type { CacheStatus } from '../../../kube-client/informer.js';
 import { messageOf } from '../../../output/errors.js';
 import { ThrottledLog } from '../../../output/throttled-log.js';
+import { KUBEFED_WEBHOOK } from '../../family.js';
 import { SharedReads, untilDoneOrAborted } from '../../live/concurrency.js';
 import type { LiveContext, LivePart } from '../../live/part.js';
-import { KUBEFED_WEBHOOK } from '../../original-servers.js';
 import { DEFAULT_KUBEFED_VERSION, type KubeFedVersion, type KubeFedVersionState } from '../versions.js';
 import { detectKubeFed, type DetectedVersion } from './detection.js';
 

@@ -6,11 +6,11 @@ import {
   readNativeQuota,
   readWorkspaceQuota,
   selects,
+  WORKSPACE_QUOTA,
   type NamespaceLabels,
   type Quota,
   type WorkspaceQuota,
 } from '../quota.js';
-import { WORKSPACE_QUOTA } from '../resources.js';
 
 /** The quotas that cover one namespace. */
 export interface CoveringQuotas {

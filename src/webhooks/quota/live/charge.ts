@@ -2,15 +2,13 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { ADMIT, deny, type Verdict } from '../../../admission/verdict.js';
 import { DecodeError } from '../../../k8s/decode.js';
 import type { KubeObject } from '../../../k8s/resource.js';
-import { ApiError, hasStatus } from '../../../kube-client/api-error.js';
-import type { KubeClient } from '../../../kube-client/client.js';
+import { ApiError, hasStatus, type KubeClient } from '../../../kube-client/client.js';
 import { messageOf } from '../../../output/errors.js';
 import { SHARED_CALL } from '../../live/concurrency.js';
 import { sumOf, type Amounts } from '../amounts.js';
 import { assess, workspaceCharges } from '../assess.js';
 import type { PodDemand } from '../pod.js';
-import { readWorkspaceQuota, selects, withCharge, type Quota } from '../quota.js';
-import { WORKSPACE_QUOTA } from '../resources.js';
+import { readWorkspaceQuota, selects, withCharge, WORKSPACE_QUOTA, type Quota } from '../quota.js';
 import type { CoveringQuotas } from './caches.js';
 
 const BACKOFF_MS = { first: 10, last: 200 };

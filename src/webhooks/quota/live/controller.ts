@@ -1,11 +1,11 @@
 import { admitWithWarning, type Verdict } from '../../../admission/verdict.js';
 import { DEPLOYMENT } from '../../../k8s/resource.js';
-import { hasStatus } from '../../../kube-client/api-error.js';
+import { hasStatus } from '../../../kube-client/client.js';
 import { messageOf } from '../../../output/errors.js';
 import { ThrottledLog } from '../../../output/throttled-log.js';
+import { KS_CONTROLLER_MANAGER } from '../../family.js';
 import { SHARED_CALL, SharedReads, untilDoneOrAborted } from '../../live/concurrency.js';
 import type { LiveContext } from '../../live/part.js';
-import { KS_CONTROLLER_MANAGER } from '../../original-servers.js';
 
 const { name: NAME } = KS_CONTROLLER_MANAGER;
 

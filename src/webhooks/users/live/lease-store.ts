@@ -1,6 +1,5 @@
 import { LEASE, type Lease } from '../../../k8s/resource.js';
-import { hasStatus } from '../../../kube-client/api-error.js';
-import type { CallOptions, KubeClient } from '../../../kube-client/client.js';
+import { hasStatus, type CallOptions, type KubeClient } from '../../../kube-client/client.js';
 import type { Store } from '../../../kube-client/store.js';
 import { holdsIn, leaseObject, lifetimeOf, type EmailLease, type Hold } from './lease.js';
 

@@ -9,12 +9,12 @@ import type { LiveContext, LivePart } from '../../live/part.js';
 import {
   FREE,
   TAKEN,
+  USER,
   type AddressWrite,
   type Availability,
   type EmailMatch,
   type UserDirectory,
 } from '../directory.js';
-import { USER } from '../resources.js';
 import type { ElapsedClock } from './lease-store.js';
 import { EMAIL_LEASE_LABEL, MAX_INDEX_AGE_MS } from './lease.js';
 import { ReplicaState } from './replica-state.js';

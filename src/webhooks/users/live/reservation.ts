@@ -1,11 +1,9 @@
 import type { KubeObject } from '../../../k8s/resource.js';
-import { ApiError } from '../../../kube-client/api-error.js';
-import type { CallOptions, Page } from '../../../kube-client/client.js';
+import { ApiError, type CallOptions, type Page } from '../../../kube-client/client.js';
 import type { Informer } from '../../../kube-client/informer.js';
 import { resourcePath } from '../../../kube-client/paths.js';
 import { addressOf, mailboxOf } from '../address.js';
-import { FREE, TAKEN, type AddressWrite, type Availability, type EmailMatch } from '../directory.js';
-import { USER } from '../resources.js';
+import { FREE, TAKEN, USER, type AddressWrite, type Availability, type EmailMatch } from '../directory.js';
 import type { SeenLease } from './lease-store.js';
 import {
   blocks,

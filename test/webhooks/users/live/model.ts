@@ -1,6 +1,6 @@
 // A cluster in virtual time, around the real Lease protocol. It plays orders of events that no real one can be held to.
 import { setImmediate as microtasksDone } from 'node:timers/promises';
-import { ApiError } from '../../../../src/kube-client/api-error.js';
+import { ApiError } from '../../../../src/kube-client/client.js';
 import { ReplicaState } from '../../../../src/webhooks/users/live/replica-state.js';
 import { Reservation } from '../../../../src/webhooks/users/live/reservation.js';
 import type { AddressWrite, EmailMatch } from '../../../../src/webhooks/users/directory.js';

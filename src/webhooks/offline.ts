@@ -4,8 +4,9 @@ import {
   type KubeObject,
   type Namespace,
   type ResourceType,
-} from '../../k8s/resource.js';
-import type { ObjectReader } from '../cluster-view.js';
+} from '../k8s/resource.js';
+import type { ClusterView, FamilyState, ObjectReader, OfflinePart, RuleSettings } from './cluster-view.js';
+import { FAMILIES } from './index.js';
 
 const typeKey = (apiVersion?: string, kind?: string): string => `${apiVersion} ${kind}`;
 const objectKey = (name: string, namespace = ''): string => `${namespace}/${name}`;
@@ -59,5 +60,26 @@ export class OfflineObjects implements ObjectReader {
 
   private ofType(type: ResourceType): Map<string, KubeObject> | undefined {
     return this.byType.get(typeKey(apiVersionOf(type), type.kind));
+  }
+}
+
+/** A cluster that is only a set of objects in memory. */
+export class OfflineCluster implements ClusterView {
+  readonly objects = new OfflineObjects();
+  private readonly parts = new Map<FamilyState<object>, OfflinePart>();
+
+  constructor(existing: Iterable<KubeObject>, settings: RuleSettings = {}) {
+    for (const { state } of FAMILIES) if (state) this.parts.set(state, state.offline(this.objects, settings));
+    for (const object of existing) this.put(object);
+  }
+
+  stateOf<State extends object>(state: FamilyState<State>): State {
+    return this.parts.get(state) as State;
+  }
+
+  /** Stores an object, in place of any with its kind, namespace and name. */
+  put(object: KubeObject): void {
+    this.objects.put(object);
+    for (const part of this.parts.values()) part.put?.(object);
   }
 }

@@ -1,6 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import t from 'tap';
-import { printable, shellWord, wantsColour } from '../../src/output/terminal.js';
+import { printable, shellWord, wantsColour } from '../../src/output/text.js';
 
 t.test('printable', async (t) => {
   t.equal(printable('a\r\nb\tc'), 'a\\r\\nb\\tc');

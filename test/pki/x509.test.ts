@@ -1,6 +1,6 @@
 import { X509Certificate } from 'node:crypto';
 import t from 'tap';
-import { parseCaBundle, parseCertificates } from '../../src/pki/pem.js';
+import { parseCaBundle, parseCertificates } from '../../src/pki/x509.js';
 import { makeCertificates } from '../support/certificates.js';
 
 const fingerprints = (certificates: X509Certificate[]) => certificates.map((each) => each.fingerprint256);

@@ -1,5 +1,11 @@
 import * as z from 'zod';
-import { listOf, struct, text } from '../../k8s/field-types.js';
+import { listOf, struct, text } from '../../k8s/decode.js';
+import { clusterScoped } from '../../k8s/resource.js';
+
+export const ACCESSOR = {
+  ...clusterScoped('storage.kubesphere.io/v1alpha1', 'Accessor', 'accessors'),
+  statusSubresource: true,
+};
 
 const comparison = { operator: text, values: listOf(z.string()) };
 

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import fc from 'fast-check';
 import t from 'tap';
-import { formatJson } from '../../src/output/terminal.js';
+import { formatJson } from '../../src/output/text.js';
 import { check } from '../support/property.js';
 
 const UNSAFE = [...'\0\r\x1b\x7f\x85\x9b\u061c\u200e\u200f\u2028\u2029\u202a\u202e\u2066\u2069'];
