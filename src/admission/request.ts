@@ -112,11 +112,11 @@ export function decodeRequest(review: unknown, call?: Abortable): AdmissionReque
 /** Builds the request that the API server would send for this write. */
 export function requestFor(
   { group, version, kind, plural }: ResourceType,
-  write: z.output<typeof requestSchema>,
+  write: Omit<z.output<typeof requestSchema>, 'kind' | 'resource' | 'name' | 'namespace'>,
   call?: Abortable,
 ): AdmissionRequest {
   const { name, namespace } = fieldsAt(write.object ?? write.oldObject, 'metadata');
   const textOf = (value: unknown): string => (typeof value === 'string' ? value : '');
   const types = { kind: { group, version, kind }, resource: { group, version, resource: plural } };
-  return new AdmissionRequest({ ...types, name: textOf(name), namespace: textOf(namespace), ...write }, call);
+  return new AdmissionRequest({ ...write, ...types, name: textOf(name), namespace: textOf(namespace) }, call);
 }

@@ -19,26 +19,17 @@ export function withinLimits(verdict: Verdict): Verdict {
   return { ...limited, warnings };
 }
 
+function statusOf(verdict: Verdict): object {
+  if (verdict.allowed) return { metadata: {}, code: 200 };
+  const { message, reason, code } = verdict;
+  return { metadata: {}, status: reason && 'Failure', message, reason, code };
+}
+
 function responseOf(uid: string, verdict: Verdict): object {
   const { allowed, warnings } = verdict;
-  if (!verdict.allowed) {
-    const { message, reason, code } = verdict;
-    return {
-      uid,
-      allowed,
-      status: { metadata: {}, status: reason && 'Failure', message, reason, code },
-      warnings,
-    };
-  }
-  const patch = verdict.patch && Buffer.from(patchJson(verdict.patch)).toString('base64');
-  return {
-    uid,
-    allowed,
-    status: { metadata: {}, code: 200 },
-    patch,
-    patchType: patch && 'JSONPatch',
-    warnings,
-  };
+  const patch =
+    allowed && verdict.patch ? Buffer.from(patchJson(verdict.patch)).toString('base64') : undefined;
+  return { uid, allowed, status: statusOf(verdict), patch, patchType: patch && 'JSONPatch', warnings };
 }
 
 /** When the body was not JSON there is no envelope, and the reply holds only `response`, like the originals'. */

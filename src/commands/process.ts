@@ -1,4 +1,6 @@
+import { createRequire } from 'node:module';
 import { constants } from 'node:os';
+import { dirname } from 'node:path';
 
 export const EXIT = { fine: 0, finding: 1, couldNotRun: 2 } as const;
 export type ExitCode = (typeof EXIT)[keyof typeof EXIT];
@@ -28,4 +30,9 @@ export function untilStopped(): Promise<NodeJS.Signals> {
     };
     process.on('SIGTERM', onSignal).on('SIGINT', onSignal);
   });
+}
+
+/** The folder of this package. It finds itself by name, from a checkout, a bundle and node_modules alike. */
+export function packageRoot(): string {
+  return dirname(createRequire(import.meta.url).resolve('ks-admission/package.json'));
 }

@@ -52,7 +52,7 @@ export function decodeObject<Schema extends z.ZodType>(
   return decode(schema, value, root);
 }
 
-// Go's types, for `decode`. Each field may be null or absent, which Go reads as the zero value.
+// The schemas below are Go's types. Each field may be null or absent, which Go reads as the zero value.
 type Nullish<Schema extends z.ZodType> = z.ZodOptional<z.ZodNullable<Schema>>;
 
 const INT64_LIMIT = 2 ** 63;
@@ -86,7 +86,7 @@ export function listOf<Item extends z.ZodType>(item: Item): Nullish<z.ZodArray<I
 const isStringMap = (value: unknown): boolean =>
   isJsonObject(value) && Object.values(value).every((each) => each === null || typeof each === 'string');
 
-/** Go's `map[string]string`, for `decode`. Unlike z.record it keeps every key, `__proto__` included. */
+/** Go's `map[string]string`. Unlike z.record it keeps every key, `__proto__` included. */
 export const stringMap = z
   .custom<Record<string, string | null>>(isStringMap, { error: 'expected a map of strings', abort: true })
   .nullish();

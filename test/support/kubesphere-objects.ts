@@ -1,6 +1,6 @@
 // Pods, quotas, pools and claims, with only the fields that a test cares about.
 import { judge, type Verdict } from '../../src/admission/verdict.js';
-import { requestFor } from '../../src/admission/request.js';
+import { AdmissionRequest, requestFor } from '../../src/admission/request.js';
 import type { ClusterView } from '../../src/webhooks/cluster-view.js';
 import { WEBHOOKS } from '../../src/webhooks/index.js';
 
@@ -74,7 +74,8 @@ export const volumeClaim = (storageClassName: unknown, metadata: object = {}) =>
 /** A CREATE, unless the write says otherwise. `changes` are made to the request. */
 export function verdictOf(id: string, cluster: Partial<ClusterView>, write: object, changes = {}) {
   const webhook = WEBHOOKS.find((each) => each.id === id)!;
-  const request = requestFor(webhook.resource, { operation: 'CREATE', ...write, ...changes });
+  const sent = requestFor(webhook.resource, { operation: 'CREATE', ...write });
+  const request = new AdmissionRequest({ ...sent, ...changes });
   return judge((each) => webhook.review(each, cluster as ClusterView), request);
 }
 

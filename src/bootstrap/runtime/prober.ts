@@ -1,8 +1,8 @@
 import { ThrottledLog } from '../../output/throttled-log.js';
 import { classifyCallError } from '../../registration/call-errors/classify.js';
+import { Alarm } from '../../webhooks/live/alarm.js';
 import type { Streak } from '../observation.js';
 import { sendProbe, type ProbeResult } from '../probe.js';
-import { Alarm } from './alarm.js';
 import type { ReplicaOptions } from './replica.js';
 
 const AT_REST_MS = 30_000;

@@ -5,7 +5,7 @@ import { matchesKey } from '../../pki/x509.js';
 import { annotated } from '../../registration/configurations.js';
 import { SECRET_BUNDLE_KEY, SECRET_NAME } from '../../registration/names.js';
 import { isAddress, type WebhookAddress } from '../../registration/webhook-address.js';
-import { describeCa, pemOf, stageOf, type Authority, type Keyring } from './keyring.js';
+import { describeCa, pemOf, retiringAt, stageOf, type Authority, type Keyring } from './keyring.js';
 
 const STAND_DOWN = 'ks-admission/stand-down';
 const TARGET = 'ks-admission/target';
@@ -54,42 +54,27 @@ export interface StoredSecret {
   readonly content: SecretContent;
 }
 
-const authoritySchema = z.object({
-  cert: z.string(),
-  key: z.string(),
-  certificateSeconds: z.number().positive(),
-});
+const certificateSchema = z.string().transform((pem) => new X509Certificate(pem));
+const authoritySchema = z
+  .object({ cert: certificateSchema, key: z.string(), certificateSeconds: z.number().positive() })
+  .refine(({ cert, key }) => cert.ca && cert.publicKey.asymmetricKeyType === 'rsa' && matchesKey(cert, key))
+  .transform(({ cert, key, certificateSeconds }): Authority => ({
+    ...describeCa(cert),
+    key,
+    certificateMs: certificateSeconds * 1000,
+  }));
+const retiringSchema = z
+  .object({ cert: certificateSchema, retireAt: z.iso.datetime() })
+  .transform(({ cert, retireAt }) => retiringAt(Date.parse(retireAt), describeCa(cert)));
 const keyringSchema = z.object({
   signing: authoritySchema.optional(),
   next: authoritySchema.optional(),
-  retiring: z.array(z.object({ cert: z.string(), retireAt: z.iso.datetime() })),
+  retiring: z.array(retiringSchema),
   leaked: z.boolean(),
 });
-type StoredAuthority = z.infer<typeof authoritySchema>;
 
 const fromBase64 = (text = ''): string => Buffer.from(text, 'base64').toString();
 const toBase64 = (text: string): string => Buffer.from(text).toString('base64');
-
-function readAuthority({ cert, key, certificateSeconds }: StoredAuthority): Authority {
-  const certificate = new X509Certificate(cert);
-  const canSign =
-    certificate.ca && certificate.publicKey.asymmetricKeyType === 'rsa' && matchesKey(certificate, key);
-  if (!canSign) throw new Error('not an RSA CA with its own key');
-  return { ...describeCa(certificate), key, certificateMs: certificateSeconds * 1000 };
-}
-
-function readKeyring(json: string): Keyring {
-  const { signing, next, retiring, leaked } = keyringSchema.parse(JSON.parse(json));
-  return {
-    signing: signing && readAuthority(signing),
-    next: next && readAuthority(next),
-    retiring: retiring.map(({ cert, retireAt }) => ({
-      ...describeCa(new X509Certificate(cert)),
-      retireAt: Date.parse(retireAt),
-    })),
-    leaked,
-  };
-}
 
 function derivedKeys(keyring: Keyring): Record<string, string> {
   return {
@@ -104,7 +89,7 @@ function contentOf({ data = {} }: Secret): SecretContent {
   if (Number.isInteger(format) && format > SECRET_FORMAT) return { state: 'newer', format };
   if (!data[KEYRING_KEY]) return { state: 'corrupt', problem: `it has no ${KEYRING_KEY}` };
   try {
-    const keyring = readKeyring(fromBase64(data[KEYRING_KEY]));
+    const keyring = keyringSchema.parse(JSON.parse(fromBase64(data[KEYRING_KEY])));
     const tidy = Object.entries(derivedKeys(keyring)).every(([key, value]) => data[key] === value);
     return { state: 'intact', keyring, tidy };
   } catch {
@@ -133,12 +118,12 @@ export function blankSecret(namespace: string): Secret {
 }
 
 export function withKeyring(secret: Secret, keyring: Keyring): Secret {
-  const store = ({ cert, key, certificateMs }: Authority): StoredAuthority => ({
+  const store = ({ cert, key, certificateMs }: Authority): z.input<typeof authoritySchema> => ({
     cert,
     key,
     certificateSeconds: certificateMs / 1000,
   });
-  const stored: z.infer<typeof keyringSchema> = {
+  const stored: z.input<typeof keyringSchema> = {
     signing: keyring.signing && store(keyring.signing),
     next: keyring.next && store(keyring.next),
     retiring: keyring.retiring.map(({ cert, retireAt }) => ({

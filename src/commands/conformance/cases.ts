@@ -1,12 +1,12 @@
 // Reads case files. conformance/README.md describes the format.
-import { basename, extname } from 'node:path';
-import { fileURLToPath } from 'node:url';
+import { basename, extname, join } from 'node:path';
 import * as z from 'zod';
 import { filesIn, isFolder, readInputFile, type InputFile } from '../../input/input-files.js';
 import { decode } from '../../k8s/decode.js';
 import { isJsonObject, nestsDeeperThan } from '../../k8s/json.js';
 import { CannotRunError, messageOf } from '../../output/errors.js';
 import { parseKubeFedVersion } from '../../webhooks/kubefed/versions.js';
+import { packageRoot } from '../process.js';
 
 const MAX_DEPTH = 200;
 
@@ -146,11 +146,8 @@ export async function* readCaseFiles(paths: readonly string[]): AsyncGenerator<I
 }
 
 export async function readRecordedCases(): Promise<Case[]> {
-  // This module runs from src/commands/conformance/, or from a bundle directly in dist/.
-  const packageRoot = import.meta.url.endsWith('.ts') ? '../../..' : '..';
-  const folder = fileURLToPath(new URL(`${packageRoot}/conformance`, import.meta.url));
   const cases: Case[] = [];
-  for await (const file of readCaseFiles([folder]))
+  for await (const file of readCaseFiles([join(packageRoot(), 'conformance')]))
     cases.push(...parseCases(file).map((each) => each.subject));
   return cases;
 }

@@ -1,19 +1,17 @@
 import { existsSync } from 'node:fs';
-import { createRequire } from 'node:module';
-import { dirname, join, resolve } from 'node:path';
+import { join, resolve } from 'node:path';
 import { withinLimits } from '../../admission/response.js';
 import { printable, shellWord, truncate } from '../../output/text.js';
 import type { Refusal } from '../../server/refusals.js';
 import type { Webhook } from '../../webhooks/family.js';
 import { conversionsOf, webhooksOf, type FamilyName } from '../../webhooks/index.js';
+import { packageRoot } from '../process.js';
 import type { ConversionRecord, ReviewRecord } from '../serve/routes.js';
 
 const MAX_LINE_LENGTH = 2000;
 
-// The package finds itself by name, from a checkout and from node_modules alike.
-const PACKAGE_DIR = dirname(createRequire(import.meta.url).resolve('ks-admission/package.json'));
 const exampleFor = (webhook: Webhook): string =>
-  join(PACKAGE_DIR, 'examples', 'requests', `${webhook.id}.json`);
+  join(packageRoot(), 'examples', 'requests', `${webhook.id}.json`);
 
 /** The command has absolute paths, so that it works in any folder. */
 function curlCommand(url: string, certDir: string, webhook: Webhook): string {

@@ -1,10 +1,10 @@
 // How the program reaches a pod that runs the stock Node image: in ConfigMaps, unpacked by an init container.
 import { createHash } from 'node:crypto';
 import { readdirSync, readFileSync } from 'node:fs';
-import { createRequire } from 'node:module';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { CONFIG_MAP } from '../../k8s/resource.js';
+import { packageRoot } from '../process.js';
 import { COMPONENT_LABEL, NAME, objectOf, type InstallObject } from './manifest.js';
 
 // In base64 this still fits the 256 KiB annotation in which `kubectl apply` keeps a copy of the object.
@@ -39,10 +39,6 @@ for (const [path, text] of Object.entries(JSON.parse(require('zlib').gunzipSync(
 fs.rmSync(to + '/bin/ks-admission', { force: true });
 fs.symlinkSync('../dist/ks-admission.js', to + '/bin/ks-admission');
 `;
-
-function packageRoot(): string {
-  return dirname(createRequire(import.meta.url).resolve('ks-admission/package.json'));
-}
 
 /** Packs the built program, by default the one that is running. */
 export function packProgram(root = packageRoot()): PackedProgram {

@@ -4,6 +4,7 @@ import { LEASE } from '../../../k8s/resource.js';
 import { Informer, type CacheStatus } from '../../../kube-client/informer.js';
 import { messageOf } from '../../../output/errors.js';
 import { ThrottledLog } from '../../../output/throttled-log.js';
+import { Alarm } from '../../live/alarm.js';
 import { limitConcurrency } from '../../live/concurrency.js';
 import type { LiveContext, LivePart } from '../../live/part.js';
 import {
@@ -30,59 +31,47 @@ const MAX_CALLS = 32;
 
 const SWEEP_MS = 5000;
 // A short delay gathers a burst of deletions into one sweep.
-const SOON_MS = 100;
+const GATHER_MS = 100;
+// The jitter keeps replicas out of step, so that they seldom delete the same Lease twice.
+const jittered = (ms: number): number => ms * (0.5 + Math.random() / 2);
 
 /** The informers and the sweep, which run from construction until `stop`. */
 class UserWatch {
   readonly state: ReplicaState;
   readonly informer: Informer;
   private readonly leases: Informer;
-  private readonly log: ThrottledLog;
-  private timer: NodeJS.Timeout | undefined;
-  private hurried = false;
+  private readonly alarm = new Alarm();
   private stopped = false;
 
   constructor({ client, log, namespace }: LiveContext, settings: typeof DEFAULTS) {
-    this.log = new ThrottledLog(log, Infinity);
-    this.state = new ReplicaState({ client, namespace, ...settings }, () => this.hurry());
+    this.state = new ReplicaState({ client, namespace, ...settings }, this.alarm.ring);
     this.informer = new Informer(client, { type: USER, store: this.state, log });
     const leases = { type: LEASE, name: 'e-mail Leases', namespace, labelSelector: EMAIL_LEASE_LABEL };
     this.leases = new Informer(client, { ...leases, store: this.state.leases, log });
     this.leases.start();
     this.informer.start();
-    this.scheduleSweep();
+    void this.keepSweeping(new ThrottledLog(log, Infinity));
   }
 
   stop(): void {
     this.stopped = true;
-    clearTimeout(this.timer);
+    this.alarm.ring();
     this.informer.stop();
     this.leases.stop();
   }
 
-  private hurry(): void {
-    if (this.hurried) return;
-    this.hurried = true;
-    if (this.timer) this.scheduleSweep();
-  }
-
-  private scheduleSweep(): void {
-    clearTimeout(this.timer);
-    // The jitter keeps replicas out of step, so that they seldom delete the same Lease twice.
-    const delay = (this.hurried ? SOON_MS : SWEEP_MS) * (0.5 + Math.random() / 2);
-    if (!this.stopped) this.timer = setTimeout(() => void this.sweep(), delay).unref();
-  }
-
-  private async sweep(): Promise<void> {
-    this.timer = undefined;
-    this.hurried = false;
-    try {
-      if (await this.state.sweep()) this.hurried = true;
-      this.log.clear();
-    } catch (error) {
-      if (!this.stopped) this.log.warn('sweep', { cause: messageOf(error) }, 'cannot clean up e-mail Leases');
+  private async keepSweeping(failures: ThrottledLog): Promise<void> {
+    while (!this.stopped) {
+      await this.alarm.sleep(jittered(SWEEP_MS));
+      await sleep(jittered(GATHER_MS));
+      try {
+        if (!this.stopped && (await this.state.sweep())) this.alarm.ring();
+        failures.clear();
+      } catch (error) {
+        if (!this.stopped)
+          failures.warn('sweep', { cause: messageOf(error) }, 'cannot clean up e-mail Leases');
+      }
     }
-    this.scheduleSweep();
   }
 }
 
