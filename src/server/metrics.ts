@@ -1,7 +1,7 @@
 import { createServer, type Server } from 'node:http';
 import { Counter, Gauge, Histogram, Registry } from 'prom-client';
 import { listen } from './listen.js';
-import { REFUSALS, type Refusal } from './refusals.js';
+import { REASONS, type Refusal } from './refusals.js';
 import type { Route } from './route.js';
 
 const DURATION_BUCKETS = [0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10];
@@ -109,7 +109,7 @@ export function createMetrics(sources: MetricSources, routes: readonly RouteLabe
     durations.zero({ webhook });
     for (const result of results) reviews.inc({ webhook, result }, 0);
   }
-  for (const { reason } of Object.values(REFUSALS)) refusals.inc({ reason }, 0);
+  for (const reason of Object.values(REASONS)) refusals.inc({ reason }, 0);
   for (const kind of sources.repairKinds ?? []) repairs.inc({ kind }, 0);
 
   return {
@@ -118,7 +118,7 @@ export function createMetrics(sources: MetricSources, routes: readonly RouteLabe
       reviews.inc({ webhook, result });
       durations.observe({ webhook }, seconds);
     },
-    countRefusal: ({ reason }) => refusals.inc({ reason }),
+    countRefusal: ({ code }) => refusals.inc({ reason: REASONS[code] }),
     countRepair: (kind) => repairs.inc({ kind }),
   };
 }
