@@ -1,5 +1,5 @@
 import { METHODS } from 'node:http';
-import type { Server, ServerOptions } from 'node:https';
+import type { Server } from 'node:https';
 import { PassThrough } from 'node:stream';
 import type { TLSSocket } from 'node:tls';
 import { fastify, type FastifyError, type FastifyInstance, type FastifyReply } from 'fastify';
@@ -13,16 +13,21 @@ import { RouteCall, type Answer, type Route } from './route.js';
 
 const NO_BODY = Buffer.alloc(0);
 
-interface AppOptions {
-  /** With `requestCert`, the routes need a client certificate and the health checks do not. */
-  readonly https: ServerOptions;
-  readonly timeouts: Timeouts;
+/** What the app answers, and to whom. */
+export interface RouteOptions {
   readonly routes: readonly Route[];
-  readonly log: Logger;
+  /** In PEM. When it is given, the routes need a client certificate that it has signed. */
+  readonly clientCa?: string;
   /** The message of the 404 at `/`. */
   readonly rootMessage?: string;
-  readonly closing: AbortSignal;
+  /** Returns undefined once the server is ready. */
   readonly unreadyReason?: () => string | undefined;
+}
+
+interface AppOptions extends RouteOptions {
+  readonly timeouts: Timeouts;
+  readonly log: Logger;
+  readonly closing: AbortSignal;
   readonly onAnswer: (route: Route, result: string, seconds: number) => void;
   readonly onRefusal: (refusal: Refusal) => void;
 }
@@ -79,7 +84,7 @@ function addHealthChecks(app: App, { closing, unreadyReason }: AppOptions): void
   }
 }
 
-function addRoutes(app: App, { routes, https, onAnswer }: AppOptions): void {
+function addRoutes(app: App, { routes, clientCa, onAnswer }: AppOptions): void {
   const waiting = new WaitingCalls();
 
   // It stays synchronous when the route is, so that only calls that really wait are charged for their bodies.
@@ -102,7 +107,7 @@ function addRoutes(app: App, { routes, https, onAnswer }: AppOptions): void {
         method: METHODS,
         url,
         onRequest(request, reply, done) {
-          if (https.requestCert && !(request.socket as TLSSocket).authorized)
+          if (clientCa !== undefined && !(request.socket as TLSSocket).authorized)
             return done(new RefusalError(REFUSALS.noClientCertificate));
           const { headers } = request.raw;
           if (!isJsonType(headers['content-type'])) return respond(route, reply, NO_BODY);
@@ -128,11 +133,12 @@ export function createApp(options: AppOptions): App {
   const onError = errorHandler(options);
   const app = fastify({
     https: {
-      ...options.https,
+      requestCert: options.clientCa !== undefined,
+      // A missing client certificate must not fail the handshake, because the kubelet's probes have none.
+      rejectUnauthorized: false,
       allowHalfOpen: true,
       handshakeTimeout: timeouts.handshakeMs,
       headersTimeout: timeouts.requestMs,
-      requestTimeout: timeouts.requestMs,
       connectionsCheckingInterval: Math.ceil(timeouts.requestMs / 30),
     },
     keepAliveTimeout: timeouts.idleMs,

@@ -5,13 +5,12 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { pino, type Logger } from 'pino';
 import { ThrottledLog } from '../output/throttled-log.js';
 import type { CertificateSource } from '../pki/x509.js';
-import { createApp } from './app.js';
+import { createApp, type RouteOptions } from './app.js';
 import { Connections } from './connections.js';
 import { TIMEOUTS, type Timeouts } from './limits.js';
 import { listen } from './listen.js';
 import { createMetrics, serveMetrics, type Metrics, type MetricSources } from './metrics.js';
 import { REFUSALS, type Refusal } from './refusals.js';
-import type { Route } from './route.js';
 
 const FLAGS = { port: '--secure-port', host: '--bind-address' };
 // These warnings are throttled, because anyone who can reach the port can cause a refusal or a failed handshake.
@@ -19,22 +18,15 @@ const REPEAT_WARNINGS_MS = 10_000;
 // A resumed session would skip both sides' certificate checks, and the API server never asks for one.
 const TLS = { minVersion: 'TLSv1.2', secureOptions: constants.SSL_OP_NO_TICKET } as const;
 
-export interface ServeOptions {
+export interface ServeOptions extends RouteOptions {
   readonly certificates: CertificateSource;
-  readonly routes: readonly Route[];
   readonly port: number;
   /** Without a host, the server binds every address. */
   readonly host?: string;
   /** Without a logger, the server is silent. */
   readonly log?: Logger;
-  /** In PEM. When it is given, the routes need a client certificate that it has signed. */
-  readonly clientCa?: string;
   readonly metricsAddr?: { readonly port: number; readonly host?: string };
   readonly metricSources?: MetricSources;
-  /** The message of the 404 at `/`. */
-  readonly rootMessage?: string;
-  /** Returns undefined once the server is ready. */
-  readonly unreadyReason?: () => string | undefined;
   readonly onRefusal?: (refusal: Refusal) => void;
   readonly timeouts?: Partial<Timeouts>;
 }
@@ -65,10 +57,8 @@ export function serve(options: ServeOptions): RunningServer {
     options.onRefusal?.(refusal);
   }
 
-  // A missing client certificate must not fail the handshake, because the kubelet's probes have none.
-  const https = { requestCert: clientCa !== undefined, rejectUnauthorized: false };
   const { countAnswer: onAnswer } = metrics;
-  const app = createApp({ ...options, https, timeouts, log, closing: closing.signal, onAnswer, onRefusal });
+  const app = createApp({ ...options, timeouts, log, closing: closing.signal, onAnswer, onRefusal });
   const connections = new Connections(app.server, timeouts, onRefusal);
   // A caller that does not trust our certificate fails the handshake. A reset is only a TCP health check.
   app.server.on('tlsClientError', ({ code = 'unknown' }: NodeJS.ErrnoException) => {
