@@ -1,12 +1,13 @@
 import { ADMIT, admitWithWarning, deny, type Handler } from '../admission/verdict.js';
 import { isJsonObject } from '../k8s/json.js';
 import { CONFIG_MAP } from '../k8s/resource.js';
+import { ruleFor } from '../k8s/webhook-configuration.js';
 import { ApiError, type KubeClient } from '../kube-client/client.js';
 import { messageOf } from '../output/errors.js';
 import { PROBE_CONFIG_MAP, PROBE_LABEL, PROBE_WEBHOOK } from '../registration/names.js';
+import { WEBHOOK_DEFAULTS, type WebhookSpec } from './takeover/replacements.js';
 
 export const PROBE_PATH_PREFIX = '/probe/';
-export const PROBE_TIMEOUT_SECONDS = 5;
 
 // A plain admission could mean that no webhook was called, so the answer has to carry text. It is a warning
 // where possible, because a denial counts in the API server's rejection metrics.
@@ -20,6 +21,20 @@ export type ProbeResult =
   | { readonly outcome: 'not-called' }
   /** `status` is the HTTP status, if the API server answered. */
   | { readonly outcome: 'failed'; readonly error: string; readonly status?: number };
+
+export function probeSpec(namespace: string): WebhookSpec {
+  return {
+    ...WEBHOOK_DEFAULTS,
+    name: PROBE_WEBHOOK,
+    rules: [{ ...ruleFor(CONFIG_MAP, ['CREATE']), scope: 'Namespaced' }],
+    // A namespaceSelector would not do: before Kubernetes 1.21 a namespace has no label with its name.
+    objectSelector: { matchLabels: { [PROBE_LABEL]: namespace } },
+    // With Fail, the API server tells us why it could not call.
+    failurePolicy: 'Fail',
+    timeoutSeconds: 5,
+    sideEffects: 'None',
+  };
+}
 
 export function probeHandler(path: string): Handler {
   const answer = ANSWER + path.slice(PROBE_PATH_PREFIX.length);

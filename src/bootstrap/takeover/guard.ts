@@ -1,6 +1,7 @@
 import { ADMIT, deny, type Handler } from '../../admission/verdict.js';
-import type { Rule } from '../../k8s/webhook-configuration.js';
 import { shellWord } from '../../output/text.js';
+import { GUARD_LABEL, GUARD_WEBHOOK } from '../../registration/names.js';
+import { WEBHOOK_DEFAULTS, type WebhookSpec } from './replacements.js';
 
 export const GUARD_PATH = '/guard';
 
@@ -14,13 +15,22 @@ const GUARDED: Record<string, string[]> = {
   'scheduling.k8s.io': ['priorityclasses'],
 };
 
-export const GUARD_RULES: Rule[] = Object.entries(GUARDED).map(([group, resources]) => ({
-  operations: ['DELETE'],
-  apiGroups: [group],
-  apiVersions: ['*'],
-  resources,
-  scope: '*',
-}));
+export const GUARD_SPEC: WebhookSpec = {
+  ...WEBHOOK_DEFAULTS,
+  name: GUARD_WEBHOOK,
+  rules: Object.entries(GUARDED).map(([group, resources]) => ({
+    operations: ['DELETE'],
+    apiGroups: [group],
+    apiVersions: ['*'],
+    resources,
+    scope: '*',
+  })),
+  objectSelector: { matchLabels: { [GUARD_LABEL]: 'true' } },
+  // With Ignore, a broken install can still be deleted.
+  failurePolicy: 'Ignore',
+  timeoutSeconds: 5,
+  sideEffects: 'None',
+};
 
 export function guardHandler(namespace: string): Handler {
   const refusal = deny(

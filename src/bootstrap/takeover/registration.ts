@@ -1,25 +1,11 @@
 // Our two webhook configurations: what they should hold, and the writes that bring them there.
 import { isDeepStrictEqual } from 'node:util';
-import { CONFIG_MAP } from '../../k8s/resource.js';
-import {
-  ruleFor,
-  type WebhookConfiguration,
-  type WebhookEntry,
-  type WebhookType,
-} from '../../k8s/webhook-configuration.js';
+import type { WebhookConfiguration, WebhookEntry, WebhookType } from '../../k8s/webhook-configuration.js';
 import { annotated, BUNDLE_ANNOTATION, carriesBundle, titleOf } from '../../registration/configurations.js';
-import {
-  CONFIGURATION_NAME,
-  digest,
-  GUARD_LABEL,
-  GUARD_WEBHOOK,
-  OWNER_ANNOTATION,
-  PROBE_LABEL,
-  PROBE_WEBHOOK,
-} from '../../registration/names.js';
+import { CONFIGURATION_NAME, digest, OWNER_ANNOTATION } from '../../registration/names.js';
 import { clientConfigOf, type WebhookAddress } from '../../registration/webhook-address.js';
 import type { ConfigurationChange, WriteReport } from '../actions.js';
-import { PROBE_PATH_PREFIX, PROBE_TIMEOUT_SECONDS } from '../probe.js';
+import { PROBE_PATH_PREFIX, probeSpec } from '../probe.js';
 import { probeToken } from '../trust/publication.js';
 import {
   ADMITTED_ANNOTATION,
@@ -29,9 +15,9 @@ import {
   STORED_ANNOTATION,
   wasEdited,
 } from './edits.js';
-import { GUARD_PATH, GUARD_RULES } from './guard.js';
+import { GUARD_PATH, GUARD_SPEC } from './guard.js';
 import { REMOVAL_ANNOTATION } from './hand-back.js';
-import { WEBHOOK_DEFAULTS, type Replacement, type WebhookSpec } from './replacements.js';
+import type { Replacement, WebhookSpec } from './replacements.js';
 
 // Without it AKS keeps adding to each namespaceSelector, and we would keep taking that out again.
 const AKS_OPT_OUT = { 'admissions.enforcer/disabled': 'true' };
@@ -45,31 +31,6 @@ export interface WantedRegistration {
   readonly paths: readonly string[];
   readonly replacements: readonly Replacement[];
 }
-
-function probeSpec(namespace: string): WebhookSpec {
-  return {
-    ...WEBHOOK_DEFAULTS,
-    name: PROBE_WEBHOOK,
-    rules: [{ ...ruleFor(CONFIG_MAP, ['CREATE']), scope: 'Namespaced' }],
-    // A namespaceSelector would not do: before Kubernetes 1.21 a namespace has no label with its name.
-    objectSelector: { matchLabels: { [PROBE_LABEL]: namespace } },
-    // With Fail, the API server tells us why it could not call.
-    failurePolicy: 'Fail',
-    timeoutSeconds: PROBE_TIMEOUT_SECONDS,
-    sideEffects: 'None',
-  };
-}
-
-const GUARD_SPEC: WebhookSpec = {
-  ...WEBHOOK_DEFAULTS,
-  name: GUARD_WEBHOOK,
-  rules: GUARD_RULES,
-  objectSelector: { matchLabels: { [GUARD_LABEL]: 'true' } },
-  // With Ignore, a broken install can still be deleted.
-  failurePolicy: 'Ignore',
-  timeoutSeconds: 5,
-  sideEffects: 'None',
-};
 
 function webhooksFor(wanted: WantedRegistration, type: WebhookType): WebhookEntry[] {
   const { namespace, caBundle, probeAddress, address, replacements } = wanted;
