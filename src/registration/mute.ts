@@ -10,19 +10,14 @@ function isMuteExpression({ key, operator }: V1LabelSelectorRequirement): boolea
   return key === MUTE_KEY && MUTE_OPERATORS.includes(operator);
 }
 
-function muteOperatorsOf(entry: WebhookEntry): string[] {
-  return (entry.objectSelector?.matchExpressions ?? [])
-    .filter(isMuteExpression)
-    .map(({ operator }) => operator);
-}
-
-export function isMuted(entry: WebhookEntry): boolean {
-  return new Set(muteOperatorsOf(entry)).size === MUTE_OPERATORS.length;
+export function isMuted({ objectSelector }: WebhookEntry): boolean {
+  const found = objectSelector?.matchExpressions?.filter(isMuteExpression) ?? [];
+  return MUTE_OPERATORS.every((wanted) => found.some(({ operator }) => operator === wanted));
 }
 
 /** True for half a mute too, as a careless edit may leave. */
-export function carriesMute(entry: WebhookEntry): boolean {
-  return muteOperatorsOf(entry).length > 0;
+export function carriesMute({ objectSelector }: WebhookEntry): boolean {
+  return objectSelector?.matchExpressions?.some(isMuteExpression) ?? false;
 }
 
 export function unmuted(entry: WebhookEntry): WebhookEntry {

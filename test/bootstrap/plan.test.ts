@@ -5,7 +5,7 @@ import { plan } from '../../src/bootstrap/plan.js';
 import { peersOf, renewed } from '../../src/bootstrap/replicas/peers.js';
 import { LapseTracker } from '../../src/bootstrap/replicas/membership.js';
 import { originalsIn } from '../../src/registration/originals.js';
-import { replacementsFor } from '../../src/bootstrap/takeover/replacements.js';
+import { replacementsIn } from '../../src/bootstrap/takeover/replacements.js';
 import { isMuted, unmuted } from '../../src/registration/mute.js';
 import { pathOf, WEBHOOK_TYPES } from '../../src/k8s/webhook-configuration.js';
 import { originalConfiguration, originalEntry, webhookNamed } from '../support/originals.js';
@@ -153,13 +153,10 @@ t.test('replacements get distinct names', async (t) => {
     originalConfiguration('kubefed-config', [entry('kube-federation-system')]),
     originalConfiguration('kubefed-config', [entry('red'), entry('red')], `${name}-red`),
   ];
-  const originals = originalsIn({
-    validating,
-    mutating: [originalConfiguration('kubefed-config-defaults')],
-  } as any);
+  const configurations = { validating, mutating: [originalConfiguration('kubefed-config-defaults')] } as any;
   const paths = ['kubefed-config', 'kubefed-config-defaults'].map((id) => webhookNamed(id).path);
   const names = WEBHOOK_TYPES.map((type) =>
-    replacementsFor(originals, paths).flatMap(({ webhook, spec }) =>
+    replacementsIn(configurations, paths).flatMap(({ webhook, spec }) =>
       webhook.type === type ? spec.name : [],
     ),
   );

@@ -68,7 +68,8 @@ function withDistinctNames(replacements: readonly Replacement[]): Replacement[] 
 }
 
 /** Our webhooks for these paths: one for each original, or the chart's own where there is none. */
-export function replacementsFor(originals: readonly Original[], paths: readonly string[]): Replacement[] {
+export function replacementsIn(all: Configurations, paths: readonly string[]): Replacement[] {
+  const originals = candidatesIn(all);
   const replacements = WEBHOOKS.filter(({ path }) => paths.includes(path)).flatMap(
     (webhook): Replacement[] => {
       const found = originals.filter((original) => original.webhook === webhook);
@@ -79,12 +80,7 @@ export function replacementsFor(originals: readonly Original[], paths: readonly 
         .map((original) => ({ webhook, original, spec: inheritedSpec(original) }));
     },
   );
-  return withDistinctNames(replacements);
-}
-
-/** The webhooks that we should have in this cluster, given the paths that every replica serves. */
-export function replacementsIn(all: Configurations, paths: readonly string[]): Replacement[] {
-  return replacementsFor(candidatesIn(all), paths).filter(
+  return withDistinctNames(replacements).filter(
     ({ webhook }) => !belongsToKubeSphere4(webhook.shipped.server, all),
   );
 }

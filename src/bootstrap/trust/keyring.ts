@@ -54,14 +54,9 @@ export function certificatesOf({ retiring, signing, next }: Keyring): CaCertific
   return [...retiring, signing, next].filter((ca) => ca !== undefined);
 }
 
-export function pemOf(keyring: Keyring): string {
-  return certificatesOf(keyring)
-    .map(({ cert }) => cert)
-    .join('');
-}
-
 export function caBundleOf(keyring: Keyring): string {
-  return Buffer.from(pemOf(keyring)).toString('base64');
+  const pems = certificatesOf(keyring).map(({ cert }) => cert);
+  return Buffer.from(pems.join('')).toString('base64');
 }
 
 export function isValid({ notBefore, notAfter }: Validity, now: number): boolean {

@@ -5,7 +5,7 @@ import { matchesKey } from '../../pki/x509.js';
 import { annotated } from '../../registration/configurations.js';
 import { SECRET_BUNDLE_KEY, SECRET_NAME } from '../../registration/names.js';
 import { isAddress, type WebhookAddress } from '../../registration/webhook-address.js';
-import { describeCa, pemOf, retiringAt, stageOf, type Authority, type Keyring } from './keyring.js';
+import { caBundleOf, describeCa, retiringAt, stageOf, type Authority, type Keyring } from './keyring.js';
 
 const STAND_DOWN = 'ks-admission/stand-down';
 const TARGET = 'ks-admission/target';
@@ -20,7 +20,7 @@ export interface Intent {
   readonly rotate?: 'now' | 'leaked';
 }
 
-export function intentOf({ metadata: { annotations = {} } }: KubeObject): Intent {
+function intentOf({ metadata: { annotations = {} } }: KubeObject): Intent {
   const { [TARGET]: target = '', [ROTATE]: rotate } = annotations;
   return {
     standDown: annotations[STAND_DOWN] === 'true',
@@ -80,7 +80,7 @@ function derivedKeys(keyring: Keyring): Record<string, string> {
   return {
     [FORMAT_KEY]: toBase64(String(SECRET_FORMAT)),
     [STAGE_KEY]: toBase64(stageOf(keyring)),
-    [SECRET_BUNDLE_KEY]: toBase64(pemOf(keyring)),
+    [SECRET_BUNDLE_KEY]: caBundleOf(keyring),
   };
 }
 

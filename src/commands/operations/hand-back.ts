@@ -10,7 +10,7 @@ import { CannotRunError, messageOf } from '../../output/errors.js';
 import { ourConfiguration } from '../../registration/configurations.js';
 import { CONVERSION_ANNOTATION, repointedIn, type Registrations } from '../../registration/conversions.js';
 import { SECRET_NAME } from '../../registration/names.js';
-import { changeIntent, pause, runningReplicas, type Operation } from './operation.js';
+import { changeIntent, runningReplicas, type Operation } from './operation.js';
 
 // Long enough for a write that a replica planned before the stand-down to land, and for the API server to drop the guard.
 const RECHECK_MS = 1000;
@@ -41,7 +41,7 @@ async function isAnyReplicaAlive(operation: Operation): Promise<boolean> {
     operation.say(`waiting up to ${LAPSE_MS / 1000} s to see whether a replica is still running`);
   for (let latest = first; latest.length; latest = await renewals()) {
     if (latest.some((renewal) => !first.includes(renewal))) return true;
-    await pause(operation, RECHECK_MS);
+    await operation.sleep(RECHECK_MS);
   }
   return false;
 }
@@ -106,7 +106,7 @@ async function undoTakeover(operation: Operation, isRecorded: boolean): Promise<
       done.push(change.report.message);
       say(change.report.message);
     }
-    if (wasQuiet) await pause(operation, RECHECK_MS);
+    if (wasQuiet) await operation.sleep(RECHECK_MS);
   }
   throw new CannotRunError(
     'something keeps undoing the hand-back. Is a replica running that does not read this Secret?',

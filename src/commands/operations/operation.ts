@@ -19,7 +19,7 @@ export interface Operation {
   readonly namespace: string;
   readonly say: (line: string) => void;
   /** The model test replaces the real wait. */
-  readonly sleep?: (ms: number) => Promise<void>;
+  readonly sleep: (ms: number) => Promise<void>;
 }
 
 /** Acts on the install that holds the webhooks. If none does, on the one in `defaultNamespace`. */
@@ -30,10 +30,8 @@ export async function openOperation(
 ): Promise<Operation> {
   const { configurations } = await new KubeGateway(client, defaultNamespace).readConfigurations();
   const namespace = ownerOf(configurations) ?? defaultNamespace;
-  return { client, namespace, gateway: new KubeGateway(client, namespace), say };
+  return { client, namespace, gateway: new KubeGateway(client, namespace), say, sleep };
 }
-
-export const pause = (operation: Operation, ms: number): Promise<void> => (operation.sleep ?? sleep)(ms);
 
 export function runningReplicas({ client }: Operation, { peers }: Pick<Snapshot, 'peers'>): Peer[] {
   return peers.filter((peer) => isRunning(peer, client.now()));
@@ -84,7 +82,7 @@ export async function followReplicas(
       if (error instanceof CannotRunError || hasStatus(error, 401)) throw error;
       holdUp = messageOf(error);
     }
-    await pause(operation, POLL_MS);
+    await operation.sleep(POLL_MS);
   } while (performance.now() - startedAt < timeoutMs);
   throw new CannotRunError(
     `not done after ${timeoutMs / 1000} s. The request stands, and the replicas go on with it. ` +

@@ -9,7 +9,6 @@ import {
   changeIntent,
   followReplicas,
   noReplicaError,
-  pause,
   POLL_MS,
   runningReplicas,
   type Operation,
@@ -25,7 +24,7 @@ async function snapshotWithReplica(operation: Operation, deadline: number): Prom
     if (runningReplicas(operation, snapshot).length) return snapshot;
     if (performance.now() > deadline) throw noReplicaError(operation, 'answer the calls');
     if (isFirst) say(`waiting for a replica to start in namespace ${namespace}`);
-    await pause(operation, POLL_MS);
+    await operation.sleep(POLL_MS);
   }
 }
 
