@@ -175,11 +175,9 @@ export class Replica implements CertificateSource {
   }
 
   private logProblems(errors: string[]): void {
-    const hadErrors = this.errors.length > 0;
     this.errors = errors;
-    this.errorLog.clear(errors);
+    if (this.errorLog.clear(errors) && !errors.length) this.options.log.info('the errors above have cleared');
     for (const error of errors) this.errorLog.error(error, {}, error);
-    if (hadErrors && !errors.length) this.options.log.info('the errors above have cleared');
 
     const { standDown, notices = [] } = this.summary ?? {};
     const standingDown = standDown

@@ -24,7 +24,7 @@ export class Watches {
   readonly informers: Informer[] = [];
   private readonly ofRegistrations: Informer[] = [];
   private changes = 0;
-  private stopped = false;
+  private unwatchedCrds = [...CONVERTED_CRD_NAMES];
 
   constructor(
     private readonly client: KubeClient,
@@ -55,14 +55,12 @@ export class Watches {
 
   /** Call it once this account may read the CRDs. RBAC grants them by name, so each has its own watch. */
   includeCrds(): void {
-    if (this.stopped) return;
-    const watched = this.informers.map(({ name }) => name);
-    for (const name of CONVERTED_CRD_NAMES.filter((crd) => !watched.includes(crd)))
+    for (const name of this.unwatchedCrds.splice(0))
       this.watchRegistration({ type: CRD, fieldSelector: `metadata.name=${name}`, name }, versionOf);
   }
 
   private stop(): void {
-    this.stopped = true;
+    this.unwatchedCrds = [];
     for (const informer of this.informers) informer.stop();
   }
 
