@@ -7,32 +7,14 @@ export interface Text {
   readonly zh: string;
 }
 
-/** The names are part of doctor's JSON output. */
-export type Cause =
-  | 'ca-mismatch'
-  | 'cert-name'
-  | 'cert-dates'
-  | 'leftover'
-  | 'backend-down'
-  | 'unreachable'
-  | 'apiserver-proxy'
-  | 'wrong-path'
-  | 'bad-reply'
-  | 'dead-member'
-  | 'duplicate-email'
-  | 'invalid-stored-object'
-  | 'version-skew'
-  | 'controller-down'
-  | 'leases-blocked'
-  | 'conflicting-writer'
-  | 'muted-without-successor'
-  | 'unknown';
+/** The causes that the catalogue names. The names are part of doctor's JSON output. */
+export type Cause = (typeof DIAGNOSES)[keyof typeof DIAGNOSES]['cause'];
 
 export const CERTIFICATE_CAUSES: readonly Cause[] = ['ca-mismatch', 'cert-name', 'cert-dates'];
 
 /** A cause, or one kind of it that needs advice of its own. */
-export interface Diagnosis {
-  readonly cause: Cause;
+export interface Diagnosis<Name = Cause> {
+  readonly cause: Name;
   /** Phrases that end a failed call. phrases.ts has the notation. */
   readonly inCall?: readonly string[];
   /** Phrases in a denial. */
@@ -549,7 +531,7 @@ const DIAGNOSES = {
     },
     fix: { en: "Its answer and its pods' logs say why.", zh: '原因见它的答复和 Pod 日志。' },
   },
-} satisfies Record<Cause, Diagnosis> & Record<string, Diagnosis>;
+} as const satisfies Record<string, Diagnosis<string>>;
 
 /** A cause's own name is the key of its general diagnosis. */
-export const CATALOGUE: Readonly<Record<keyof typeof DIAGNOSES, Diagnosis>> = DIAGNOSES;
+export const CATALOGUE: Readonly<Record<Cause | keyof typeof DIAGNOSES, Diagnosis>> = DIAGNOSES;
