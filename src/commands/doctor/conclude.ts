@@ -1,4 +1,5 @@
 // Turns what was seen of each webhook into the report's rows, findings and notes.
+import type { KubeClient } from '../../kube-client/client.js';
 import { redactUrls } from '../../output/text.js';
 import { CATALOGUE, type Text } from '../../registration/call-errors/catalogue.js';
 import { isMuted } from '../../registration/mute.js';
@@ -19,6 +20,7 @@ import { hasReplacement, isOursOrOriginal, serverOf } from './webhooks.js';
 import { wasReached, weigh, type ObservedWebhook } from './weigh.js';
 
 export interface ObservedCluster {
+  readonly client: KubeClient;
   readonly all: readonly ObservedWebhook[];
   readonly shell: Shell;
   /** ks-admission's. */

@@ -1,9 +1,9 @@
+import type { DoctorFlags } from '../../cli/commands/doctor.js';
 import { hasStatus, type KubeClient } from '../../kube-client/client.js';
 import { CannotRunError, messageOf } from '../../output/errors.js';
 import { listConfigurations, ownerOf } from '../../registration/configurations.js';
 import { isMuted } from '../../registration/mute.js';
 import { isKubeSphere4 } from '../../registration/originals.js';
-import type { KubeFedVersion } from '../../webhooks/kubefed/versions.js';
 import { callWebhooks } from './calls/calls.js';
 import { checkProxy, proxyUse } from './checks/proxy.js';
 import { checkTakeover } from './checks/takeover.js';
@@ -14,14 +14,9 @@ import type { Shell } from './shell.js';
 import { examineStored } from './stored/stored.js';
 import { admissionWebhooks, conversionWebhooks, isFamiliar } from './webhooks.js';
 
-export interface ExamineOptions {
+export interface ExamineOptions extends Pick<DoctorFlags, 'all' | 'realWrites' | 'kubefedVersion'> {
   /** ks-admission's, for when no configuration of its own says. */
   readonly namespace: string;
-  /** Adds everyone else's webhooks. They get no writes. */
-  readonly all?: boolean;
-  /** Allows an empty patch that is no dry run, for a webhook that refuses dry runs. */
-  readonly realWrites?: boolean;
-  readonly kubefedVersion?: KubeFedVersion;
   readonly shell: Shell;
   /** Wraps each stage, to show progress. */
   readonly track: <T>(stage: string, work: Promise<T>) => Promise<T>;
@@ -49,6 +44,7 @@ export async function examine(client: KubeClient, options: ExamineOptions): Prom
     },
   );
   const webhooks = [...admissionWebhooks(configurations, namespace), ...conversions];
+  // --all adds everyone else's webhooks. They get no writes.
   const chosen = options.all ? webhooks : webhooks.filter(isFamiliar);
   const callable = chosen.filter((item) => item.crd ?? (isFamiliar(item) && !isMuted(item.entry)));
   const [inspected, calls, proxy, stored] = await Promise.all([
@@ -68,8 +64,8 @@ export async function examine(client: KubeClient, options: ExamineOptions): Prom
     call: calls.get(item.entry),
     proxy: proxyUse(proxy, item.entry),
   }));
-  const cluster = { all, shell, namespace, kubeSphere4: isKubeSphere4(configurations) };
-  const takeover = await track('the takeover', checkTakeover(client, cluster));
+  const cluster = { client, all, shell, namespace, kubeSphere4: isKubeSphere4(configurations) };
+  const takeover = await track('the takeover', checkTakeover(cluster));
   const conclusions = all.map((item) => conclude(item, cluster));
   const parts = [takeover, ...conclusions, ...stored];
   const findings = parts.flatMap((part) => part.findings);

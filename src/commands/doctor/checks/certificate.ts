@@ -37,14 +37,6 @@ function likely(cause: Cause, summary: Text, ...evidence: string[]): Fault {
   return { cause, certainty: 'likely', summary, evidence };
 }
 
-function secretOf({
-  owner,
-  entry: { clientConfig },
-}: RegisteredWebhook): [name?: string, namespace?: string] {
-  const { name, namespace } = clientConfig.service ?? {};
-  return owner ? [SECRET_NAME, owner] : [originalServerNamed(name)?.certificateSecret, namespace];
-}
-
 function dateFaults(subject: Text, certificates: X509Certificate[], now: Date): Fault[] {
   const outdated = certificates.filter((certificate) => !isCurrent(certificate, now));
   if (!outdated.length) return [];
@@ -125,7 +117,9 @@ export async function checkCertificate(
 ): Promise<CertificateCheck> {
   const bundle = parseCaBundle(item.entry.clientConfig.caBundle);
   const alone = bundleFaults(item, bundle, now);
-  const [name, namespace] = secretOf(item);
+  const { service } = item.entry.clientConfig;
+  const name = item.owner ? SECRET_NAME : originalServerNamed(service?.name)?.certificateSecret;
+  const namespace = item.owner || service?.namespace;
   if (!name || !namespace) return { faults: alone };
   const title = `Secret ${namespace}/${name}`;
   try {

@@ -1,6 +1,5 @@
 // Says why ks-admission's own pods do not run.
 import { DAEMON_SET, DEPLOYMENT, type Pod, type Workload } from '../../../k8s/resource.js';
-import type { KubeClient } from '../../../kube-client/client.js';
 import { CATALOGUE } from '../../../registration/call-errors/catalogue.js';
 import { addressOf } from '../../../registration/webhook-address.js';
 import { NAME } from '../../install/manifest.js';
@@ -25,12 +24,8 @@ function missingLoopbackPods(
   return [{ ...finding, webhook: caller.entry.name, server: serverOf(caller) }];
 }
 
-export async function checkOurPods(
-  client: KubeClient,
-  cluster: ObservedCluster,
-  podList: Promise<Pod[]>,
-): Promise<Finding[]> {
-  const { all, namespace, shell } = cluster;
+export async function checkOurPods(cluster: ObservedCluster, podList: Promise<Pod[]>): Promise<Finding[]> {
+  const { client, all, namespace, shell } = cluster;
   const [daemonSet, deployment, pods] = await Promise.all([
     client.get(DAEMON_SET, NAME, namespace),
     client.get(DEPLOYMENT, NAME, namespace),

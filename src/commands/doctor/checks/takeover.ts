@@ -4,7 +4,7 @@ import { KubeGateway } from '../../../bootstrap/kube-gateway.js';
 import { summarize, type Summary } from '../../../bootstrap/summary.js';
 import { DEPLOYMENT, LEASE, POD, type Pod } from '../../../k8s/resource.js';
 import { pathOf } from '../../../k8s/webhook-configuration.js';
-import { ApiError, type KubeClient } from '../../../kube-client/client.js';
+import { ApiError } from '../../../kube-client/client.js';
 import { messageOf } from '../../../output/errors.js';
 import { redactUrls } from '../../../output/text.js';
 import { CATALOGUE, type Diagnosis } from '../../../registration/call-errors/catalogue.js';
@@ -28,20 +28,17 @@ function confirmed(diagnosis: Diagnosis, evidence: string, command?: string): Fi
 }
 
 /** The original's webhook failed with its pod. Ours admits Users that no controller will finish. */
-async function checkController(client: KubeClient, { all, shell }: ObservedCluster): Promise<Finding[]> {
+async function checkController({ client, all, shell }: ObservedCluster): Promise<Finding[]> {
   const original = all.find(({ entry }) => callsKubeSphere(entry));
   const { name, namespace } = original?.entry.clientConfig.service ?? KS_CONTROLLER_MANAGER;
   const deployment = await client.get(DEPLOYMENT, name, namespace);
   const { availableReplicas, ...status } = deployment?.status ?? {};
+  if (availableReplicas) return [];
   const endpoints = original?.service?.endpoints;
   // With neither a Deployment nor a Service, KubeSphere is not installed. With no status, the Service decides.
   const hasStatus = Object.keys(status).length > 0;
-  const isDown = hasStatus
-    ? !availableReplicas
-    : endpoints
-      ? endpoints !== 'ready'
-      : deployment !== undefined;
-  if (availableReplicas || !isDown) return [];
+  const seemsDown = endpoints ? endpoints !== 'ready' : deployment !== undefined;
+  if (!hasStatus && !seemsDown) return [];
   const state = deployment ? 'has no available replica' : 'does not exist, and its Service has no ready pod';
   const pods = shell.listPods(namespace);
   return [confirmed(CATALOGUE['controller-down'], `Deployment ${namespace}/${name} ${state}.`, pods)];
@@ -49,8 +46,7 @@ async function checkController(client: KubeClient, { all, shell }: ObservedClust
 
 /** doctor's own account may well write Leases that the pods' account may not. */
 async function checkLeaseRights(
-  client: KubeClient,
-  { namespace }: ObservedCluster,
+  { client, namespace }: ObservedCluster,
   podList: Promise<Pod[]>,
 ): Promise<Finding[]> {
   const account = (await podList).find(isReady)?.spec.serviceAccountName;
@@ -68,7 +64,7 @@ async function checkLeaseRights(
 }
 
 /** A User that is created in a dry run takes no e-mail Lease, so this creates the Lease in a dry run too. */
-async function checkLeases(client: KubeClient, { namespace }: ObservedCluster): Promise<Finding[]> {
+async function checkLeases({ client, namespace }: ObservedCluster): Promise<Finding[]> {
   try {
     await client.create(LEASE, sampleEmailLease(namespace), {
       query: { dryRun: 'All' },
@@ -97,21 +93,22 @@ function conflictsIn({ conflicts }: Summary, { all }: ObservedCluster): Finding[
   });
 }
 
-export async function checkTakeover(client: KubeClient, cluster: ObservedCluster): Promise<Results> {
+export async function checkTakeover(cluster: ObservedCluster): Promise<Results> {
+  const { client, all, namespace } = cluster;
   const notRun: NotRun[] = [];
   const attempt = <T>(check: string, work: Promise<T>): Promise<T | undefined> =>
     work.catch((error) => void notRun.push({ check, reason: messageOf(error) }));
 
-  const ours = cluster.all.filter(({ owner, entry }) => owner && !isMuted(entry));
+  const ours = all.filter(({ owner, entry }) => owner && !isMuted(entry));
   const replaced = ours.flatMap(({ entry }) => webhookAt(pathOf(entry)) ?? []);
   const admitsUsers = replaced.some(({ family }) => family === 'users');
-  const podList = client.list(POD, { namespace: cluster.namespace, labelSelector: OUR_SELECTOR });
+  const podList = client.list(POD, { namespace, labelSelector: OUR_SELECTOR });
   const [snapshot, controller, leases, rights, pods] = await Promise.all([
-    ours.length ? attempt('replicas', takeSnapshot(new KubeGateway(client, cluster.namespace))) : undefined,
-    admitsUsers ? attempt(KS_CONTROLLER_MANAGER.name, checkController(client, cluster)) : undefined,
-    admitsUsers ? attempt('e-mail Leases', checkLeases(client, cluster)) : undefined,
-    admitsUsers ? attempt("ks-admission's rights", checkLeaseRights(client, cluster, podList)) : undefined,
-    attempt("ks-admission's pods", checkOurPods(client, cluster, podList)),
+    ours.length ? attempt('replicas', takeSnapshot(new KubeGateway(client, namespace))) : undefined,
+    admitsUsers ? attempt(KS_CONTROLLER_MANAGER.name, checkController(cluster)) : undefined,
+    admitsUsers ? attempt('e-mail Leases', checkLeases(cluster)) : undefined,
+    admitsUsers ? attempt("ks-admission's rights", checkLeaseRights(cluster, podList)) : undefined,
+    attempt("ks-admission's pods", checkOurPods(cluster, podList)),
   ]);
   const summary = snapshot && summarize(snapshot, client.now());
   const notes = (summary?.notices ?? []).map((notice) => ({ en: `${notice}.`, zh: `未完全接管：${notice}` }));

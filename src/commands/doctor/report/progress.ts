@@ -1,9 +1,3 @@
-interface Output {
-  readonly isTTY?: boolean;
-  readonly columns?: number;
-  write(text: string): unknown;
-}
-
 const CLEAR_LINE = '\r\x1b[K';
 
 /** Says which stages are still running: on one line that a terminal redraws, else on a new line now and then. */
@@ -14,7 +8,7 @@ export class Progress {
   private readonly timer: NodeJS.Timeout;
 
   constructor(
-    private readonly output: Output,
+    private readonly output: NodeJS.WriteStream,
     env: NodeJS.ProcessEnv,
   ) {
     this.redraws = output.isTTY === true && env.TERM !== 'dumb';
