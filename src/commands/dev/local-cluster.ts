@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Logger } from 'pino';
 import { ADMIT } from '../../admission/verdict.js';
+import type { DevFlags } from '../../cli/commands/dev.js';
 import {
   CONFIG_MAP,
   CRD,
@@ -21,10 +21,10 @@ import { resourcePath } from '../../kube-client/paths.js';
 import { connect } from '../../kube-client/transport.js';
 import { CannotRunError, messageOf } from '../../output/errors.js';
 import type { Route } from '../../server/route.js';
-import type { RuleSettings } from '../../webhooks/cluster-view.js';
-import { CONVERSIONS, conversionsOf, familiesNamed, type FamilyName } from '../../webhooks/index.js';
+import { CONVERSIONS, conversionsOf, familiesNamed } from '../../webhooks/index.js';
 import { LiveCluster } from '../../webhooks/live/cluster.js';
 import { EMAIL_LEASE_LABEL } from '../../webhooks/users/live/lease.js';
+import { createLogger } from '../logger.js';
 import { admissionRoute } from '../serve/routes.js';
 import {
   clientConfigFor,
@@ -42,12 +42,6 @@ const NAMESPACE = 'default';
 const PATIENCE_MS = 20_000;
 const DRY_RUN = { query: { dryRun: 'All' } };
 
-interface LocalClusterSettings extends RuleSettings {
-  readonly kubeconfig: string;
-  readonly context?: string;
-  readonly webhooks: readonly FamilyName[];
-}
-
 /** The throwaway API server that `dev --kubeconfig` registers with. */
 export class LocalCluster {
   readonly view: LiveCluster;
@@ -60,10 +54,10 @@ export class LocalCluster {
   private mayChange = false;
 
   constructor(
-    private readonly settings: LocalClusterSettings,
-    log: Logger,
+    private readonly settings: DevFlags,
     private readonly say: (line: string) => void,
   ) {
+    const log = createLogger(settings.logLevel === 'info' ? 'warn' : settings.logLevel);
     this.client = connect(settings);
     this.view = new LiveCluster({ client: this.client, namespace: NAMESPACE, log }, settings);
   }

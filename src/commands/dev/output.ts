@@ -1,10 +1,11 @@
 import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { withinLimits } from '../../admission/response.js';
+import type { DevFlags } from '../../cli/commands/dev.js';
 import { printable, shellWord, truncate } from '../../output/text.js';
 import type { Refusal } from '../../server/refusals.js';
 import type { Webhook } from '../../webhooks/family.js';
-import { conversionsOf, webhooksOf, type FamilyName } from '../../webhooks/index.js';
+import { conversionsOf, webhooksOf } from '../../webhooks/index.js';
 import { packageRoot } from '../process.js';
 import type { ConversionRecord, ReviewRecord } from '../serve/routes.js';
 
@@ -25,12 +26,7 @@ function curlCommand(url: string, certDir: string, webhook: Webhook): string {
   return words.map(shellWord).join(' ');
 }
 
-export function greeting(
-  url: string,
-  state: string,
-  certDir: string,
-  families: readonly FamilyName[],
-): string {
+export function greeting(url: string, state: string, { certDir, webhooks: families }: DevFlags): string {
   const webhooks = webhooksOf(families);
   const example = webhooks.find((webhook) => existsSync(exampleFor(webhook)));
   return [

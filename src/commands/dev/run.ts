@@ -16,13 +16,12 @@ const print = (text: string): void => void process.stdout.write(`${text}\n`);
 const say = (line: string): void => print(printable(line));
 
 /** Only --kubeconfig can name the cluster, because $KUBECONFIG usually points at a real one. */
-async function localClusterOf({ kubeconfig, ...flags }: DevFlags): Promise<LocalCluster | undefined> {
-  if (kubeconfig === undefined && flags.context === undefined) return undefined;
-  if (!kubeconfig)
+async function localClusterOf(flags: DevFlags): Promise<LocalCluster | undefined> {
+  if (flags.kubeconfig === undefined && flags.context === undefined) return undefined;
+  if (!flags.kubeconfig)
     throw new CannotRunError('name the file with --kubeconfig. dev never reads $KUBECONFIG by itself.');
   const { LocalCluster } = await import('./local-cluster.js');
-  const log = createLogger(flags.logLevel === 'info' ? 'warn' : flags.logLevel);
-  return new LocalCluster({ ...flags, kubeconfig }, log, say);
+  return new LocalCluster(flags, say);
 }
 
 export async function dev(flags: DevFlags): Promise<void> {
@@ -62,7 +61,7 @@ export async function dev(flags: DevFlags): Promise<void> {
     await local?.register(server, stopping.signal);
     unreadyReason = undefined;
     const state = local ? `registered with ${printable(local.client.address)}` : `with ${countOf(existing)}`;
-    print(greeting(server.url, state, flags.certDir, flags.webhooks));
+    print(greeting(server.url, state, flags));
     void files.follow((objects) => (current = clusterOf(objects, flags)), say, stopping.signal);
     await stopped;
   } catch (error) {

@@ -10,7 +10,7 @@ import { inNamespace, typeOf } from '../review/api-server.js';
 import { webhookRoutes } from '../serve/routes.js';
 import { memoryStore, type CertStore } from './cert-folder.js';
 import { ensureCertificates } from './certificates.js';
-import { configurationFor, type DevAddress } from './configurations.js';
+import { configurationFor } from './configurations.js';
 
 const LOOPBACK_NAMES = ['localhost', '127.0.0.1', '::1'];
 const EVERY_ADDRESS = ['0.0.0.0', '::', ''];
@@ -25,11 +25,7 @@ interface DevListenOptions extends Omit<ServeOptions, 'certificates'> {
   readonly certStore?: CertStore;
 }
 
-interface DevListener extends DevAddress {
-  readonly port: number;
-  /** Finishes the reviews in flight. */
-  close(): Promise<void>;
-}
+type DevListener = Pick<DevServer, 'url' | 'port' | 'ca' | 'close'>;
 
 /** A cluster of these objects, each in the namespace where kubectl would put it. */
 export function clusterOf(objects: readonly KubeObject[], settings: RuleSettings = {}): OfflineCluster {
