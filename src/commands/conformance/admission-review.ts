@@ -7,7 +7,7 @@ import { listOf, struct, text } from '../../k8s/decode.js';
 import { isJsonObject, type JsonObject } from '../../k8s/json.js';
 import { parseApiVersion } from '../../k8s/resource.js';
 import { messageOf } from '../../output/errors.js';
-import type { AdmissionCase } from './cases.js';
+import type { AdmissionCase, ExpectedAdmission } from './cases.js';
 import { decodeReply, expectSameType, expectUid, Mismatch, parseShallowJson } from './compare.js';
 import type { CallResult } from './server-under-test.js';
 
@@ -18,12 +18,6 @@ export interface SentReview {
   readonly apiVersion: string;
   readonly kind: 'AdmissionReview';
   readonly request: JsonObject & { readonly uid: string };
-}
-
-export interface ShownDecision {
-  readonly allowed: boolean;
-  readonly code?: number;
-  readonly message?: string;
 }
 
 const OPTIONS_KINDS = { CREATE: 'CreateOptions', UPDATE: 'UpdateOptions', DELETE: 'DeleteOptions' };
@@ -77,8 +71,8 @@ type ReviewReply = z.output<typeof replySchema>;
 export const reviewReplyOf = (reply: CallResult): ReviewReply =>
   decodeReply(reply, replySchema, 'AdmissionReview');
 
-/** The decision as the API server shows it to the user. */
-export function decisionOf({ response }: ReviewReply): ShownDecision {
+/** The decision as the API server shows it to the user, in the form of a case's `expect`. */
+export function decisionOf({ response }: ReviewReply): ExpectedAdmission {
   if (response.allowed) return { allowed: true };
   const { code, message, reason } = response.status ?? {};
   return { allowed: false, code: Math.max(code ?? 0, 400), message: message || (reason ?? '') };

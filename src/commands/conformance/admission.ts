@@ -9,7 +9,6 @@ import {
   reviewFor,
   reviewReplyOf,
   type SentReview,
-  type ShownDecision,
 } from './admission-review.js';
 import type { AdmissionCase, ExpectedAdmission } from './cases.js';
 import {
@@ -25,7 +24,7 @@ import { post, type CallResult } from './server-under-test.js';
 const UUID = /"[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}"(?!:)/g;
 
 /** Of a denial, only the fields that `expected` states are compared. */
-export function expectDecision(expected: ExpectedAdmission, actual: ShownDecision): void {
+export function expectDecision(expected: ExpectedAdmission, actual: ExpectedAdmission): void {
   const { allowed, code, message } = expected;
   if (allowed !== actual.allowed) {
     const summary = allowed ? 'denied, but should be admitted' : 'admitted, but should be denied';
@@ -104,7 +103,7 @@ export function admissionExchange(
   server: ExpectedServer,
   sent: SentReview = reviewFor(subject),
 ): Exchange {
-  function read(reply: CallResult): { decision: ShownDecision; patched?: JsonObject } {
+  function read(reply: CallResult): { decision: ExpectedAdmission; patched?: JsonObject } {
     const review = reviewReplyOf(reply);
     checkEnvelope(review, sent);
     if (review.response.patch && webhookAt(subject.path)?.type === 'validating') {

@@ -1,12 +1,20 @@
 import { randomBytes } from 'node:crypto';
 import type { V1APIResourceList } from '@kubernetes/client-node';
 import memoize from 'memoize';
-import { parseApiVersion, type KubeObject, type ResourceType } from '../../../k8s/resource.js';
+import {
+  NAMESPACE,
+  namespaced,
+  parseApiVersion,
+  qualifiedName,
+  type KubeObject,
+  type Namespace,
+  type ResourceType,
+} from '../../../k8s/resource.js';
 import { ApiError, hasStatus, ignoreNotFound, type KubeClient } from '../../../kube-client/client.js';
 import { messageOf } from '../../../output/errors.js';
+import { DEFAULT_LABEL, IP_POOL } from '../../../webhooks/ippools/pool.js';
 import { waitUntil } from '../../wait-until.js';
 import type { StateObject } from '../cases.js';
-import { stepToRemove } from './removal.js';
 
 /** Its value is new for each object, and is the proof that the object is ours. */
 export const OWNER_LABEL = 'ks-admission/conformance';
@@ -14,6 +22,9 @@ export const OWNER_LABEL = 'ks-admission/conformance';
 // The namespace controller starts to empty a namespace only 5 s after its deletion.
 const REMOVAL_TIMEOUT_MS = 60_000;
 const STATUS_ATTEMPTS = 5;
+const SERVICE_ACCOUNT = namespaced('v1', 'ServiceAccount', 'serviceaccounts');
+
+type StoredPool = KubeObject & { status?: { allocations?: number } };
 
 /** The cluster cannot hold an object that a case needs, so the case is skipped. */
 export class Unavailable extends Error {
@@ -136,7 +147,7 @@ export class OwnedObjects {
     const isGone = async (): Promise<boolean> => {
       try {
         const stored = await this.read(entry);
-        if (stored) await stepToRemove(this.client, entry.type, stored);
+        if (stored) await this.stepToRemove(entry.type, stored);
         return !stored;
       } catch (error) {
         if (hasStatus(error, 404, 409)) return false;
@@ -146,5 +157,35 @@ export class OwnedObjects {
     if (!(await waitUntil(isGone, REMOVAL_TIMEOUT_MS))) {
       throw new Error(`cannot remove ${describe(entry.source)}: it is still there after its deletion`);
     }
+  }
+
+  /** Takes the next step to delete the object. Each write is conditional on the object as it was read. */
+  private async stepToRemove(type: ResourceType, stored: KubeObject): Promise<void> {
+    const is = (other: ResourceType): boolean => qualifiedName(type) === qualifiedName(other);
+    if (!stored.metadata.deletionTimestamp) {
+      await this.client.delete(type, is(IP_POOL) ? await this.releasePool(stored) : stored);
+    } else if (is(NAMESPACE)) {
+      await this.finishNamespace(stored);
+    }
+  }
+
+  /** The webhook refuses to delete a pool with allocations, or the last default pool, so this clears both. */
+  private async releasePool(stored: StoredPool): Promise<StoredPool> {
+    let pool = stored;
+    if (pool.status?.allocations) {
+      const status = { ...pool.status, allocations: 0 };
+      pool = await this.client.update(IP_POOL, { ...pool, status }, { subresource: 'status' });
+    }
+    if (pool.metadata.labels?.[DEFAULT_LABEL] !== '') return pool;
+    const labels = { ...pool.metadata.labels, [DEFAULT_LABEL]: 'false' };
+    return this.client.update(IP_POOL, { ...pool, metadata: { ...pool.metadata, labels } });
+  }
+
+  /** Finalizes a namespace when no controller manager runs, which shows in a missing default ServiceAccount. */
+  private async finishNamespace(namespace: Namespace): Promise<void> {
+    if (!namespace.spec?.finalizers?.length) return;
+    if (await this.client.get(SERVICE_ACCOUNT, 'default', 'kube-system')) return;
+    const finalized = { ...namespace, spec: { finalizers: [] } };
+    await this.client.update(NAMESPACE, finalized, { subresource: 'finalize' });
   }
 }

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
-import { isJsonObject } from '../../../k8s/json.js';
+import { fieldsOf } from '../../../k8s/json.js';
 import { waitUntil } from '../../wait-until.js';
 import { reviewFor } from '../admission-review.js';
 import type { AdmissionCase, StateObject } from '../cases.js';
@@ -22,7 +22,7 @@ const isNativeQuota = ({ apiVersion, kind }: StateObject): boolean =>
 
 /** Whether the request itself carries this object, as its `oldObject`. */
 function isOldObject({ oldObject }: AdmissionCase, { kind, metadata }: StateObject): boolean {
-  const old = isJsonObject(oldObject?.metadata) ? oldObject.metadata : {};
+  const old = fieldsOf(oldObject?.metadata);
   return oldObject?.kind === kind && old.name === metadata.name && old.namespace === metadata.namespace;
 }
 
