@@ -1,8 +1,8 @@
 import { decodeRequest } from '../../admission/request.js';
 import type { ReviewFlags } from '../../cli/commands/review.js';
 import { isFolder } from '../../input/input-files.js';
-import { isAdmissionReview } from '../../input/manifests/parse-manifests.js';
-import { readManifestSet, type Manifest, type ManifestSet } from '../../input/manifests/read-manifests.js';
+import { isAdmissionReview, type Manifest } from '../../input/manifests/parse-manifests.js';
+import { readManifestSet, type SkippedPath } from '../../input/manifests/read-manifests.js';
 import { CannotRunError, messageOf } from '../../output/errors.js';
 import { writeJunitFile } from '../junit.js';
 import { EXIT, printReport, type ExitCode, type OutputStreams } from '../process.js';
@@ -20,7 +20,7 @@ const NOTHING_REVIEWED = 'every file was skipped, so nothing was reviewed';
  * that we skip is allowed, because a pre-commit hook does that.
  */
 async function requireObjects(
-  { skipped }: ManifestSet,
+  skipped: readonly SkippedPath[],
   paths: readonly string[],
   recursive: boolean,
 ): Promise<void> {
@@ -57,18 +57,11 @@ export async function runReview(
   if ([...allPaths, ...existing].filter((path) => path === '-').length > 1) {
     throw new CannotRunError('standard input can be read only once; give the other input as a file');
   }
-  const storedSet = await readManifestSet(
-    existing.map((path) => ({ path })),
-    { recursive, refuseSilence: true },
-  );
+  const storedSet = await readManifestSet(existing, { recursive, refuseSilence: true });
   const stored = storedSet.manifests.map(({ object }) => object);
-  const sources = [
-    ...filename.map((path) => ({ path })),
-    ...paths.map((path) => ({ path, mayBeSkipped: true })),
-  ];
-  const input = await readManifestSet(sources, { recursive, exclude, admissionReviews: true });
-  const { manifests, skipped } = input;
-  if (!manifests.length) await requireObjects(input, allPaths, recursive);
+  const options = { skippablePaths: paths, recursive, exclude, admissionReviews: true };
+  const { manifests, skipped } = await readManifestSet(filename, options);
+  if (!manifests.length) await requireObjects(skipped, allPaths, recursive);
   manifests.forEach(checkCapturedReview);
 
   const reviews = await new Reviewer(stored, flags).reviewAll(manifests.map(({ object }) => object));

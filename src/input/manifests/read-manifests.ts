@@ -3,16 +3,9 @@ import { filesIn, isFolder, readInputFile, STDIN_NAME } from '../input-files.js'
 import { parseManifests, type Manifest } from './parse-manifests.js';
 import { EXTENSIONS, isManifestFile, PathFilter, type SkipReason } from './repository.js';
 
-export type { Manifest };
-
-export interface ManifestSource {
-  /** A file, a folder, or `-`. */
-  readonly path: string;
-  /** A file is then filtered as those in a folder are, since a glob or pre-commit may have named it. */
-  readonly mayBeSkipped?: boolean;
-}
-
 interface ReadOptions {
+  /** More paths, whose files are filtered as those in a folder are, since a glob or pre-commit may have named them. */
+  readonly skippablePaths?: readonly string[];
   /** Undefined for a command that has no -R. */
   readonly recursive?: boolean;
   /** Makes an empty standard input an error, since the command before the pipe has most likely failed. */
@@ -27,15 +20,15 @@ export interface SkippedPath {
   readonly reason: SkipReason;
 }
 
-export interface ManifestSet {
+interface ManifestSet {
   readonly manifests: Manifest[];
   readonly skipped: SkippedPath[];
 }
 
 /** Reads files, folders and `-`. Throws CannotRunError with the file, line and cause. */
 export async function readManifestSet(
-  sources: readonly ManifestSource[],
-  { recursive, refuseSilence, exclude = [], admissionReviews }: ReadOptions = {},
+  paths: readonly string[],
+  { skippablePaths = [], recursive, refuseSilence, exclude = [], admissionReviews }: ReadOptions = {},
 ): Promise<ManifestSet> {
   const filter = new PathFilter(exclude);
   const manifests: Manifest[][] = [];
@@ -43,7 +36,7 @@ export async function readManifestSet(
   const skip = (path: string, reason?: SkipReason): boolean =>
     Boolean(reason && skipped.push({ path, reason }));
 
-  async function read(path: string, mayBeSkipped = false): Promise<void> {
+  async function read(path: string, mayBeSkipped: boolean): Promise<void> {
     const { name, text } = await readInputFile(path);
     if (refuseSilence && name === STDIN_NAME && !text.trim()) {
       throw new CannotRunError('standard input is empty. Did the command before the pipe fail?');
@@ -56,12 +49,12 @@ export async function readManifestSet(
     else skip(path, 'no manifest');
   }
 
-  for (const { path, mayBeSkipped } of sources) {
+  for (const [index, path] of [...paths, ...skippablePaths].entries()) {
     if (/^https?:\/\//.test(path)) {
       throw new CannotRunError(`cannot read ${path}: URLs are not fetched. Download it first.`);
     }
     const isWalked = await isFolder(path);
-    const isFiltered = mayBeSkipped && path !== '-';
+    const isFiltered = index >= paths.length && path !== '-';
     if (skip(path, filter.isExcluded(path) ? 'excluded' : undefined)) continue;
     if (isFiltered && skip(path, await filter.reasonToSkipNamed(path, isWalked))) continue;
     const isSkipped = async (entry: string, isEntryFolder: boolean): Promise<boolean> =>
@@ -72,8 +65,7 @@ export async function readManifestSet(
   return { manifests: manifests.flat(), skipped };
 }
 
-/** As `readManifestSet`, for the paths of a flag such as `-f`. */
+/** As `readManifestSet`, for a caller that does not report what was skipped. */
 export async function readManifests(paths: readonly string[], options?: ReadOptions): Promise<Manifest[]> {
-  const sources = paths.map((path) => ({ path }));
-  return (await readManifestSet(sources, options)).manifests;
+  return (await readManifestSet(paths, options)).manifests;
 }
