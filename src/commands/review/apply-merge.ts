@@ -12,18 +12,14 @@ function merge(stored: unknown, applied: JsonObject, lastApplied: unknown): Json
   return Object.fromEntries(result);
 }
 
-/** The manifest that kubectl saved in an annotation when it last applied the object. */
-export function lastAppliedOf(stored: KubeObject): unknown {
-  return tryParseJson(stored.metadata.annotations?.[LAST_APPLIED]);
-}
-
 /**
  * The object after `kubectl apply`. Maps merge and lists are replaced. A field that the manifest leaves out
- * stays, unless the last applied manifest had it.
+ * stays, unless the last applied manifest had it. kubectl saves that manifest in an annotation.
  */
-export function applyOver(stored: KubeObject, manifest: KubeObject, lastApplied: unknown): KubeObject {
+export function applyOver(stored: KubeObject, manifest: KubeObject, lastApplied?: KubeObject): KubeObject {
+  const earlier = lastApplied ?? tryParseJson(stored.metadata.annotations?.[LAST_APPLIED]);
   // kubectl always sends its own annotation, so a manifest with no annotations does not remove those of other writers.
   const annotations = manifest.metadata.annotations ?? (stored.metadata.annotations && {});
   const metadata = annotations ? { ...manifest.metadata, annotations } : manifest.metadata;
-  return merge(stored, { ...manifest, metadata }, lastApplied) as unknown as KubeObject;
+  return merge(stored, { ...manifest, metadata }, earlier) as unknown as KubeObject;
 }

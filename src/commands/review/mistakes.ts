@@ -1,6 +1,6 @@
 // Finds what the API server would refuse or drop before, or regardless of, any webhook.
 import { isLabelValue, subdomainFault } from '../../k8s/dns-name.js';
-import { describeType, fieldsOf, isJsonObject } from '../../k8s/json.js';
+import { describeType, fieldsAt, isJsonObject, type JsonObject } from '../../k8s/json.js';
 import { readQuantity } from '../../k8s/quantity.js';
 import { apiVersionOf, parseApiVersion, type KubeObject, type ResourceType } from '../../k8s/resource.js';
 import { childPath } from '../../output/diff.js';
@@ -41,7 +41,7 @@ const isTypoOf = (typed: string, meant: string): boolean =>
 
 function* unknownAndMissing(
   fields: FieldShapes,
-  value: object,
+  value: JsonObject,
   path: string,
 ): Generator<FieldMistake, void, void> {
   const known = new Map(Object.entries(fields).map(([key, shape]) => [key.replace(/!$/, ''), shape]));
@@ -59,7 +59,7 @@ function* unknownAndMissing(
   }
   for (const key of Object.keys(fields).filter((each) => each.endsWith('!'))) {
     const name = key.slice(0, -1);
-    if ((value as Record<string, unknown>)[name] != null) continue;
+    if (value[name] != null) continue;
     yield { kind: 'missing', text: `${childPath(path, name)} is required, so the cluster refuses this` };
   }
 }
@@ -98,8 +98,7 @@ const quoted = (text: string): string => JSON.stringify(truncate(text, 100));
 /** Checks the keys and values in the `labels` and `annotations` of `metadata`. */
 export function* labelMistakes(metadata: unknown, path = 'metadata'): Generator<string> {
   for (const field of ['labels', 'annotations']) {
-    const map = isJsonObject(metadata) ? metadata[field] : undefined;
-    for (const [key, value] of Object.entries(fieldsOf(map))) {
+    for (const [key, value] of Object.entries(fieldsAt(metadata, field))) {
       const start = `${path}.${field}: the cluster refuses the`;
       if (!isQualifiedName(field === 'labels' ? key : key.toLowerCase())) {
         yield `${start} key ${quoted(key)}. After an optional DNS prefix and '/', a key has ${NAME_RULE}`;
