@@ -29,7 +29,7 @@ export function ignoreNotFound(error: unknown): undefined {
   if (!hasStatus(error, 404)) throw error;
 }
 
-export function apiErrorOf(status: number, body: string, retryAfter?: string): ApiError {
+function apiErrorOf(status: number, body: string, retryAfter?: string): ApiError {
   // The body may be a proxy's page, or the plain-text 404 of an unknown API group.
   const { message } = fieldsOf(tryParseJson(body));
   const text = typeof message === 'string' ? message : body.trim().slice(0, 200);

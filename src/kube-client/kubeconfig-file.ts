@@ -1,7 +1,7 @@
 import { readFileSync, statSync, writeFileSync } from 'node:fs';
 import { parseYaml, SourceError } from '../input/manifests/yaml-documents.js';
 import { decodeText } from '../input/text-file.js';
-import { isJsonObject, type JsonObject } from '../k8s/json.js';
+import { fieldsOf, isJsonObject, type JsonObject } from '../k8s/json.js';
 import { messageOf } from '../output/errors.js';
 import { writeYaml } from '../input/manifests/write-yaml.js';
 
@@ -38,7 +38,7 @@ export function findItem(
     const item = (Array.isArray(list) ? list : [])
       .filter(isJsonObject)
       .find((each) => (each.name ?? '') === (name ?? ''));
-    if (item) return { path, fields: isJsonObject(item[kind]) ? item[kind] : {} };
+    if (item) return { path, fields: fieldsOf(item[kind]) };
   }
   return undefined;
 }

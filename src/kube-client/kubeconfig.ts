@@ -4,7 +4,7 @@ import { delimiter, dirname, join, resolve } from 'node:path';
 // The package's index would load a client for every API group.
 import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
 import { decodeText } from '../input/text-file.js';
-import { isJsonObject, type JsonObject } from '../k8s/json.js';
+import { fieldsOf, isJsonObject, type JsonObject } from '../k8s/json.js';
 import { CannotRunError, messageOf } from '../output/errors.js';
 import { proxyFromEnvironment } from './http.js';
 import { findItem, readKubeconfigFile, saveProviderSettings } from './kubeconfig-file.js';
@@ -51,7 +51,7 @@ function inCluster({ master }: KubeconfigChoice): KubeConfig {
 
 function impersonationOf(user: JsonObject): ClusterConfig['impersonation'] {
   if (!user.as) return undefined;
-  const extra = Object.entries(isJsonObject(user['as-user-extra']) ? user['as-user-extra'] : {});
+  const extra = Object.entries(fieldsOf(user['as-user-extra']));
   const headers = [
     ['User', user.as],
     ['Uid', user['as-uid']],

@@ -1,4 +1,5 @@
 // Helpers that keep a burst of reviews from becoming a burst of API calls.
+import { once } from 'node:events';
 
 /** The options of an API call that several reviews share. No one review may abort it, so it has a timeout. */
 export const SHARED_CALL = { timeoutMs: 4000 };
@@ -68,10 +69,6 @@ export function limitConcurrency(
 }
 
 /** Waits for a read that other reviews share, but no longer than this review may. The read must not reject. */
-export function untilDoneOrAborted(reads: SharedReads<void>, signal: AbortSignal): Promise<void> {
-  return new Promise((resolve) => {
-    if (signal.aborted) return resolve();
-    signal.addEventListener('abort', () => resolve());
-    void reads.read().then(resolve);
-  });
+export async function untilDoneOrAborted(reads: SharedReads<void>, signal: AbortSignal): Promise<void> {
+  if (!signal.aborted) await Promise.race([once(signal, 'abort'), reads.read()]);
 }

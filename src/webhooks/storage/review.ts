@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import type { Abortable, AdmissionRequest } from '../../admission/request.js';
+import type { AdmissionRequest } from '../../admission/request.js';
 import { ADMIT, deny, NOT_JUDGED, type Verdict } from '../../admission/verdict.js';
 import { decode, decodeObject, struct, text } from '../../k8s/decode.js';
 import { NAMESPACE, type KubeObject, type Namespace } from '../../k8s/resource.js';
@@ -15,12 +15,7 @@ const pvcSchema = z.object({
 });
 const rulesSchema = z.object({ namespaceSelector: selectorSchema, workspaceSelector: selectorSchema });
 
-interface Pvc {
-  readonly name: string;
-  readonly namespace: string;
-  readonly storageClass: string;
-}
-
+type Pvc = z.output<typeof pvcSchema>;
 type AccessorRules = z.output<typeof rulesSchema>;
 type Accessor = KubeObject & { spec?: { storageClassName?: unknown } };
 
@@ -29,29 +24,24 @@ export function reviewVolumeClaim(
   objects: ObjectReader,
 ): Verdict | Promise<Verdict> {
   if (request.operation !== 'CREATE') return NOT_JUDGED;
-  const { metadata, spec } = decodeObject(pvcSchema, request.object);
-  if (spec?.storageClassName == null) return ADMIT;
-  const pvc = {
-    name: metadata?.name ?? '',
-    namespace: metadata?.namespace || request.namespace,
-    storageClass: spec.storageClassName,
-  };
+  const pvc = decodeObject(pvcSchema, request.object);
+  if (pvc.spec?.storageClassName == null) return ADMIT;
   return checkAccess(pvc, objects, request).catch((error) => deny(400, messageOf(error)));
 }
 
-async function checkAccess(pvc: Pvc, objects: ObjectReader, request: Abortable): Promise<Verdict> {
+async function checkAccess(pvc: Pvc, objects: ObjectReader, request: AdmissionRequest): Promise<Verdict> {
+  const storageClass = pvc.spec?.storageClassName;
   const stored: Accessor[] = await objects.list(ACCESSOR, request);
-  const accessors = stored
-    .filter(({ spec }) => (spec?.storageClassName ?? '') === pvc.storageClass)
-    .map(rulesOf);
+  const accessors = stored.filter(({ spec }) => (spec?.storageClassName ?? '') === storageClass).map(rulesOf);
   if (!accessors.length) return ADMIT;
-  const namespace = await objects.get(NAMESPACE, pvc.namespace, request);
-  if (!namespace) return deny(400, `namespaces "${pvc.namespace}" not found`);
+  const namespaceName = pvc.metadata?.namespace || request.namespace;
+  const namespace = await objects.get(NAMESPACE, namespaceName, request);
+  if (!namespace) return deny(400, `namespaces "${namespaceName}" not found`);
   const place = accessors.map((rules) => excludedPlace(rules, namespace)).find(Boolean);
   if (!place) return ADMIT;
   // This is the original's text, including the space at its end.
-  const refused = `CREATE persistentVolumeClaim ${pvc.name} in the ${place} `;
-  return deny(400, `The storageClass: ${pvc.storageClass} does not allowed ${refused}`);
+  const refused = `CREATE persistentVolumeClaim ${pvc.metadata?.name ?? ''} in the ${place} `;
+  return deny(400, `The storageClass: ${storageClass} does not allowed ${refused}`);
 }
 
 function rulesOf({ metadata, spec }: Accessor): AccessorRules {
