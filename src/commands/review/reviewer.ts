@@ -14,11 +14,7 @@ import { diffLines } from '../../output/diff.js';
 import type { RuleSettings } from '../../webhooks/cluster-view.js';
 import type { FamilyName, Webhook } from '../../webhooks/family.js';
 import { conversionsOf, familiesNamed, FAMILY_NAMES, webhooksOf } from '../../webhooks/index.js';
-import {
-  DEFAULT_KUBEFED_VERSION,
-  KUBEFED_VERSIONS,
-  type KubeFedVersion,
-} from '../../webhooks/kubefed/versions.js';
+import { DEFAULT_KUBEFED_VERSION, type KubeFedVersion } from '../../webhooks/kubefed/versions.js';
 import { OfflineCluster } from '../../webhooks/offline.js';
 import { WORKSPACE_QUOTA } from '../../webhooks/quota/quota.js';
 import { ACCESSOR } from '../../webhooks/storage/accessor.js';
@@ -33,6 +29,7 @@ import {
 } from './api-server.js';
 import { applyOver } from './apply-merge.js';
 import { Forecast, isQuota, statusOfQuota, type LaterDenial } from './forecast.js';
+import { kubefedVersionHint } from './kubefed-hint.js';
 import { meantType, metadataMistakes, objectMistakes } from './mistakes.js';
 import { claimTemplatesOf, replicasOf, templateMistakes, WORKLOAD_TYPES } from './workloads.js';
 
@@ -189,7 +186,9 @@ export class Reviewer {
     const result = patched(shown, admission.patch);
     const diff = result === shown ? [] : diffLines(shown, result, 'by name');
     const hint =
-      admission.denial || mistakes.length ? await this.versionHint(type, placed, request) : undefined;
+      admission.denial || mistakes.length
+        ? await kubefedVersionHint(this.webhooks, this.kubefedVersion, type, placed, request)
+        : undefined;
     const review = { ...admission, operation, namespace, warnings, object: result, diff, hint };
     if (WORKLOAD_TYPES.includes(type) || (type === POD && !old && !admission.denial))
       this.upcoming.set(key, review);
@@ -203,26 +202,6 @@ export class Reviewer {
     const isChecked =
       type === NAMESPACE || type === NATIVE_QUOTA || this.familyTypes.some((each) => isSameType(each, type));
     return isChecked ? objectMistakes(type, this.kubefedVersion, manifest, result) : [];
-  }
-
-  /** KubeFed's rules and fields differ between releases, so a faulty manifest may be right for another one. */
-  private async versionHint(
-    type: ResourceType,
-    manifest: KubeObject,
-    request: AdmissionRequest,
-  ): Promise<string | undefined> {
-    if (!this.webhooks.some(({ family, resource }) => family === 'kubefed' && resource === type))
-      return undefined;
-    const accepting: string[] = [];
-    for (const kubefedVersion of KUBEFED_VERSIONS) {
-      const cluster = new OfflineCluster([], { kubefedVersion });
-      const { denial, patch } = await admit(this.webhooks, type, request, cluster);
-      const result = patched(request.object as KubeObject, patch);
-      if (!denial && !objectMistakes(type, kubefedVersion, manifest, result).length)
-        accepting.push(kubefedVersion);
-    }
-    if (!accepting.length) return undefined;
-    return `these are the rules of KubeFed ${this.kubefedVersion}; --kubefed-version ${accepting.join(', ')} would accept it`;
   }
 
   /** Controllers act after the last manifest, so even a quota in a later file limits a workload. */
