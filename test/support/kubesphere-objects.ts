@@ -72,10 +72,10 @@ export const volumeClaim = (storageClassName: unknown, metadata: object = {}) =>
 });
 
 /** A CREATE, unless the write says otherwise. `changes` are made to the request. */
-export function verdictOf(id: string, cluster: Partial<ClusterView>, write: object, changes = {}) {
+export function verdictOf(id: string, cluster: Partial<ClusterView>, write: any, changes = {}) {
   const webhook = WEBHOOKS.find((each) => each.id === id)!;
   const sent = requestFor(webhook.resource, { operation: 'CREATE', ...write });
-  const request = new AdmissionRequest({ ...sent, ...changes });
+  const request = new AdmissionRequest({ ...sent, ...changes }, write.signal && write);
   return judge((each) => webhook.review(each, cluster as ClusterView), request);
 }
 
