@@ -46,7 +46,7 @@ export function isFamiliar(webhook: RegisteredWebhook): boolean {
 }
 
 /** The name that the API server asks for, and checks in the certificate. */
-export function hostOf({ clientConfig: { service, url = '' } }: WebhookEntry): string {
+export function hostOf({ clientConfig: { service, url = '' } }: Pick<WebhookEntry, 'clientConfig'>): string {
   if (service) return `${service.name}.${service.namespace}.svc`;
   return URL.canParse(url) ? new URL(url).hostname.replace(/^\[|\]$/g, '') : url;
 }

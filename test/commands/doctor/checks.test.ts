@@ -6,6 +6,7 @@ import { unverifiedServers } from '../../../src/commands/doctor/conclude.js';
 import { Progress } from '../../../src/commands/doctor/report/progress.js';
 import { weigh } from '../../../src/commands/doctor/weigh.js';
 import { until } from '../../support/wait.js';
+import { blame } from '../../../src/commands/doctor/calls/calls.js';
 
 t.test("NO_PROXY is read by Go's rules", async (t) => {
   const host = 'hook.system.svc';
@@ -79,4 +80,12 @@ t.test('progress names the stages that still run, and clears its line', async (t
   progress.stop();
   t.match(shown, /waiting for slow\r/);
   t.ok(shown.endsWith('\r\x1b[K'));
+});
+
+t.test('of two webhooks with one name, the one at the URL in the error is blamed', async (t) => {
+  for (const host of ['127.0.0.1', '[::1]', 'hook.example.com']) {
+    const urls = ['default', 'validate'].map((verb) => `https://${host}:8443/${verb}-kubefedconfig`);
+    const namesakes: any[] = urls.map((url) => ({ entry: { name: 'same', clientConfig: { url } } }));
+    t.equal(blame(namesakes, `${urls[1]}?timeout=10s`), namesakes[1], host);
+  }
 });

@@ -41,7 +41,7 @@ const WEIGHT = { 'not run': 0, unseen: 1, answered: 2, failed: 3 };
 const failsOpen = ({ entry }: RegisteredWebhook): boolean => entry.failurePolicy === 'Ignore';
 
 /** An error gives only a name. KubeFed's two kinds of webhook share theirs, as ours do with their originals. */
-function blame(
+export function blame(
   namesakes: readonly RegisteredWebhook[],
   url: string | undefined,
 ): RegisteredWebhook | undefined {
@@ -51,9 +51,9 @@ function blame(
       webhookAt(pathOf(entry))?.path !== pathOf(entry);
     return failing.find(hasOddPath) ?? failing[0];
   }
-  const { hostname, pathname } = new URL(url);
-  const onHost = failing.filter(({ entry }) => hostOf(entry) === hostname);
-  return onHost.find(({ entry }) => pathOf(entry) === pathname) ?? onHost[0] ?? failing[0];
+  const called = { clientConfig: { url } };
+  const onHost = failing.filter(({ entry }) => hostOf(entry) === hostOf(called));
+  return onHost.find(({ entry }) => pathOf(entry) === pathOf(called)) ?? onHost[0] ?? failing[0];
 }
 
 /** What it says about a webhook that the write got past it. */
