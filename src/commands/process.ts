@@ -1,3 +1,4 @@
+// What a command needs of its own process: exit codes, output, signals and the package's folder.
 import { createRequire } from 'node:module';
 import { constants } from 'node:os';
 import { dirname } from 'node:path';

@@ -1,3 +1,5 @@
+// Makes text that came from elsewhere safe to show: escaped, quoted, shortened or redacted.
+
 // Control characters move the cursor or forge a line, and bidirectional controls reorder what is shown.
 const UNPRINTABLE = /[\p{Cc}\p{Bidi_Control}\p{Zl}\p{Zp}]/gu;
 const SHORT_ESCAPES: Record<string, string> = { '\n': '\\n', '\r': '\\r', '\t': '\\t' };
