@@ -33,7 +33,8 @@ const isLong = (file) => isSerial(file) || (/^test\/(cluster|e2e)\//.test(file) 
 // tap matches `include` from within a folder that it is given, and so would find no test there.
 function expandFolder(arg) {
   const within = files.filter((file) => file.startsWith(`${relative('.', arg)}/`));
-  return within.length ? within : arg;
+  // The value of an option, as in `--grep test`, is no folder.
+  return within.length && arg.includes('/') ? within : arg;
 }
 
 function runsFor(args) {

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 
 const FIRST_PAUSE_MS = 10;
-const LONGEST_PAUSE_MS = 250;
+const LONGEST_PAUSE_MS = 400;
 
 /** Calls `isDone` until it is true, and at least once. Returns false if the time runs out first. */
 export async function waitUntil(

@@ -2,7 +2,8 @@ import { createReadStream } from 'node:fs';
 import { readdir, stat } from 'node:fs/promises';
 import { extname, join } from 'node:path';
 import { CannotRunError, messageOf } from '../output/errors.js';
-import { decodeText, readUpTo } from './text-file.js';
+import { readUpTo } from './read-stream.js';
+import { decodeText } from './text-file.js';
 
 const MIB = 1024 * 1024;
 export const MAX_FILE_BYTES = 32 * MIB;

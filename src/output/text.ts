@@ -1,4 +1,4 @@
-// Makes text that came from elsewhere safe to show: escaped, quoted, shortened or redacted.
+// Prepares text for a terminal or a log: escaped, quoted, shortened, redacted, and in colour only where wanted.
 
 // Control characters move the cursor or forge a line, and bidirectional controls reorder what is shown.
 const UNPRINTABLE = /[\p{Cc}\p{Bidi_Control}\p{Zl}\p{Zp}]/gu;

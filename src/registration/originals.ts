@@ -1,7 +1,6 @@
 // The one rule for which webhooks a takeover replaces. The replicas, `doctor` and `status` all use it.
 import {
   pathOf,
-  ruleFor,
   WEBHOOK_TYPES,
   type WebhookConfiguration,
   type WebhookEntry,
@@ -61,7 +60,7 @@ export function concernsUs({ metadata, webhooks = [] }: WebhookConfiguration): b
 }
 
 function unjudgedResources({ resource, subresources }: Webhook, { rules = [] }: WebhookEntry): string[] {
-  const judged = ruleFor(resource, [], subresources).resources;
+  const judged = [resource.plural, ...subresources.map((name) => `${resource.plural}/${name}`)];
   // KubeSphere's chart gives the group of Pods and PersistentVolumeClaims as "*".
   const isOurGroup = (group: string): boolean => group === resource.group || group === '*';
   return rules.flatMap(({ apiGroups, resources }) =>

@@ -1,4 +1,5 @@
-// What a family's folder declares. Routes, registration, RBAC, the reference and every command follow from it.
+// What a family's folder declares, and the original servers that it may name. Routes, registration, RBAC, the
+// reference and every command follow from the declarations.
 import type { AdmissionRequest } from '../admission/request.js';
 import type { Verdict } from '../admission/verdict.js';
 import type { Converter } from '../conversion/answer.js';

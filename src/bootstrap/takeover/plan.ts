@@ -16,7 +16,6 @@ import { replacementsIn } from './replacements.js';
 const isKnownPath = (path: string): boolean =>
   webhookAt(path) !== undefined || CONVERSIONS.some((conversion) => conversion.path === path);
 
-/** Unmutes, then registers, then mutes. Each stage waits for the last, so that some webhook checks every write. */
 function planType(
   input: PlanInput,
   type: WebhookType,
@@ -38,6 +37,7 @@ function planType(
     const isIntact = current && !wasEdited(current) && !isMarkedForRemoval(current);
     return isIntact ? [...bundle, ...mutes] : planRegistration(type, current, wanted);
   }
+  // The owner unmutes, then registers, then mutes. Each stage waits for the last, so that some webhook checks every write.
   const unmutes = planUnmutes(configurations, type, wanted.replacements);
   if (unmutes.length && current) return [...unmutes, ...bundle];
   const writes = [...unmutes, ...planRegistration(type, current, wanted, mayRetryEdits)];

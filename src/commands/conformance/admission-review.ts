@@ -7,7 +7,7 @@ import { listOf, struct, text } from '../../k8s/decode.js';
 import { isJsonObject, type JsonObject } from '../../k8s/json.js';
 import { parseApiVersion } from '../../k8s/resource.js';
 import { messageOf } from '../../output/errors.js';
-import type { AdmissionCase, ExpectedAdmission } from './cases.js';
+import type { AdmissionCase, AdmissionAnswer } from './cases.js';
 import { decodeReply, expectSameType, expectUid, Mismatch, parseShallowJson } from './compare.js';
 import type { CallResult } from './server-under-test.js';
 
@@ -72,7 +72,7 @@ export const reviewReplyOf = (reply: CallResult): ReviewReply =>
   decodeReply(reply, replySchema, 'AdmissionReview');
 
 /** The decision as the API server shows it to the user, in the form of a case's `expect`. */
-export function decisionOf({ response }: ReviewReply): ExpectedAdmission {
+export function decisionOf({ response }: ReviewReply): AdmissionAnswer {
   if (response.allowed) return { allowed: true };
   const { code, message, reason } = response.status ?? {};
   return { allowed: false, code: Math.max(code ?? 0, 400), message: message || (reason ?? '') };

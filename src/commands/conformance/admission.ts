@@ -10,7 +10,7 @@ import {
   reviewReplyOf,
   type SentReview,
 } from './admission-review.js';
-import type { AdmissionCase, ExpectedAdmission } from './cases.js';
+import type { AdmissionCase, AdmissionAnswer } from './cases.js';
 import {
   expectCrash,
   expectMentions,
@@ -24,7 +24,7 @@ import { post, type CallResult } from './server-under-test.js';
 const UUID = /"[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}"(?!:)/g;
 
 /** Of a denial, only the fields that `expected` states are compared. */
-export function expectDecision(expected: ExpectedAdmission, actual: ExpectedAdmission): void {
+export function expectDecision(expected: AdmissionAnswer, actual: AdmissionAnswer): void {
   const { allowed, code, message } = expected;
   if (allowed !== actual.allowed) {
     const summary = allowed ? 'denied, but should be admitted' : 'admitted, but should be denied';
@@ -76,7 +76,7 @@ function outsideSpec(object: JsonObject): JsonObject {
 
 function expectPatch(
   subject: AdmissionCase,
-  expected: ExpectedAdmission,
+  expected: AdmissionAnswer,
   server: ExpectedServer,
   patched?: JsonObject,
 ): void {
@@ -103,7 +103,7 @@ export function admissionExchange(
   server: ExpectedServer,
   sent: SentReview = reviewFor(subject),
 ): Exchange {
-  function read(reply: CallResult): { decision: ExpectedAdmission; patched?: JsonObject } {
+  function read(reply: CallResult): { decision: AdmissionAnswer; patched?: JsonObject } {
     const review = reviewReplyOf(reply);
     checkEnvelope(review, sent);
     if (review.response.patch && webhookAt(subject.path)?.type === 'validating') {

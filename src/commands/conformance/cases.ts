@@ -83,7 +83,7 @@ interface InSuite {
   readonly suite: string;
 }
 
-export type ExpectedAdmission = z.output<typeof admissionAnswer>;
+export type AdmissionAnswer = z.output<typeof admissionAnswer>;
 export type ExpectedConversion = z.output<typeof conversionAnswer>;
 export type StateObject = z.output<typeof stored>;
 export type AdmissionCase = z.output<typeof admissionCase> & InSuite;

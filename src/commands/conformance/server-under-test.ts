@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import http, { type ClientRequest, type IncomingMessage } from 'node:http';
 import https from 'node:https';
-import { readUpTo } from '../../input/text-file.js';
+import { readUpTo } from '../../input/read-stream.js';
 import { messageOf } from '../../output/errors.js';
 
 const MAX_REPLY_BYTES = 32 * 1024 * 1024;

@@ -22,7 +22,9 @@ export interface ExamineOptions extends Pick<DoctorFlags, 'all' | 'realWrites' |
   readonly track: <T>(stage: string, work: Promise<T>) => Promise<T>;
 }
 
-function cannotList(error: unknown): never {
+function cannotList(failure: Error): never {
+  // The error for a 404 has advice of its own, which ours would repeat.
+  const error = hasStatus(failure.cause, 404) ? failure.cause : failure;
   const next = hasStatus(error, 403)
     ? 'Use an account that may list them'
     : 'Check --kubeconfig and --context';

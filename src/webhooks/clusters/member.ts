@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import http from 'node:http';
 import { posix } from 'node:path';
 import { deny, type Denied } from '../../admission/verdict.js';
-import { readUpTo } from '../../input/text-file.js';
+import { readUpTo } from '../../input/read-stream.js';
 import { isJsonObject, tryParseJson, type JsonObject } from '../../k8s/json.js';
 import { messageOf } from '../../output/errors.js';
 import { truncate } from '../../output/text.js';

@@ -93,8 +93,16 @@ const defaultsOf = perVersion((rules) => {
   };
 });
 
-// Of the defaults that are text, only the durations start with a digit.
-const isDuration = (fallback: unknown): boolean => typeof fallback === 'string' && /^\d/.test(fallback);
+const DURATIONS = new Set([
+  'availableDelay',
+  'unavailableDelay',
+  'cacheSyncTimeout',
+  'leaseDuration',
+  'renewDeadline',
+  'retryPeriod',
+  'period',
+  'timeout',
+]);
 
 /** Each operation names only a field that we know, so the rest of the object stays as it was sent. */
 interface Edits {
@@ -113,7 +121,7 @@ function defaultSection(
     const value = section[key];
     if (value == null) {
       edits.changes.push(set(`/spec/${name}/${key}`, defaults[key]));
-    } else if (value !== defaults[key] && isDuration(defaults[key])) {
+    } else if (value !== defaults[key] && DURATIONS.has(key)) {
       const canonical = formatDuration(decodeDuration(`spec.${name}.${key}`, String(value)));
       if (canonical !== value) edits.respellings.push(set(`/spec/${name}/${key}`, canonical));
     }

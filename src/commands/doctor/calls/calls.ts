@@ -105,7 +105,7 @@ function interpret(target: RegisteredWebhook, trial: Trial): Sighting[] {
 class Caller {
   private readonly planner: WritePlanner;
   /** Sends each write once, however many webhooks it is for. */
-  private readonly trial = memoize(this.send.bind(this), { cacheKey: (call) => JSON.stringify(call) });
+  private readonly trial = memoize(this.runTrial.bind(this), { cacheKey: (call) => JSON.stringify(call) });
 
   constructor(
     private readonly client: KubeClient,
@@ -170,7 +170,7 @@ class Caller {
     );
   }
 
-  private async send(write: TrialWrite, dryRun = true): Promise<Trial> {
+  private async runTrial(write: TrialWrite, dryRun = true): Promise<Trial> {
     const sentAt = performance.now();
     const error = await send(this.client, write, dryRun).catch((failure: unknown) => failure);
     const receivers = this.active.filter(({ entry }) => receives(entry, write));

@@ -89,7 +89,8 @@ export async function examineKubeFed(
     const { denial } = await judgeAsNew(VALIDATING_WEBHOOKS, type, object, cluster);
     if (!denial) continue;
     const isConfig = type === KUBEFED_CONFIG;
-    const completion = isConfig ? await completeConfig(object, cluster, context) : undefined;
+    // A fault while working out the fix must not hide the finding.
+    const completion = isConfig && (await completeConfig(object, cluster, context).catch(() => undefined));
     const edit = {
       advice: { en: 'Correct the fields that the evidence names.', zh: '修正依据中列出的字段。' },
       command: context.shell.on(nameOf(type, object), 'edit'),
@@ -103,7 +104,7 @@ export async function examineKubeFed(
       summary: isConfig ? joined(invalid, CONTROLLER_STOPS) : invalid,
       evidence: [denial.message, `Judged by the rules of KubeFed ${rules.version}, since ${rules.reason}.`],
       fix: [
-        completion ?? edit,
+        completion || edit,
         { advice: { en: 'A takeover does not change stored objects.', zh: '接管不会改动已写入的对象。' } },
       ],
     });

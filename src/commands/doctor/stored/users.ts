@@ -1,7 +1,7 @@
 import { qualifiedName, type KubeObject } from '../../../k8s/resource.js';
 import { pathOf } from '../../../k8s/webhook-configuration.js';
 import { isMuted } from '../../../registration/mute.js';
-import { webhookAt } from '../../../webhooks/index.js';
+import { webhookAt, WEBHOOKS } from '../../../webhooks/index.js';
 import { OfflineCluster } from '../../../webhooks/offline.js';
 import { addressOf } from '../../../webhooks/users/address.js';
 import { USER } from '../../../webhooks/users/directory.js';
@@ -12,7 +12,7 @@ import type { RegisteredWebhook } from '../webhooks.js';
 import { judgeAsNew, VALIDATING_WEBHOOKS, type StoredContext } from './judge.js';
 
 const MOST_NAMED = 10;
-const WEBHOOK = 'users.iam.kubesphere.io';
+const WEBHOOK = WEBHOOKS.find(({ resource }) => resource === USER)?.shipped.entry ?? '';
 const STAYS_SHARED = {
   en: 'A takeover lets their updates pass, but the address stays shared.',
   zh: '接管后这些用户可以正常更新，但邮箱仍然重复。',

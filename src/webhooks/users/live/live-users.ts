@@ -63,7 +63,7 @@ class UserWatch {
   private async keepSweeping(failures: ThrottledLog): Promise<void> {
     while (!this.stopped) {
       await this.alarm.sleep(jittered(SWEEP_MS));
-      await sleep(jittered(GATHER_MS));
+      await sleep(jittered(GATHER_MS), undefined, { ref: false });
       try {
         if (!this.stopped && (await this.state.sweep())) this.alarm.ring();
         failures.clear();
