@@ -1,6 +1,6 @@
 import { printable, truncate } from '../output/text.js';
 import type { Envelope } from './request.js';
-import { patchJson, type Verdict } from './verdict.js';
+import { ADMIT, patchJson, type Verdict } from './verdict.js';
 
 /** A denial repeats the caller's text, and must not grow with it. */
 export const MAX_MESSAGE_LENGTH = 16_384;
@@ -34,6 +34,11 @@ function responseOf(uid: string, verdict: Verdict): object {
 
 /** When the body was not JSON there is no envelope, and the reply holds only `response`, like the originals'. */
 export function encodeResponse(verdict: Verdict, envelope?: Envelope): string {
+  // Most replies are a plain admission, whose text needs no object built for it.
+  if (verdict === ADMIT && envelope) {
+    const response = `{"uid":${JSON.stringify(envelope.uid)},"allowed":true,"status":{"metadata":{},"code":200}}`;
+    return `{"kind":"AdmissionReview","apiVersion":"${envelope.apiVersion}","response":${response}}`;
+  }
   const response = responseOf(envelope?.uid ?? '', withinLimits(verdict));
   return JSON.stringify(
     envelope ? { kind: 'AdmissionReview', apiVersion: envelope.apiVersion, response } : { response },

@@ -1,6 +1,8 @@
 // The addresses that ParseAddress of Go 1.16's net/mail accepts. Later releases of Go accept other ones.
 import { isBase64 } from './base64.js';
 
+// Nearly every address is this simple, and every login checks one, so it is spared the full grammar.
+const PLAIN_ADDRESS = /^[\w+-]{1,64}(?:\.[\w+-]{1,64}){0,8}@[\w-]{1,64}(?:\.[\w-]{1,64}){0,8}$/;
 const BLANKS = /[ \t]*/y;
 const ATOM = /[^\0- \x7f()[\];@\\,<>":]*/y;
 const NAME_WORD = /[^\0- \x7f<>":]*/y;
@@ -144,5 +146,5 @@ class AddressReader {
 
 /** The `local@domain` that the text names, without quotes, name or comments. Undefined if it is malformed. */
 export function parseMailAddress(text: string): string | undefined {
-  return new AddressReader(text).wholeAddress();
+  return PLAIN_ADDRESS.test(text) ? text : new AddressReader(text).wholeAddress();
 }

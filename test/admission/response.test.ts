@@ -1,6 +1,6 @@
 import t from 'tap';
 import { encodeResponse } from '../../src/admission/response.js';
-import { admitWithPatch, admitWithWarning, deny, type Verdict } from '../../src/admission/verdict.js';
+import { ADMIT, admitWithPatch, admitWithWarning, deny, type Verdict } from '../../src/admission/verdict.js';
 
 const responseTo = (verdict: Verdict) =>
   JSON.parse(encodeResponse(verdict, { apiVersion: 'admission.k8s.io/v1', uid: 'u' })).response;
@@ -30,3 +30,11 @@ t.match(
   /^(😀)+\.{3}$/u,
   'a cut splits no character',
 );
+
+t.test('the shortcut for a plain admission gives the same text as any other admission', async (t) => {
+  for (const apiVersion of ['admission.k8s.io/v1', 'admission.k8s.io/v1beta1'] as const) {
+    for (const uid of ['', 'u', '"\\\n\ud800']) {
+      t.equal(encodeResponse(ADMIT, { apiVersion, uid }), encodeResponse({ ...ADMIT }, { apiVersion, uid }));
+    }
+  }
+});

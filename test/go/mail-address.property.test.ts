@@ -52,3 +52,16 @@ t.test('the address parser', async (t) => {
     ),
   );
 });
+
+t.test('the shortcut for plain addresses', async (t) => {
+  const part = fc.string({ unit: fc.constantFrom(...'aZ09_+-..@\n'), maxLength: 5 });
+  await check(
+    t,
+    'agrees with the full grammar, which a leading blank forces',
+    fc.property(
+      part,
+      part,
+      (local, domain) => parseMailAddress(`${local}@${domain}`) === parseMailAddress(` ${local}@${domain}`),
+    ),
+  );
+});
