@@ -1,6 +1,6 @@
 import { printable, truncate } from '../output/text.js';
 import type { Envelope } from './request.js';
-import { ADMIT, patchJson, type Verdict } from './verdict.js';
+import { patchJson, type Verdict } from './verdict.js';
 
 /** A denial repeats the caller's text, and must not grow with it. */
 export const MAX_MESSAGE_LENGTH = 16_384;
@@ -19,28 +19,25 @@ export function withinLimits(verdict: Verdict): Verdict {
   return { ...limited, warnings };
 }
 
-function statusOf(verdict: Verdict): object {
-  if (verdict.allowed) return { metadata: {}, code: 200 };
-  const { message, reason, code } = verdict;
-  return { metadata: {}, status: reason && 'Failure', message, reason, code };
-}
-
-function responseOf(uid: string, verdict: Verdict): object {
+function responseText(uid: string, verdict: Verdict): string {
   const { allowed, warnings } = verdict;
-  const patch =
-    allowed && verdict.patch ? Buffer.from(patchJson(verdict.patch)).toString('base64') : undefined;
-  return { uid, allowed, status: statusOf(verdict), patch, patchType: patch && 'JSONPatch', warnings };
+  if (!verdict.allowed) {
+    const { message, reason, code } = verdict;
+    const status = { metadata: {}, status: reason && 'Failure', message, reason, code };
+    return JSON.stringify({ uid, allowed, status, warnings });
+  }
+  // An admission is written as text. Serializing it as an object would take as long as judging it.
+  let fields = `"uid":${JSON.stringify(uid)},"allowed":true,"status":{"metadata":{},"code":200}`;
+  if (verdict.patch) {
+    const patch = Buffer.from(patchJson(verdict.patch)).toString('base64');
+    fields += `,"patch":"${patch}","patchType":"JSONPatch"`;
+  }
+  if (warnings) fields += `,"warnings":${JSON.stringify(warnings)}`;
+  return `{${fields}}`;
 }
 
 /** When the body was not JSON there is no envelope, and the reply holds only `response`, like the originals'. */
 export function encodeResponse(verdict: Verdict, envelope?: Envelope): string {
-  // Most replies are a plain admission, whose text needs no object built for it.
-  if (verdict === ADMIT && envelope) {
-    const response = `{"uid":${JSON.stringify(envelope.uid)},"allowed":true,"status":{"metadata":{},"code":200}}`;
-    return `{"kind":"AdmissionReview","apiVersion":"${envelope.apiVersion}","response":${response}}`;
-  }
-  const response = responseOf(envelope?.uid ?? '', withinLimits(verdict));
-  return JSON.stringify(
-    envelope ? { kind: 'AdmissionReview', apiVersion: envelope.apiVersion, response } : { response },
-  );
+  const type = envelope ? `"kind":"AdmissionReview","apiVersion":"${envelope.apiVersion}",` : '';
+  return `{${type}"response":${responseText(envelope?.uid ?? '', withinLimits(verdict))}}`;
 }

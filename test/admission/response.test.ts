@@ -1,6 +1,6 @@
 import t from 'tap';
 import { encodeResponse } from '../../src/admission/response.js';
-import { ADMIT, admitWithPatch, admitWithWarning, deny, type Verdict } from '../../src/admission/verdict.js';
+import { admitWithPatch, admitWithWarning, deny, type Verdict } from '../../src/admission/verdict.js';
 
 const responseTo = (verdict: Verdict) =>
   JSON.parse(encodeResponse(verdict, { apiVersion: 'admission.k8s.io/v1', uid: 'u' })).response;
@@ -31,10 +31,21 @@ t.match(
   'a cut splits no character',
 );
 
-t.test('the shortcut for a plain admission gives the same text as any other admission', async (t) => {
+t.test('an admission is well-formed JSON, whatever its uid, patch and warnings hold', async (t) => {
+  const text = '"\\ \ud800';
+  const patch = [{ op: 'add', path: '/a', value: text }] as const;
+  const response = {
+    uid: text,
+    allowed: true,
+    status: { metadata: {}, code: 200 },
+    patch: Buffer.from(JSON.stringify(patch)).toString('base64'),
+    patchType: 'JSONPatch',
+    warnings: [text],
+  };
   for (const apiVersion of ['admission.k8s.io/v1', 'admission.k8s.io/v1beta1'] as const) {
-    for (const uid of ['', 'u', '"\\\n\ud800']) {
-      t.equal(encodeResponse(ADMIT, { apiVersion, uid }), encodeResponse({ ...ADMIT }, { apiVersion, uid }));
-    }
+    t.equal(
+      encodeResponse({ allowed: true, patch, warnings: [text] }, { apiVersion, uid: text }),
+      JSON.stringify({ kind: 'AdmissionReview', apiVersion, response }),
+    );
   }
 });
