@@ -61,8 +61,13 @@ async function email(run: Run) {
     const { errors } = await createUsers(await stage.cluster(), 'user', stored, count);
     if (errors.length) throw new Error(`the API server refused a User: ${errors[0]}`);
     stored = count;
+    const name = `Login, ${whole(count)} users`;
+    const unlimited = await stage.serve({ isLimited: false });
+    await againstBare(run, name, unlimited, loginReview('user-0'));
+    await unlimited.stop();
+    // Under a pod's memory limit, which the bare server does not have, V8 collects garbage far more often.
     const server = await stage.serve();
-    await againstBare(run, `Login, ${whole(count)} users`, server, loginReview('user-0'));
+    await againstBare(run, `${name}, in 256 MiB`, server, loginReview('user-0'));
     report.add(`Peak memory under load, ${whole(count)} users`, server.peakMemory(), MEMORY_TARGETS[count]);
     await server.stop();
   }

@@ -68,7 +68,7 @@ export async function setStage(scope: Scope, core: number) {
     },
 
     /** The full `serve`, once it is ready. Stopping it removes its registrations, so that Users can be added. */
-    async serve() {
+    async serve({ isLimited = true } = {}) {
       const { kubeconfig, client } = await stage.cluster();
       const flags = [
         `--kubeconfig=${kubeconfig}`,
@@ -78,7 +78,7 @@ export async function setStage(scope: Scope, core: number) {
         '--settle=1',
       ];
       // V8 sizes its heap by the limit, so memory that is measured without one says little about a pod.
-      const cgroup = memoryCgroup(256);
+      const cgroup = isLimited ? memoryCgroup(256) : undefined;
       const startedAt = performance.now();
       const server = launch(cgroup?.prefix ?? [], [PROGRAM, 'serve', METRICS, ...flags]);
       while (!(server.stdout.includes('"listening"') && (await isReady()))) {
