@@ -30,7 +30,7 @@ const files = readdirSync('test', { recursive: true })
 const isSerial = (file) => file.endsWith('.serial.test.ts');
 const isLong = (file) => isSerial(file) || (/^test\/(cluster|e2e)\//.test(file) && !SMOKE.includes(file));
 
-// tap matches `include` from within a folder that it is given, and so would find no test there.
+// Given a folder, tap matches its `include` pattern relative to that folder and finds nothing. So we list the files.
 function expandFolder(arg) {
   const within = files.filter((file) => file.startsWith(`${relative('.', arg)}/`));
   // The value of an option, as in `--grep test`, is no folder.

@@ -113,7 +113,7 @@ export async function startDevServer(options: DevServerOptions = {}): Promise<De
   if (!Number.isInteger(port) || port < 0 || port > 65535) {
     throw new TypeError('port: expected a number from 0 to 65535');
   }
-  const dev = await import('./commands/dev/server.js');
+  const dev = await import('./commands/dev/library-server.js');
   return dev.startLibraryServer(settings.existing, settings, port).catch((error: Error) => {
     // The wrapper's advice names flags. Node's own error has the code that callers test for.
     throw error.cause instanceof Error ? error.cause : error;

@@ -39,15 +39,17 @@ const requestSchema = z.object({
 /** It never fails, so that even a malformed review gets a reply that the API server can match. */
 export function envelopeOf(review: unknown): Envelope {
   const { apiVersion, request } = fieldsOf(review);
-  const uid = isJsonObject(request) ? request.uid : undefined;
+  const { uid } = fieldsOf(request);
   return {
     apiVersion: REVIEW_VERSIONS.find((known) => known === apiVersion) ?? REVIEW_VERSIONS[0],
     uid: typeof uid === 'string' && uid.length <= MAX_UID_LENGTH ? uid : '',
   };
 }
 
-// It is a class because a getter in an object literal makes V8 keep each request until a full collection.
-/** Absent and null fields hold Go's zero values. */
+/**
+ * The `request` of an AdmissionReview. Absent and null fields hold Go's zero values. It is a class because a getter
+ * in an object literal makes V8 keep each request in memory until a full garbage collection.
+ */
 export class AdmissionRequest {
   readonly uid: string;
   readonly operation: string;
@@ -62,7 +64,7 @@ export class AdmissionRequest {
   readonly oldObject: unknown;
   readonly #call: Abortable;
 
-  /** Without a call, the request is never aborted. */
+  /** `call` is the HTTP call that carried the request. Offline reviews have none, and are never aborted. */
   constructor(sent: z.output<typeof requestSchema>, call: Abortable = new AbortController()) {
     const { kind, resource } = sent;
     this.uid = sent.uid ?? '';
@@ -113,10 +115,9 @@ export function decodeRequest(review: unknown, call?: Abortable): AdmissionReque
 export function requestFor(
   { group, version, kind, plural }: ResourceType,
   write: Omit<z.output<typeof requestSchema>, 'kind' | 'resource' | 'name' | 'namespace'>,
-  call?: Abortable,
 ): AdmissionRequest {
   const { name, namespace } = fieldsAt(write.object ?? write.oldObject, 'metadata');
   const textOf = (value: unknown): string => (typeof value === 'string' ? value : '');
   const types = { kind: { group, version, kind }, resource: { group, version, resource: plural } };
-  return new AdmissionRequest({ ...write, ...types, name: textOf(name), namespace: textOf(namespace) }, call);
+  return new AdmissionRequest({ ...write, ...types, name: textOf(name), namespace: textOf(namespace) });
 }

@@ -26,7 +26,7 @@ function responseText(uid: string, verdict: Verdict): string {
     const status = { metadata: {}, status: reason && 'Failure', message, reason, code };
     return JSON.stringify({ uid, allowed, status, warnings });
   }
-  // An admission is written as text. Serializing it as an object would take as long as judging it.
+  // Most requests are allowed, so this reply is built as a string. `JSON.stringify` on all of it is measurably slower.
   let fields = `"uid":${JSON.stringify(uid)},"allowed":true,"status":{"metadata":{},"code":200}`;
   if (verdict.patch) {
     const patch = Buffer.from(patchJson(verdict.patch)).toString('base64');

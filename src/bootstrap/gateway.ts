@@ -28,8 +28,9 @@ export async function refreshSnapshot(
 ): Promise<Snapshot | undefined> {
   const peers = peersOf(await gateway.readLeases(), earlier.configurations);
   const secret = await gateway.readSecret();
-  const [was, is] = [earlier.secret, secret].map((each) => each?.object.metadata.resourceVersion);
-  return was === is ? { ...earlier, peers, secret } : undefined;
+  const isUnchanged =
+    secret?.object.metadata.resourceVersion === earlier.secret?.object.metadata.resourceVersion;
+  return isUnchanged ? { ...earlier, peers, secret } : undefined;
 }
 
 export async function readRegistrations(gateway: Gateway): Promise<Omit<Snapshot, 'peers' | 'secret'>> {

@@ -1,7 +1,7 @@
 // The addresses that ParseAddress of Go 1.16's net/mail accepts. Later releases of Go accept other ones.
 import { isBase64 } from './base64.js';
 
-// Nearly every address is this simple, and every login checks one, so it is spared the full grammar.
+// Every login checks an address, and nearly all are this simple. One that matches needs no full parse.
 const PLAIN_ADDRESS = /^[\w+-]{1,64}(?:\.[\w+-]{1,64}){0,8}@[\w-]{1,64}(?:\.[\w-]{1,64}){0,8}$/;
 const BLANKS = /[ \t]*/y;
 const ATOM = /[^\0- \x7f()[\];@\\,<>":]*/y;

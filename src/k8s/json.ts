@@ -7,8 +7,9 @@ export function isJsonObject(value: unknown): value is JsonObject {
 /** The value if it is an object, or else an empty one. */
 export const fieldsOf = (value: unknown): JsonObject => (isJsonObject(value) ? value : {});
 
-/** Gives undefined for a text that is missing or is not JSON. The parser's message, which could quote a secret, is dropped. */
-export function tryParseJson(text = ''): unknown {
+/** Returns undefined if the text is missing or is not JSON. The parser's error is dropped, as it could quote a secret. */
+export function tryParseJson(text: string | undefined): unknown {
+  if (!text) return undefined;
   try {
     return JSON.parse(text);
   } catch {

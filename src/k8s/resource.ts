@@ -33,7 +33,7 @@ export interface ResourceType<T extends KubeObject = KubeObject> {
   readonly kind: string;
   readonly plural: string;
   readonly namespaced: boolean;
-  /** It is never set. It gives the client's calls their result type. */
+  /** This field exists only for the compiler, which infers from it what `KubeClient.get` and `list` return. */
   readonly objectType?: T;
 }
 
@@ -53,17 +53,21 @@ export function qualifiedName(type: Pick<ResourceType, 'group' | 'plural'>): str
   return type.group ? `${type.plural}.${type.group}` : type.plural;
 }
 
-const withScope =
-  (namespaced: boolean) =>
-  <T extends KubeObject>(apiVersion: string, kind: string, plural: string): ResourceType<T> => ({
-    ...parseApiVersion(apiVersion),
-    kind,
-    plural,
-    namespaced,
-  });
+export function clusterScoped<T extends KubeObject>(
+  apiVersion: string,
+  kind: string,
+  plural: string,
+): ResourceType<T> {
+  return { ...parseApiVersion(apiVersion), kind, plural, namespaced: false };
+}
 
-export const clusterScoped = withScope(false);
-export const namespaced = withScope(true);
+export function namespaced<T extends KubeObject>(
+  apiVersion: string,
+  kind: string,
+  plural: string,
+): ResourceType<T> {
+  return { ...parseApiVersion(apiVersion), kind, plural, namespaced: true };
+}
 
 export type Namespace = Kube<V1Namespace>;
 export type PodSpec = AsJson<V1PodSpec>;
@@ -88,12 +92,14 @@ export const SERVICE = namespaced<Kube<V1Service>>('v1', 'Service', 'services');
 export const ENDPOINTS = namespaced<Kube<V1Endpoints>>('v1', 'Endpoints', 'endpoints');
 export const SECRET = namespaced<Secret>('v1', 'Secret', 'secrets');
 export const CONFIG_MAP = namespaced('v1', 'ConfigMap', 'configmaps');
+export const SERVICE_ACCOUNT = namespaced('v1', 'ServiceAccount', 'serviceaccounts');
 export const EVENT = namespaced<Kube<CoreV1Event>>('v1', 'Event', 'events');
 export const NATIVE_QUOTA = namespaced('v1', 'ResourceQuota', 'resourcequotas');
 export const VOLUME_CLAIM = namespaced('v1', 'PersistentVolumeClaim', 'persistentvolumeclaims');
 export const DEPLOYMENT = namespaced<Workload>('apps/v1', 'Deployment', 'deployments');
 export const DAEMON_SET = namespaced<Workload>('apps/v1', 'DaemonSet', 'daemonsets');
 export const LEASE = namespaced<Lease>('coordination.k8s.io/v1', 'Lease', 'leases');
+export const CLUSTER_ROLE = clusterScoped('rbac.authorization.k8s.io/v1', 'ClusterRole', 'clusterroles');
 export const CRD = clusterScoped<Crd>(
   'apiextensions.k8s.io/v1',
   'CustomResourceDefinition',

@@ -1,7 +1,7 @@
 import jsonPatch from 'fast-json-patch';
 import { pino } from 'pino';
 import t from 'tap';
-import { clusterScoped, CRD, DEPLOYMENT, namespaced } from '../../src/k8s/resource.js';
+import { CLUSTER_ROLE, clusterScoped, CRD, DEPLOYMENT, SERVICE_ACCOUNT } from '../../src/k8s/resource.js';
 import { connect } from '../../src/kube-client/transport.js';
 import { LiveKubeFedVersion } from '../../src/webhooks/kubefed/live/version.js';
 import { KUBEFED_CONFIG } from '../../src/webhooks/kubefed/resources.js';
@@ -14,8 +14,6 @@ import { startTcpProxy } from '../support/tcp-proxy.js';
 import { kubernetes, needs } from '../support/tools.js';
 import { until } from '../support/wait.js';
 
-const SERVICE_ACCOUNT = namespaced('v1', 'ServiceAccount', 'serviceaccounts');
-const ROLE = clusterScoped('rbac.authorization.k8s.io/v1', 'ClusterRole', 'clusterroles');
 const BINDING = clusterScoped('rbac.authorization.k8s.io/v1', 'ClusterRoleBinding', 'clusterrolebindings');
 
 const role = {
@@ -29,7 +27,7 @@ const role = {
 };
 const binding = {
   metadata: { name: 'reader' },
-  roleRef: { apiGroup: ROLE.group, kind: ROLE.kind, name: 'reader' },
+  roleRef: { apiGroup: CLUSTER_ROLE.group, kind: CLUSTER_ROLE.kind, name: 'reader' },
   subjects: [{ kind: 'ServiceAccount', namespace: 'ks-admission', name: 'reader' }],
 };
 
@@ -41,7 +39,7 @@ t.test("finding KubeFed's version", needs(kubernetes()), async (t) => {
   for (const name of ['reader', 'nobody']) {
     await admin.create(SERVICE_ACCOUNT, { metadata: { name, namespace: 'ks-admission' } });
   }
-  await admin.create(ROLE, role);
+  await admin.create(CLUSTER_ROLE, role);
   await admin.create(BINDING, binding);
 
   async function follow(t: any, { account = 'reader', server = cluster.url, pinned, pollMs = 50 }: any = {}) {

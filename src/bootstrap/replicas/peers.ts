@@ -46,14 +46,14 @@ export function announcementText(lease: Lease): string {
   return lease.metadata.annotations?.[ANNOTATION] ?? '';
 }
 
-/** Tells one renewal of a Lease from every other. */
+/** A key that changes each time the Lease is renewed. */
 export const renewalOf = ({ metadata }: Lease): string => `${metadata.name} ${metadata.resourceVersion}`;
 
 const fallbackSchema = z.array(z.looseObject({ metadata: z.looseObject({ name: z.string() }) }));
 
 export function fallbackLeasesIn(configurations: Configurations): Lease[] {
   const json = ourConfiguration(configurations, 'validating')?.metadata.annotations?.[FALLBACK_ANNOTATION];
-  return fallbackSchema.safeParse(tryParseJson(json)).data ?? [];
+  return json ? (fallbackSchema.safeParse(tryParseJson(json)).data ?? []) : [];
 }
 
 export function peersOf(leases: readonly Lease[], configurations?: Configurations): Peer[] {

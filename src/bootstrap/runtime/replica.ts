@@ -128,7 +128,7 @@ export class Replica implements CertificateSource {
     void this.prober.run(signal);
     const startedAt = performance.now();
     let [inARow, failedInARow] = [0, 0];
-    let placeholder: KeyPair | undefined;
+    let hasPlaceholder = false;
     while (!signal.aborted) {
       const { again, failures } = await this.pass();
       inARow = again ? inARow + 1 : 0;
@@ -137,8 +137,10 @@ export class Replica implements CertificateSource {
       if (again) continue;
       const stalled = this.errors.length > 0 || performance.now() - startedAt > STALLED_AFTER_MS;
       // A throwaway certificate lets /healthz answer and /readyz say what we are waiting for.
-      if (!this.reconciler.serving && stalled && !placeholder)
-        await use((placeholder = await mintAuthority(lifetimes, Date.now())));
+      if (!this.reconciler.serving && stalled && !hasPlaceholder) {
+        await use(await mintAuthority(lifetimes, Date.now()));
+        hasPlaceholder = true;
+      }
       await this.alarm.sleep(Math.min(this.restMs(), failedInARow ? WAITING_MS * failedInARow : IDLE_MS));
     }
     // If this fails, the webhooks move once the Lease is gone.

@@ -60,6 +60,7 @@ export class Watches {
   }
 
   private stop(): void {
+    // A late call of `includeCrds` must not start a watch that nothing would stop.
     this.unwatchedCrds = [];
     for (const informer of this.informers) informer.stop();
   }

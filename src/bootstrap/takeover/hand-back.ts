@@ -25,8 +25,10 @@ function planType(all: Registrations, type: WebhookType): ConfigurationChange[] 
   const configuration = ourConfiguration(all.configurations, type);
   const unmutes = planUnmutes(all.configurations, type);
   if (!configuration) return unmutes;
-  const marked = annotated(configuration, { [REMOVAL_ANNOTATION]: 'true' });
-  if (!isMarkedForRemoval(configuration)) return [...unmutes, { kind: 'write', type, configuration: marked }];
+  if (!isMarkedForRemoval(configuration)) {
+    const marked = annotated(configuration, { [REMOVAL_ANNOTATION]: 'true' });
+    return [...unmutes, { kind: 'write', type, configuration: marked }];
+  }
   // While our webhooks are registered, a replica of a release that lacks /convert does not become ready.
   if (unmutes.length || repointedIn(all).length) return unmutes;
   const report = { reason: 'HandedBack', message: removedMessage(type) };

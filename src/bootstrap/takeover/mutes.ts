@@ -1,24 +1,31 @@
 import type { WebhookEntry, WebhookType } from '../../k8s/webhook-configuration.js';
 import { otherConfigurations, titleOf, type Configurations } from '../../registration/configurations.js';
-import { muted, unmuted } from '../../registration/mute.js';
+import { carriesMute, isMuted, muted, unmuted } from '../../registration/mute.js';
 import type { ConfigurationChange, WriteReport } from '../actions.js';
 import type { Replacement } from './replacements.js';
 
 const isReplaced = (entry: WebhookEntry, replacements: readonly Replacement[]): boolean =>
   replacements.some(({ original }) => original?.entry === entry);
 
-/** `edit` gives a webhook back as it is, unless it must change. */
+const EDITS = {
+  muted: { edit: muted, reason: 'Muted' },
+  unmuted: { edit: unmuted, reason: 'Unmuted' },
+};
+
+/** Plans one write for each configuration that has a chosen webhook. */
 function planEdits(
   all: Configurations,
   type: WebhookType,
-  edit: (entry: WebhookEntry) => WebhookEntry,
-  { reason, repair }: Omit<WriteReport, 'message'>,
+  verb: keyof typeof EDITS,
+  isChosen: (entry: WebhookEntry) => boolean,
+  repair?: WriteReport['repair'],
 ): ConfigurationChange[] {
+  const { edit, reason } = EDITS[verb];
   return otherConfigurations(all, type).flatMap((current) => {
-    const webhooks = (current.webhooks ?? []).map(edit);
-    const names = webhooks.filter((entry) => !current.webhooks?.includes(entry)).map(({ name }) => name);
+    const names = (current.webhooks ?? []).filter(isChosen).map(({ name }) => name);
     if (!names.length) return [];
-    const message = `${reason.toLowerCase()} ${names.join(', ')} in ${titleOf(type, current.metadata.name)}`;
+    const webhooks = current.webhooks?.map((entry) => (isChosen(entry) ? edit(entry) : entry));
+    const message = `${verb} ${names.join(', ')} in ${titleOf(type, current.metadata.name)}`;
     return [
       { kind: 'write', type, configuration: { ...current, webhooks }, report: { reason, message, repair } },
     ];
@@ -32,8 +39,8 @@ export function planMutes(
   replacements: readonly Replacement[],
   isRepair = false,
 ): ConfigurationChange[] {
-  const report = { reason: 'Muted', repair: isRepair ? 'mute' : undefined } as const;
-  return planEdits(all, type, (entry) => (isReplaced(entry, replacements) ? muted(entry) : entry), report);
+  const needsMute = (entry: WebhookEntry): boolean => isReplaced(entry, replacements) && !isMuted(entry);
+  return planEdits(all, type, 'muted', needsMute, isRepair ? 'mute' : undefined);
 }
 
 /** Unmutes every webhook but the originals of these replacements. */
@@ -42,6 +49,5 @@ export function planUnmutes(
   type: WebhookType,
   replacements: readonly Replacement[] = [],
 ): ConfigurationChange[] {
-  const report = { reason: 'Unmuted' };
-  return planEdits(all, type, (entry) => (isReplaced(entry, replacements) ? entry : unmuted(entry)), report);
+  return planEdits(all, type, 'unmuted', (entry) => !isReplaced(entry, replacements) && carriesMute(entry));
 }

@@ -25,6 +25,7 @@ function planType(
   const { configurations, tookOver, mayRetryEdits } = input;
   const current = ourConfiguration(configurations, type);
   const bundle = planBundle(type, current, wanted.caBundle);
+  // An original may be muted only if its replacement is registered and the API server will call it.
   const inEffect = wanted.replacements.filter(
     (replacement) =>
       replacement.webhook.type === type &&

@@ -1,16 +1,12 @@
 import { isIPv6 } from 'node:net';
 import type { DevServer } from '../../index.js';
 import type { KubeObject } from '../../k8s/resource.js';
-import { WEBHOOK_TYPES } from '../../k8s/webhook-configuration.js';
 import { serve, type ServeOptions } from '../../server/serve.js';
 import type { RuleSettings } from '../../webhooks/cluster-view.js';
-import { CONVERSIONS, FAMILY_NAMES, WEBHOOKS } from '../../webhooks/index.js';
 import { OfflineCluster } from '../../webhooks/offline.js';
 import { inNamespace, typeOf } from '../review/api-server.js';
-import { webhookRoutes } from '../serve/routes.js';
 import { memoryStore, type CertStore } from './cert-folder.js';
 import { ensureCertificates } from './certificates.js';
-import { configurationFor } from './configurations.js';
 
 const LOOPBACK_NAMES = ['localhost', '127.0.0.1', '::1'];
 const EVERY_ADDRESS = ['0.0.0.0', '::', ''];
@@ -51,21 +47,4 @@ export async function listenForDev(options: DevListenOptions): Promise<DevListen
   const port = await server.listening;
   const url = `https://${isIPv6(name) ? `[${name}]` : name}:${port}`;
   return { url, port, ca, close: () => server.close() };
-}
-
-/** The server behind the library's `startDevServer`. */
-export async function startLibraryServer(
-  existing: readonly KubeObject[],
-  settings: RuleSettings,
-  port: number,
-): Promise<DevServer> {
-  const listener = await listenForDev({
-    port,
-    routes: webhookRoutes(FAMILY_NAMES, clusterOf(existing, settings)),
-  });
-  return {
-    ...listener,
-    paths: Object.fromEntries([...WEBHOOKS, ...CONVERSIONS].map(({ id, path }) => [id, path])),
-    webhookConfigurations: WEBHOOK_TYPES.map((type) => configurationFor(type, FAMILY_NAMES, listener)),
-  };
 }

@@ -37,7 +37,7 @@ function failureOf(item: ObservedWebhook, all: readonly ObservedWebhook[]): Fail
   if (item.call?.state === 'answered') return undefined;
   for (const { call, entry } of peersOf(item, all)) {
     if (call?.state !== 'failed' || call.cause === 'unknown' || HANDLER_CAUSES.includes(call.cause)) continue;
-    // A certificate's fault depends on the caBundle too.
+    // A certificate error carries over only to a webhook that has the same caBundle.
     const sameTrust = entry.clientConfig.caBundle === item.entry.clientConfig.caBundle;
     if (sameTrust || !CERTIFICATE_CAUSES.includes(call.cause)) return call;
   }

@@ -17,7 +17,7 @@ type Applied = KubeObject & { spec?: Partial<Workload['spec']> };
 /** Our fields replace the stored ones whole. What the API server or other tools have added stays. */
 function merged(stored: Applied | undefined, wanted: Applied): Applied {
   const { labels, annotations } = stored?.metadata ?? {};
-  // `kubectl apply` removes only the fields that its annotation lists, so that must tell what we wrote.
+  // `kubectl apply` removes only the fields that its annotation lists, so the annotation must list ours.
   const record: Record<string, string> =
     wanted.kind === CONFIG_MAP.kind ? {} : { [LAST_APPLIED]: JSON.stringify(wanted) };
   const object = structuredClone({

@@ -1,18 +1,19 @@
-import { clusterScoped, CONFIG_MAP, EVENT, LEASE, SECRET } from '../../k8s/resource.js';
+import {
+  CLUSTER_ROLE,
+  clusterScoped,
+  CONFIG_MAP,
+  EVENT,
+  LEASE,
+  SECRET,
+  SERVICE_ACCOUNT,
+} from '../../k8s/resource.js';
 import { CONFIGURATION_RESOURCE, WEBHOOK_TYPES } from '../../k8s/webhook-configuration.js';
 import { CONFIGURATION_NAME, PROBE_CONFIG_MAP, SECRET_NAME } from '../../registration/names.js';
 import type { Access } from '../../webhooks/family.js';
 import { FAMILIES, WEBHOOKS } from '../../webhooks/index.js';
 import { NAME, objectOf, type InstallObject } from './manifest.js';
 import type { InstallOptions } from './options.js';
-import {
-  CLUSTER_ROLE,
-  CLUSTER_ROLE_BINDING,
-  ROLE,
-  ROLE_BINDING,
-  SERVICE_ACCOUNT,
-  WORKLOAD_TYPES,
-} from './resources.js';
+import { CLUSTER_ROLE_BINDING, ROLE, ROLE_BINDING, WORKLOAD_TYPES } from './resources.js';
 import { STANDBY_NAME } from './workloads.js';
 
 // Replicas create objects by server-side apply, which lets resourceNames limit `create` too.

@@ -1,6 +1,7 @@
 // The resource types that an install consists of.
 import type { V1Node } from '@kubernetes/client-node';
 import {
+  CLUSTER_ROLE,
   clusterScoped,
   CONFIG_MAP,
   DAEMON_SET,
@@ -9,6 +10,7 @@ import {
   namespaced,
   parseApiVersion,
   SERVICE,
+  SERVICE_ACCOUNT,
   type Kube,
   type KubeObject,
   type Pod,
@@ -18,10 +20,8 @@ import {
 const RBAC = 'rbac.authorization.k8s.io/v1';
 
 export const NODE = clusterScoped<Kube<V1Node>>('v1', 'Node', 'nodes');
-export const SERVICE_ACCOUNT = namespaced('v1', 'ServiceAccount', 'serviceaccounts');
 export const ROLE = namespaced(RBAC, 'Role', 'roles');
 export const ROLE_BINDING = namespaced(RBAC, 'RoleBinding', 'rolebindings');
-export const CLUSTER_ROLE = clusterScoped(RBAC, 'ClusterRole', 'clusterroles');
 export const CLUSTER_ROLE_BINDING = clusterScoped(RBAC, 'ClusterRoleBinding', 'clusterrolebindings');
 export const PRIORITY_CLASS = clusterScoped('scheduling.k8s.io/v1', 'PriorityClass', 'priorityclasses');
 export const DISRUPTION_BUDGET = namespaced('policy/v1', 'PodDisruptionBudget', 'poddisruptionbudgets');

@@ -17,7 +17,7 @@ import {
 
 type Stage = readonly [isComplete: boolean, line: string];
 
-/** There are none until the replicas have begun. */
+/** Returns no stages until the replicas have begun the rotation. */
 function stagesOf(
   operation: Operation,
   snapshot: Snapshot,
@@ -70,6 +70,7 @@ export async function rotate(operation: Operation, { leaked = false, timeout }: 
     .map(({ id }) => id);
   say(`requested   a successor to CA ${keyring.signing?.id ?? '(none)'}`);
 
+  // Every poll sees the completed stages again, and each is printed only the first time.
   const sayOnce = memoize(say);
   // A replica that is cut off loses its Lease, so this remembers each one as it was last seen.
   const lastSeen = new Map<string, Peer>();

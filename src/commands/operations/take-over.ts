@@ -31,7 +31,8 @@ async function snapshotWithReplica(operation: Operation, deadline: number): Prom
 /** Ends the stand-down, and follows the replicas until they have taken over. */
 export async function takeOver(operation: Operation, { dryRun, timeout }: TakeOverFlags): Promise<void> {
   const { client, namespace, say } = operation;
-  const [startedAt, timeoutMs] = [performance.now(), timeout * 1000];
+  const startedAt = performance.now();
+  const timeoutMs = timeout * 1000;
   let summary = summarize(await snapshotWithReplica(operation, startedAt + timeoutMs), client.now());
 
   if (!summary.takenOver) {

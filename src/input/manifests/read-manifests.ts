@@ -49,12 +49,15 @@ export async function readManifestSet(
     else skip(path, 'no manifest');
   }
 
-  for (const [index, path] of [...paths, ...skippablePaths].entries()) {
+  const inputs = [
+    ...paths.map((path) => ({ path, isFiltered: false })),
+    ...skippablePaths.map((path) => ({ path, isFiltered: path !== '-' })),
+  ];
+  for (const { path, isFiltered } of inputs) {
     if (/^https?:\/\//.test(path)) {
       throw new CannotRunError(`cannot read ${path}: URLs are not fetched. Download it first.`);
     }
     const isWalked = await isFolder(path);
-    const isFiltered = index >= paths.length && path !== '-';
     if (skip(path, filter.isExcluded(path) ? 'excluded' : undefined)) continue;
     if (isFiltered && skip(path, await filter.reasonToSkipNamed(path, isWalked))) continue;
     const isSkipped = async (entry: string, isEntryFolder: boolean): Promise<boolean> =>

@@ -1,7 +1,13 @@
 // A User or Pod create holds a seat of its priority level while we write a Lease or a quota for it. If our
 // calls shared that level, as ServiceAccounts do by default, a burst of creates would starve them.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { apiVersionOf, clusterScoped, type KubeObject, type ResourceType } from '../../k8s/resource.js';
+import {
+  apiVersionOf,
+  CLUSTER_ROLE,
+  clusterScoped,
+  type KubeObject,
+  type ResourceType,
+} from '../../k8s/resource.js';
 import { hasStatus, ignoreNotFound, type CallOptions, type KubeClient } from '../../kube-client/client.js';
 import { messageOf } from '../../output/errors.js';
 import { ThrottledLog } from '../../output/throttled-log.js';
@@ -9,7 +15,6 @@ import type { LiveContext } from './part.js';
 
 // The name of the FlowSchema, and of the ServiceAccount and the ClusterRole that every installation has.
 const NAME = 'ks-admission';
-const CLUSTER_ROLE = clusterScoped('rbac.authorization.k8s.io/v1', 'ClusterRole', 'clusterroles');
 const GROUP = 'flowcontrol.apiserver.k8s.io';
 const RETRY_MS = 10_000;
 const RECHECK_MS = 600_000;

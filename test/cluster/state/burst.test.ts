@@ -1,6 +1,5 @@
 // API Priority and Fairness, with so few seats that 50 creates by one ServiceAccount take them all.
 import t from 'tap';
-import { clusterScoped } from '../../../src/k8s/resource.js';
 import { connect } from '../../../src/kube-client/transport.js';
 import { flowSchemaType } from '../../../src/webhooks/live/flow-schema.js';
 import { USER } from '../../../src/webhooks/users/directory.js';
@@ -8,9 +7,9 @@ import { startCluster } from '../../support/cluster.js';
 import { kubernetes, needs } from '../../support/tools.js';
 import { ACCOUNT, EMAIL_PATH, NAMESPACE, setUpReplicas, user } from '../../support/user-replicas.js';
 import { until } from '../../support/wait.js';
+import { CLUSTER_ROLE } from '../../../src/k8s/resource.js';
 
 const SLOW = { timeout: 300_000 };
-const CLUSTER_ROLE = clusterScoped('rbac.authorization.k8s.io/v1', 'ClusterRole', 'clusterroles');
 const named = { resourceNames: ['ks-admission'] };
 const RULES = [
   {

@@ -1,4 +1,4 @@
-import { requestFor } from '../../../src/admission/request.js';
+import { AdmissionRequest, requestFor } from '../../../src/admission/request.js';
 import { MEMBER_CLUSTER } from '../../../src/webhooks/clusters/index.js';
 
 export const base64 = (text: string | Buffer) => Buffer.from(text).toString('base64');
@@ -19,5 +19,8 @@ export function updateTo(kubeconfig: string | Buffer, signal?: AbortSignal) {
     status: { uid: 'u1' },
   });
   const objects = { object: clusterWith(kubeconfig), oldObject: clusterWith('previous') };
-  return requestFor(MEMBER_CLUSTER, { operation: 'UPDATE', ...objects }, signal && { signal });
+  return new AdmissionRequest(
+    requestFor(MEMBER_CLUSTER, { operation: 'UPDATE', ...objects }),
+    signal && { signal },
+  );
 }

@@ -3,9 +3,9 @@ import type { V1APIResourceList } from '@kubernetes/client-node';
 import memoize from 'memoize';
 import {
   NAMESPACE,
-  namespaced,
   parseApiVersion,
   qualifiedName,
+  SERVICE_ACCOUNT,
   type KubeObject,
   type Namespace,
   type ResourceType,
@@ -22,7 +22,6 @@ export const OWNER_LABEL = 'ks-admission/conformance';
 // The namespace controller starts to empty a namespace only 5 s after its deletion.
 const REMOVAL_TIMEOUT_MS = 60_000;
 const STATUS_ATTEMPTS = 5;
-const SERVICE_ACCOUNT = namespaced('v1', 'ServiceAccount', 'serviceaccounts');
 
 type StoredPool = KubeObject & { status?: { allocations?: number } };
 

@@ -106,7 +106,7 @@ function waitIn({ rest }: WebhookMessage): Text[] {
   return [{ en: `Its dates begin in ${wait}.`, zh: `距离生效还有 ${wait}。` }];
 }
 
-function findingFrom(
+function findingOfTally(
   { diagnosis, message, reason, count }: Tally,
   webhook: DiagnosedWebhook,
   shell: Shell,
@@ -225,7 +225,7 @@ export function explain(logs: string | readonly string[], shell: Shell): DoctorR
     entries: [],
     findings: tallies
       .filter((tally) => !isRedundant(tally, tallies))
-      .map((tally) => findingFrom(tally, webhookOf(tally.message, kubeSphere4), shell)),
+      .map((tally) => findingOfTally(tally, webhookOf(tally.message, kubeSphere4), shell)),
     notRun: [],
     notVerified: [],
     notes: notesOf(reader),

@@ -36,7 +36,7 @@ function scopeFor(config: KubeObject, webhooks: readonly RegisteredWebhook[]): u
   return webhooks.some(({ configuration }) => configuration === scoped) ? 'Namespaced' : 'Cluster';
 }
 
-/** Gives the KubeFedConfig a scope and its defaults, if it lacks nothing else. */
+/** The fix that adds a scope and the defaults to a KubeFedConfig. There is none if the result would still be invalid. */
 async function completeConfig(
   stored: KubeObject,
   cluster: ClusterView,

@@ -1,0 +1,25 @@
+import type { DevServer } from '../../index.js';
+import type { KubeObject } from '../../k8s/resource.js';
+import { WEBHOOK_TYPES } from '../../k8s/webhook-configuration.js';
+import type { RuleSettings } from '../../webhooks/cluster-view.js';
+import { CONVERSIONS, FAMILY_NAMES, WEBHOOKS } from '../../webhooks/index.js';
+import { webhookRoutes } from '../serve/routes.js';
+import { configurationFor } from './configurations.js';
+import { clusterOf, listenForDev } from './server.js';
+
+/** The server behind the library's `startDevServer`. */
+export async function startLibraryServer(
+  existing: readonly KubeObject[],
+  settings: RuleSettings,
+  port: number,
+): Promise<DevServer> {
+  const listener = await listenForDev({
+    port,
+    routes: webhookRoutes(FAMILY_NAMES, clusterOf(existing, settings)),
+  });
+  return {
+    ...listener,
+    paths: Object.fromEntries([...WEBHOOKS, ...CONVERSIONS].map(({ id, path }) => [id, path])),
+    webhookConfigurations: WEBHOOK_TYPES.map((type) => configurationFor(type, FAMILY_NAMES, listener)),
+  };
+}
