@@ -63,3 +63,16 @@ t.test('series exist from the start, and follow their sources', async (t) => {
   );
   t.equal((await fetch(url)).status, 404);
 });
+
+t.test('each answer is counted once, however many come between two scrapes', async (t) => {
+  const route = { id: 'hook', results: ['admitted'] };
+  const { countAnswer, registry } = createMetrics({}, [route]);
+  let total = 0;
+  for (const count of [1, 255, 256, 257, 0, 1000]) {
+    for (let i = 0; i < count; i++) countAnswer(route, 'admitted', 0.25);
+    total += count;
+    const text = await registry.metrics();
+    t.match(text, `ks_admission_reviews_total{webhook="hook",result="admitted"} ${total}\n`);
+    t.match(text, `ks_admission_review_duration_seconds_count{webhook="hook"} ${total}\n`);
+  }
+});
