@@ -25,6 +25,8 @@ RUN mkdir hyperfed \
   && ln -s ../../../app/dist/ks-admission.js usr/local/bin/ks-admission
 # Without this, glibc keeps the memory of large buffers once they are freed.
 ENV MALLOC_MMAP_THRESHOLD_=131072 MALLOC_ARENA_MAX=1
+# In 256 MiB, V8 would keep 1 MiB for new objects, and collect garbage so often that reviews slow by a tenth.
+ENV NODE_OPTIONS=--max-semi-space-size=4
 # A number, so that the kubelet can check runAsNonRoot. Any other works too.
 USER 65532:65532
 EXPOSE 8443

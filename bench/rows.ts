@@ -65,7 +65,7 @@ async function email(run: Run) {
     const unlimited = await stage.serve({ isLimited: false });
     await againstBare(run, name, unlimited, loginReview('user-0'));
     await unlimited.stop();
-    // Under a pod's memory limit, which the bare server does not have, V8 collects garbage far more often.
+    // Under a pod's memory limit, which the bare server does not have, V8 keeps a smaller heap.
     const server = await stage.serve();
     await againstBare(run, `${name}, in 256 MiB`, server, loginReview('user-0'));
     report.add(`Peak memory under load, ${whole(count)} users`, server.peakMemory(), MEMORY_TARGETS[count]);

@@ -20,10 +20,14 @@ const READY_WITHIN_MS = 300_000;
 export async function setStage(scope: Scope, core: number) {
   const { keyPair, caBundle } = await makeCertificates();
   const certDir = mountSecret(scope, keyPair).dir;
-  const launch = (prefix: string[], args: string[]) =>
-    start(scope, 'taskset', ['--cpu-list', String(core), ...prefix, process.execPath, ...args], {
-      env: { ...imageEnvironment(), NODE_OPTIONS: process.env.NODE_OPTIONS },
+  const launch = (prefix: string[], args: string[]) => {
+    const env = imageEnvironment();
+    // The bare server keeps V8's own heap sizes, since the image's smaller ones would slow it down.
+    const options = [args[0] === PROGRAM && env.NODE_OPTIONS, process.env.NODE_OPTIONS];
+    return start(scope, 'taskset', ['--cpu-list', String(core), ...prefix, process.execPath, ...args], {
+      env: { ...env, NODE_OPTIONS: options.filter(Boolean).join(' ') },
     });
+  };
   const node = (...args: string[]) => launch([], args);
   const target = async (name: string, args: string[], prefix: string[] = []) => {
     const server = launch(prefix, args);

@@ -28,8 +28,8 @@ import { kubernetes, locate, needs, node24 } from '../support/tools.js';
 import { until } from '../support/wait.js';
 
 const KUBEFED_LIMIT_MIB = 256;
-// V8 gives itself a young generation of this size in a cgroup of 256 MiB, and an old one twice as large.
-const POD_SIZED_HEAP = '--max-old-space-size=128 --max-semi-space-size=1';
+// The young generation is the image's. In a cgroup of 256 MiB, V8 gives itself an old one twice as large as this.
+const POD_SIZED_HEAP = `--max-old-space-size=128 ${imageEnvironment().NODE_OPTIONS}`;
 const small = user('dana@example.com');
 
 async function inBatches<T>(count: number, open: () => Promise<T>) {

@@ -23,7 +23,7 @@ export const imageEnvironment = (): Record<string, string> =>
     linesOf('Dockerfile')
       .filter((line) => line.startsWith('ENV '))
       .flatMap((line) => line.split(/ +/).slice(1))
-      .map((pair) => pair.split('=')),
+      .map((pair) => pair.split(/=(.*)/, 2)),
   );
 
 function buildContext(scope: Scope) {

@@ -33,11 +33,12 @@ const STANDBY_PORT_OFFSET = 2;
 const METRICS_PORT = 8080;
 const HOST_METRICS_PORT_OFFSET = 100;
 
-// The same as the Dockerfile's ENV: without them glibc keeps the memory of large buffers after they are freed.
+// A stock Node image lacks the ENV of our Dockerfile, which gives the reason for each of these settings.
 const STOCK_IMAGE_ENV = [
   { name: 'PATH', value: `${PROGRAM_DIR}/bin:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin` },
   { name: 'MALLOC_MMAP_THRESHOLD_', value: '131072' },
   { name: 'MALLOC_ARENA_MAX', value: '1' },
+  { name: 'NODE_OPTIONS', value: '--max-semi-space-size=4' },
 ];
 
 const nameOf = (role: Role): string => (role === 'main' ? NAME : STANDBY_NAME);

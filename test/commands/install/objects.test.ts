@@ -8,6 +8,7 @@ import { generatedFiles } from '../../../scripts/generated-files.js';
 import { releaseFiles } from '../../../scripts/release-files.js';
 import { packProgram, UNPACK_SCRIPT } from '../../../src/commands/install/packed-program.js';
 import { ROOT, tempDir } from '../../support/cleanup.js';
+import { imageEnvironment } from '../../support/dockerfile.js';
 import { cli } from '../../support/process.js';
 
 const objectsIn = (text: string): any[] => parseAllDocuments(text).map((each) => each.toJS());
@@ -41,6 +42,22 @@ t.test('the packed program', async (t) => {
 t.test('each object of a release file fits the annotation of kubectl apply', async (t) => {
   const objects = objectsIn(releaseFiles(ROOT)['ks-admission.yaml']);
   t.ok(Math.max(...objects.map((object) => JSON.stringify(object).length)) < 256 * 1024 - 1000);
+});
+
+t.test("pods of a stock image, and the systemd unit, get the Dockerfile's ENV", async (t) => {
+  const deployment = objectsIn(releaseFiles(ROOT)['ks-admission.yaml']).find(
+    ({ kind }) => kind === 'Deployment',
+  );
+  const [{ env }] = deployment.spec.template.spec.containers;
+  const unit = readFileSync(join(ROOT, 'manifests', 'systemd', 'ks-admission@.service'), 'utf8');
+  const ofUnit = unit.match(/(?<=^Environment=).*/gm)!.flatMap((line) => line.split(' '));
+  const ofImage = Object.entries(imageEnvironment()).map((pair) => pair.join('='));
+  const ofPod = env.map(({ name, value }: any) => `${name}=${value}`);
+  t.same(
+    ofPod.filter((each: string) => !each.startsWith('PATH=')),
+    ofImage,
+  );
+  t.same(ofUnit, ofImage);
 });
 
 t.test('install -o yaml with no cluster', async (t) => {
