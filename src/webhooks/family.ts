@@ -4,8 +4,9 @@ import type { AdmissionRequest } from '../admission/request.js';
 import type { Verdict } from '../admission/verdict.js';
 import type { Converter } from '../conversion/answer.js';
 import type { ResourceType } from '../k8s/resource.js';
+import type { FieldShapes } from '../k8s/shapes.js';
 import type { WebhookType } from '../k8s/webhook-configuration.js';
-import type { ClusterView, FamilyState } from './cluster-view.js';
+import type { ClusterView, FamilyState, RuleSettings } from './cluster-view.js';
 
 /** The server that we replace, as its chart installs it. */
 export interface OriginalServer {
@@ -103,6 +104,8 @@ export interface Family {
   readonly conversions?: readonly ConversionDefinition[];
   /** The custom resources that its webhooks judge, read or convert. */
   readonly resources: readonly CustomResource[];
+  /** The fields of those resources, by kind. `review` checks only the metadata of a kind that is left out. */
+  readonly shapes?: (settings: RuleSettings) => Readonly<Record<string, FieldShapes>>;
   /** A family that needs no access runs without a cluster. */
   readonly access: readonly Access[];
   /** Set when the family can fall back on defaults if there is no cluster to read. */

@@ -38,6 +38,7 @@ export const widgets: Family = {
     },
   ],
   resources: [WIDGET],
+  shapes: () => ({ Widget: { spec: { colour: 'string' } } }),
   access: [],
   samples: [{ type: WIDGET, name: SAMPLE_NAME, spec: {} }],
 };
@@ -77,6 +78,10 @@ t.test('a family takes one folder and one line', needs(kubernetes()), async (t) 
 
   writeFileSync(join(cwd, 'bad.json'), JSON.stringify(BAD));
   t.match(await run(...program('review', '-f', 'bad.json')), { code: 1, stdout: /no bad widgets/ }, 'review');
+  const typo = { ...BAD, metadata: { name: 'typo' }, spec: { color: 'red' } };
+  writeFileSync(join(cwd, 'typo.json'), JSON.stringify(typo));
+  const { stdout } = await run(...program('review', '-f', 'typo.json'));
+  t.match(stdout, /unknown field spec\.color.* Did you mean colour\?/, "review knows the family's fields");
 
   const { ca, keyPair } = await makeCertificates();
   for (const [name, text] of Object.entries({

@@ -3,11 +3,19 @@ import { isLabelValue, subdomainFault } from '../../k8s/dns-name.js';
 import { describeType, fieldsAt, isJsonObject, type JsonObject } from '../../k8s/json.js';
 import { readQuantity } from '../../k8s/quantity.js';
 import { apiVersionOf, parseApiVersion, type KubeObject, type ResourceType } from '../../k8s/resource.js';
+import {
+  CORE_SHAPES,
+  each,
+  METADATA,
+  type FieldShapes,
+  type ScalarShape,
+  type Shape,
+} from '../../k8s/shapes.js';
 import { childPath } from '../../output/diff.js';
 import { truncate } from '../../output/text.js';
 import type { CustomResource } from '../../webhooks/family.js';
+import { FAMILIES } from '../../webhooks/index.js';
 import type { KubeFedVersion } from '../../webhooks/kubefed/versions.js';
-import { shapeOf, type FieldShapes, type ScalarShape, type Shape } from './shapes.js';
 
 interface FieldMistake {
   readonly kind: 'unknown' | 'missing' | 'invalid';
@@ -57,7 +65,7 @@ function* unknownAndMissing(
     const field = truncate(childPath(path, key), 200);
     yield { kind: 'unknown', text: `unknown field ${field}, which the cluster refuses or drops${advice}` };
   }
-  for (const key of Object.keys(fields).filter((each) => each.endsWith('!'))) {
+  for (const key of Object.keys(fields).filter((field) => field.endsWith('!'))) {
     const name = key.slice(0, -1);
     if (value[name] != null) continue;
     yield { kind: 'missing', text: `${childPath(path, name)} is required, so the cluster refuses this` };
@@ -125,6 +133,15 @@ export function* metadataMistakes({ apiVersion, kind, metadata }: KubeObject): G
     yield `metadata.${field}: the cluster refuses ${quoted(name)}. It may have at most ${rule}, with a letter or digit at both ends`;
   }
   yield* labelMistakes(metadata);
+}
+
+/** The shape of a whole object. A controller writes the `status`, so it is not described. */
+function shapeOf(group: string, kind: string, kubefedVersion: KubeFedVersion): FieldShapes {
+  const family = FAMILIES.find(({ resources }) =>
+    resources.some((type) => type.group === group && type.kind === kind),
+  );
+  const fields = group ? family?.shapes?.({ kubefedVersion })[kind] : CORE_SHAPES.get(kind);
+  return { ...each('any', 'apiVersion kind status'), metadata: METADATA, ...(fields ?? { '*': 'any' }) };
 }
 
 /** `result` is the object as it would be stored. A denied write has none, and its denial names what is missing. */

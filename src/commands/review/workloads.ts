@@ -2,9 +2,9 @@
 import { isDeepStrictEqual } from 'node:util';
 import { fieldsAt, isJsonObject, type JsonObject } from '../../k8s/json.js';
 import { DAEMON_SET, DEPLOYMENT, namespaced, type ResourceType } from '../../k8s/resource.js';
+import { METADATA, POD_SPEC, PVC_SPEC } from '../../k8s/shapes.js';
 import { withRequests, type SpecObject } from './api-server.js';
 import { fieldMistakes, labelMistakes } from './mistakes.js';
-import { METADATA, POD_SPEC, PVC_SPEC } from './shapes.js';
 
 export const WORKLOAD_TYPES: readonly ResourceType[] = [
   DEPLOYMENT,

@@ -1,4 +1,5 @@
 import { clusterScoped } from '../../k8s/resource.js';
+import { each, strings } from '../../k8s/shapes.js';
 import { FAIL_AFTER_30S, type Family } from '../family.js';
 import { reviewCluster, reviewClusterWithoutNetwork } from './review.js';
 
@@ -25,6 +26,20 @@ export const clusters: Family = {
     },
   ],
   resources: [MEMBER_CLUSTER],
+  shapes: () => ({
+    Cluster: {
+      spec: {
+        provider: 'string',
+        ...each('boolean', 'enable joinFederation externalKubeAPIEnabled'),
+        connection: {
+          ...strings(
+            'type kubeconfig token kubernetesAPIEndpoint kubesphereAPIEndpoint externalKubernetesAPIEndpoint',
+          ),
+          ...each('integer', 'kubernetesAPIServerPort kubesphereAPIServerPort'),
+        },
+      },
+    },
+  }),
   access: [],
   // A create never reaches this webhook, so `doctor` updates a stored Cluster in a dry run instead.
   samples: [],

@@ -1,3 +1,4 @@
+import { each, strings } from '../../k8s/shapes.js';
 import { FAIL_AFTER_30S, SAMPLE_NAME, type Family } from '../family.js';
 import { IP_POOL } from './pool.js';
 import { reviewIpPool } from './review.js';
@@ -22,6 +23,18 @@ export const ippools: Family = {
     },
   ],
   resources: [IP_POOL],
+  shapes: () => ({
+    IPPool: {
+      spec: {
+        ...strings('type! cidr! rangeStart rangeEnd gateway'),
+        blockSize: 'integer',
+        disabled: 'boolean',
+        vlanConfig: { 'vlanId!': 'integer', 'master!': 'string' },
+        routes: [strings('dst gateway')],
+        dns: { domain: 'string', ...each(['string'], 'nameservers search options') },
+      },
+    },
+  }),
   access: [{ type: IP_POOL, verbs: ['list'] }],
   samples: [{ type: IP_POOL, name: SAMPLE_NAME, spec: { type: 'calico', cidr: '192.0.2.0/24' } }],
 };

@@ -8,6 +8,7 @@ import { defaultKubeFedConfig, namesUnknownGate } from './config-defaults.js';
 import { reviewKubeFedConfig } from './config.js';
 import { LiveKubeFedVersion } from './live/version.js';
 import { FEDERATED_TYPE_CONFIG, KUBEFED_CLUSTER, KUBEFED_CONFIG } from './resources.js';
+import { kubefedShapes } from './shapes.js';
 import { reviewFederatedTypeConfig } from './type-config.js';
 import { DEFAULT_KUBEFED_VERSION, type KubeFedVersion, type KubeFedVersionState } from './versions.js';
 
@@ -99,6 +100,7 @@ export const kubefed: Family = {
     },
   ],
   resources: [FEDERATED_TYPE_CONFIG, KUBEFED_CLUSTER, KUBEFED_CONFIG],
+  shapes: ({ kubefedVersion = DEFAULT_KUBEFED_VERSION }) => kubefedShapes(kubefedVersion),
   // The cluster is read only to find out which version of KubeFed it runs.
   access: [
     { type: DEPLOYMENT, verbs: ['get'], names: [KUBEFED_WEBHOOK.name] },

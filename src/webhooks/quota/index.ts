@@ -1,4 +1,5 @@
 import { DEPLOYMENT, NAMESPACE, NATIVE_QUOTA, POD } from '../../k8s/resource.js';
+import { QUOTA_SPEC, STRING_MAP } from '../../k8s/shapes.js';
 import type { FamilyState } from '../cluster-view.js';
 import {
   IGNORE_AFTER_10S,
@@ -37,6 +38,9 @@ export const quota: Family = {
     },
   ],
   resources: [WORKSPACE_QUOTA],
+  shapes: () => ({
+    ResourceQuota: { 'spec!': { 'selector!': STRING_MAP, 'quota!': QUOTA_SPEC } },
+  }),
   access: [
     { type: NAMESPACE, verbs: ['get', 'list', 'watch'] },
     { type: NATIVE_QUOTA, verbs: ['list', 'watch'] },

@@ -9,6 +9,7 @@ import {
   type WebhookDefinition,
 } from '../family.js';
 import { CLUSTER_RULE_GROUP, GLOBAL_RULE_GROUP, RULE_GROUP } from './resources.js';
+import { RULE_GROUP_SHAPES } from './shapes.js';
 
 type RuleGroupReview = (resource: ResourceType, object: unknown) => Verdict;
 
@@ -68,6 +69,7 @@ export const rulegroups: Family = {
     ...webhooksFor('global-rule-group', GLOBAL_RULE_GROUP),
   ],
   resources,
+  shapes: () => RULE_GROUP_SHAPES,
   access: [],
   samples: resources.map((type) => ({
     type,

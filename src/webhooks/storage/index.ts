@@ -1,7 +1,14 @@
 import { NAMESPACE, VOLUME_CLAIM } from '../../k8s/resource.js';
+import { each, type FieldShapes } from '../../k8s/shapes.js';
 import { IGNORE_AFTER_10S, SAMPLE_NAME, type Family } from '../family.js';
 import { ACCESSOR } from './accessor.js';
 import { reviewVolumeClaim } from './review.js';
+
+const REQUIREMENT: FieldShapes = { 'operator!': new Set(['In', 'NotIn']), 'values!': ['string'] };
+const ACCESSOR_SELECTOR: FieldShapes = {
+  fieldSelector: [{ 'fieldExpressions!': [{ 'field!': new Set(['Name', 'Status']), ...REQUIREMENT }] }],
+  labelSelector: [{ 'matchExpressions!': [{ 'key!': 'string', ...REQUIREMENT }] }],
+};
 
 export const storage: Family = {
   name: 'storage',
@@ -23,6 +30,14 @@ export const storage: Family = {
     },
   ],
   resources: [ACCESSOR],
+  shapes: () => ({
+    Accessor: {
+      spec: {
+        'storageClassName!': 'string',
+        ...each(ACCESSOR_SELECTOR, 'namespaceSelector workspaceSelector'),
+      },
+    },
+  }),
   access: [
     { type: ACCESSOR, verbs: ['list'] },
     { type: NAMESPACE, verbs: ['get'] },

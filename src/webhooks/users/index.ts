@@ -1,3 +1,4 @@
+import { strings } from '../../k8s/shapes.js';
 import type { FamilyState } from '../cluster-view.js';
 import { FAIL_AFTER_30S, SAMPLE_DOMAIN, SAMPLE_NAME, type Family } from '../family.js';
 import { OfflineUsers, USER, type UserDirectory } from './directory.js';
@@ -30,6 +31,11 @@ export const users: Family = {
     },
   ],
   resources: [USER],
+  shapes: () => ({
+    User: {
+      'spec!': { ...strings('email! password displayName description lang'), groups: ['string'] },
+    },
+  }),
   access: [{ type: USER, verbs: ['list', 'watch'] }],
   samples: [{ type: USER, name: SAMPLE_NAME, spec: { email: `doctor@${SAMPLE_DOMAIN}` } }],
   state: USER_DIRECTORY,
