@@ -8,8 +8,7 @@ import {
   type Review,
   type WebhookDefinition,
 } from '../family.js';
-import { CLUSTER_RULE_GROUP, GLOBAL_RULE_GROUP, RULE_GROUP } from './resources.js';
-import { RULE_GROUP_SHAPES } from './shapes.js';
+import { CLUSTER_RULE_GROUP, GLOBAL_RULE_GROUP, RULE_GROUP, RULE_GROUP_SHAPES } from './resources.js';
 
 type RuleGroupReview = (resource: ResourceType, object: unknown) => Verdict;
 
