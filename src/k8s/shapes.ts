@@ -1,4 +1,5 @@
-// A short notation for the fields that a kind has, and the built-in kinds that the webhooks judge or read.
+// A shape is a small schema: it lists a kind's fields and their types. The `review` command checks manifests
+// against shapes. This file has the shapes of the built-in kinds, and each family has those of its custom resources.
 
 export type ScalarShape = 'string' | 'integer' | 'number' | 'boolean' | 'int-or-string' | 'quantity' | 'any';
 
@@ -10,8 +11,10 @@ export interface FieldShapes {
 /** A Set holds the allowed strings, and a list of one shape describes a list's items. */
 export type Shape = ScalarShape | ReadonlySet<string> | readonly [Shape] | FieldShapes;
 
+/** Gives the same shape to every field in `names`, which are separated by whitespace. */
 export const each = (shape: Shape, names: string): FieldShapes =>
   Object.fromEntries(names.split(/\s+/).map((name) => [name, shape]));
+/** Declares string fields. For example, `strings('name! value')` requires `name` and allows `value`. */
 export const strings = (names: string): FieldShapes => each('string', names);
 export const STRING_MAP = { '*': 'string' } as const;
 const QUANTITIES = { '*': 'quantity' } as const;
@@ -22,7 +25,7 @@ export const METADATA: FieldShapes = each(
   creationTimestamp deletionTimestamp deletionGracePeriodSeconds managedFields selfLink clusterName`,
 );
 
-// Of a Pod and a PVC, as Kubernetes 1.34 has them, only the levels that the webhooks read are described.
+// The Pod and PVC fields are those of Kubernetes 1.34. Nested fields are listed only where a webhook reads them.
 const RESOURCES: FieldShapes = { limits: QUANTITIES, requests: QUANTITIES, claims: 'any' };
 const CONTAINER: FieldShapes = {
   ...strings('name! image!'),

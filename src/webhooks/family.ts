@@ -104,7 +104,10 @@ export interface Family {
   readonly conversions?: readonly ConversionDefinition[];
   /** The custom resources that its webhooks judge, read or convert. */
   readonly resources: readonly CustomResource[];
-  /** The fields of those resources, by kind. `review` checks only the metadata of a kind that is left out. */
+  /**
+   * The fields of those resources, by kind. The `review` command uses them to report unknown, missing and mistyped
+   * fields. For a kind that is not listed, it reports such mistakes only in `metadata`.
+   */
   readonly shapes?: (settings: RuleSettings) => Readonly<Record<string, FieldShapes>>;
   /** A family that needs no access runs without a cluster. */
   readonly access: readonly Access[];
